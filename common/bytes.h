@@ -1,0 +1,79 @@
+/* Building bytes (buffer) and taking them apart (cursor). Fixed-size integers are little-endian. */
+#pragma once
+
+#include "common/memory.h"
+
+struct buffer {
+	uint8_t *at;
+	size_t count, capacity;
+};
+
+/* Makes room for @size more bytes and returns where they go. The caller advances count. */
+static inline uint8_t *buffer_room(struct buffer *buffer, size_t size)
+{
+	vec_reserve(buffer, buffer->count + size);
+	return buffer->at + buffer->count;
+}
+
+static inline void buffer_put(struct buffer *buffer, const void *data, size_t size)
+{
+	if (size)
+		memcpy(buffer_room(buffer, size), data, size);
+	buffer->count += size;
+}
+
+static inline void buffer_byte(struct buffer *buffer, uint8_t byte)
+{
+	*buffer_room(buffer, 1) = byte;
+	buffer->count++;
+}
+
+static inline void buffer_text(struct buffer *buffer, const char *text)
+{
+	buffer_put(buffer, text, strlen(text));
+}
+
+void buffer_fixed(struct buffer *buffer, uint64_t value, size_t size);
+/* Seven bits a byte, lowest first; the top bit says that more follow. 300 is ac 02. */
+void buffer_varint(struct buffer *buffer, uint64_t value);
+PRINTF(2, 3) void buffer_printf(struct buffer *buffer, const char *fmt, ...);
+/* The contents as a string, borrowed until the next change. */
+const char *buffer_string(struct buffer *buffer);
+/* The contents as a string that the caller frees. The buffer is left empty. */
+char *buffer_take_string(struct buffer *buffer);
+void buffer_clear(struct buffer *buffer);
+
+/* Folds the sign into the lowest bit, so that 0, -1, 1, -2 become 0, 1, 2, 3. */
+static inline uint64_t zigzag(uint64_t value)
+{
+	return value << 1 ^ (0 - (value >> 63));
+}
+
+static inline uint64_t unzigzag(uint64_t value)
+{
+	return value >> 1 ^ (0 - (value & 1));
+}
+
+/*
+ * File bytes are reached only through a cursor. A read past the end gives zeros, leaves pos alone
+ * and sets failed, which stays set: decode a whole record, then check once before using it.
+ */
+struct cursor {
+	const uint8_t *data;
+	size_t size, pos;
+	bool failed;
+};
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+	return cursor->failed ? 0 : cursor->size - cursor->pos;
+}
+
+/* Steps over @size bytes and returns the first, or NULL if they are not all there. */
+const uint8_t *cursor_take(struct cursor *cursor, uint64_t size);
+/* The same as a cursor of its own, which has failed already if they are not all there. */
+struct cursor cursor_slice(struct cursor *cursor, uint64_t size);
+uint64_t cursor_fixed(struct cursor *cursor, size_t size);
+uint64_t cursor_varint(struct cursor *cursor);
+/* The text in the next @size bytes, up to any NUL. Never NULL. */
+const char *cursor_text(struct cursor *cursor, uint64_t size, struct pool *pool);

@@ -1,0 +1,26 @@
+/* Names for the compiler features that the whole tree uses. */
+#pragma once
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define PRINTF(fmt, first) __attribute__((format(printf, fmt, first)))
+#define UNUSED __attribute__((unused))
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Declares an owning pointer; type_cleanup() runs on every way out of the scope. */
+#define OWNED(type) __attribute__((cleanup(type##_cleanup))) struct type *
+/* The same for a struct held by value, with type_clear(). It must start zeroed. */
+#define SCOPED(type) __attribute__((cleanup(type##_clear))) struct type
+/* Moves a pointer out of its owning variable. */
+#define TAKE(pointer)                                                                              \
+	({                                                                                         \
+		__auto_type taken_ = (pointer);                                                    \
+		(pointer) = NULL;                                                                  \
+		taken_;                                                                            \
+	})
+
+/* Builds a hot loop twice; the loader picks the copy that suits the CPU. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif

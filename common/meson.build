@@ -1,0 +1,26 @@
+common_sources = files(
+  'bytes.c',
+  'constants.c',
+  'cpuid.c',
+  'cpus.c',
+  'error.c',
+  'expr_eval.c',
+  'expr_parse.c',
+  'file.c',
+  'flags.c',
+  'generic.c',
+  'intern.c',
+  'machine.c',
+  'memory.c',
+  'metric.c',
+  'progress.c',
+  'tables/entry.c',
+  'tables/folder.c',
+  'tables/tables.c',
+  'text.c',
+)
+common = declare_dependency(
+  link_with: static_library('common', common_sources, include_directories: root, dependencies: jansson),
+  include_directories: root,
+  dependencies: libm,
+)

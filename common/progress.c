@@ -1,0 +1,39 @@
+#include "common/progress.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+
+/* There is one terminal, so there is one bar. */
+static uint64_t next_draw_ns = TIME_NEVER;
+static bool is_visible;
+
+void progress_enable(uint64_t delay_ns)
+{
+	if (isatty(STDERR_FILENO))
+		next_draw_ns = clock_now() + delay_ns;
+}
+
+void progress_show(const char *label, uint64_t done, uint64_t total)
+{
+	static const char full[] = "##############################";
+	const int width = sizeof(full) - 1;
+	if (next_draw_ns == TIME_NEVER || !total || (is_visible && clock_now() < next_draw_ns) ||
+	    (!is_visible && clock_now() + 100 * NS_PER_MS < next_draw_ns))
+		return;
+	double share = (double)MIN(done, total) / (double)total;
+	AUTO_FREE char *safe = text_escape(label, ESCAPE_LINE);
+	fprintf(stderr, "\r\033[K[%-*.*s] %3.0f%% %.40s", width, (int)(share * width), full,
+		100 * share, safe);
+	next_draw_ns = clock_now() + 100 * NS_PER_MS;
+	is_visible = true;
+}
+
+void progress_hide(void)
+{
+	if (is_visible)
+		fputs("\r\033[K", stderr);
+	is_visible = false;
+}

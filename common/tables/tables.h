@@ -1,0 +1,39 @@
+/* A vendor's events and metrics for one CPU. They are loaded at run time, and never bundled. */
+#pragma once
+
+#include "common/error.h"
+#include "common/metric.h"
+
+struct table_event {
+	const char *name, *description;
+	const char *pmu;   /* The name of its PMU without any instance number; "" is the core's. */
+	const char *terms; /* Such as "event=0x3c,umask=0x1". */
+	const char *scale_unit;
+	const char *compat; /* A pattern for its PMU's identifier, or "". */
+	bool per_pkg, deprecated;
+	uint32_t next; /* The next of the same name, or NONE. */
+};
+
+struct tables {
+	struct pool pool;
+	VEC(struct table_event) events;
+	VEC(struct metric) metrics;
+	struct intern names;
+	u32_vec last_of_name, first_of_name;
+};
+
+/*
+ * @path is perf's pmu-events/arch or a folder in it, a copy of Intel's perfmon, or one JSON file.
+ * *tables must start zeroed, and be cleared even after a failure.
+ */
+MUST_CHECK struct error *tables_load(struct tables *tables, const char *path, const char *cpuid);
+/* Takes what `perf list -j` or `perf list --details` printed. */
+MUST_CHECK struct error *tables_add_perf_list(struct tables *tables, const char *text);
+/* The first event of this name in any letter case, or NULL. */
+const struct table_event *tables_find(const struct tables *tables, const char *name);
+const struct table_event *tables_find_next(const struct tables *tables,
+					   const struct table_event *event);
+void tables_clear(struct tables *tables);
+
+MUST_CHECK struct error *tables_add_event(struct tables *tables, struct table_event event);
+MUST_CHECK struct error *tables_add_metric(struct tables *tables, struct metric metric);
