@@ -1,0 +1,47 @@
+/*
+ * Packs the columns of a block of ticks, ready for zstd.
+ *
+ * Each step of a column is predicted as the step of an earlier column plus a constant. What is left
+ * is small, and is split into byte planes: all the lowest bytes, then all the second ones. A column
+ * that is predicted perfectly takes no room in any plane.
+ */
+#pragma once
+
+#include "common/bytes.h"
+#include "format/ticks.h"
+
+enum { PLANES = 8 };
+
+/* How a column is predicted. A level is compared with the constant itself, not by steps. */
+struct packed_column {
+	uint64_t *values;
+	uint32_t count;
+	uint32_t distance; /* How many columns back its reference is; 0 for none. */
+	uint8_t planes;
+	bool is_level, is_wanted;
+	uint64_t first, bias;
+};
+
+struct codec {
+	VEC(struct packed_column) columns;
+	struct buffer sections[1 + PLANES]; /* After codec_encode(): the layout, then the planes. */
+	u64_vec residuals;
+};
+
+/* Says whether a reader will look at a column of a series. Others may be left undecoded. */
+struct column_filter {
+	bool (*wants)(const void *context, uint32_t series, uint32_t column);
+	const void *context;
+};
+
+void codec_encode(struct codec *codec, const struct ticks *ticks);
+/* @in holds the sections one after another. On failure @ticks holds nothing of use. */
+MUST_CHECK struct error *codec_decode(struct codec *codec, struct cursor in,
+				      const struct recording *recording,
+				      struct column_filter filter, struct ticks *ticks);
+void codec_clear(struct codec *codec);
+
+/* For the encoder and the decoder: lists the columns of @ticks in the order of the file. */
+void codec_list_columns(struct codec *codec, const struct ticks *ticks,
+			struct column_filter filter);
+enum { COLUMN_IS_LEVEL = 0x10, COLUMN_HAS_REFERENCE = 0x20, COLUMN_PLANES_MASK = 0x0f };

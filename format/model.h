@@ -1,0 +1,185 @@
+/*
+ * What a recording holds. Everything here is a fact: what was opened, and what the kernel
+ * returned. Times are nanoseconds from the start of the recording unless they say otherwise.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "common/intern.h"
+#include "common/machine.h"
+#include "common/metric.h"
+
+/* A perf_event_attr with room for config3, whatever the age of the system's headers. */
+enum { ATTR_SIZE = 136, ATTR_CONFIG3_WORD = 16 };
+union attr {
+	struct perf_event_attr perf;
+	uint64_t words[ATTR_SIZE / 8];
+};
+
+enum event_flag {
+	EVENT_PER_PKG = 1 << 0,	  /* Every CPU of a package shows the same counter. */
+	EVENT_SNAPSHOT = 1 << 1,  /* A level, not a running total. */
+	EVENT_UNCORE = 1 << 2,	  /* A cell stands for its package. */
+	EVENT_CORE_TYPE = 1 << 3, /* Counts on one core type of a hybrid machine. */
+	EVENT_NEVER_MULTIPLEXED = 1 << 4,
+	EVENT_FELL_BACK = 1 << 5,   /* Counts user mode only, for want of permission. */
+	EVENT_CANNOT_FIRE = 1 << 6, /* Happens only at a level that is excluded. */
+	EVENT_TOOL = 1 << 7,	    /* Measured by the recorder, with no perf event. */
+	EVENT_PER_CORE = 1 << 8,    /* The percore term: SMT siblings are shown as one. */
+};
+
+/* One event on one PMU, for one cgroup. */
+struct event {
+	const char *name; /* As typed. */
+	const char *pmu, *cgroup, *unit;
+	const char *metric_id; /* Another name by which metrics know it, or "". */
+	const char *filter;
+	const char *failure; /* Why it could not be opened, or "". */
+	double scale;
+	uint32_t flags;
+	uint32_t family; /* The first of the events that are one event on different PMUs. */
+	uint32_t group;	 /* The leader of the group that the user wrote, or NONE. */
+	union attr attr;
+};
+
+/* One kernel group, on one CPU or all, for one task and its descendants or for none. */
+struct series {
+	int32_t cpu;
+	uint32_t thread; /* The root task's index in recording.threads, or NONE. */
+	uint32_t clock;	 /* The series whose run stands in for our ena; it may be this one. */
+	uint32_t member_count;
+	const uint32_t *members; /* Event indexes. */
+};
+
+/* The values of one read are, in this order: ena, run, and a val for each member. */
+enum { COLUMN_ENA, COLUMN_RUN, COLUMN_VAL };
+static inline uint32_t series_width(const struct series *series)
+{
+	return COLUMN_VAL + series->member_count;
+}
+
+enum thread_flag {
+	THREAD_EXITED = 1 << 0,
+	THREAD_COMPLETE = 1 << 1, /* Every one of its exit records arrived. */
+};
+
+/* A reused tid is a new thread. Ids count from 1; 0 is no thread. */
+struct thread {
+	uint64_t id, parent;
+	uint64_t root; /* The task whose series include it. A root is its own. */
+	uint32_t pid, tid, flags;
+	uint64_t birth_ns, exit_ns;
+	const char *comm, *first_comm;
+};
+
+struct region {
+	uint64_t id;
+	const char *path; /* "a/b" for b inside a. */
+};
+
+enum part_kind {
+	PART_SAMPLE,  /* A thread's own values so far. */
+	PART_EXIT,    /* Its final ones. */
+	PART_SETTLED, /* A root's final values plus those of its descendants that exited. */
+	PART_REGION,  /* What a thread has counted so far with this region innermost. */
+	PART_KINDS,
+};
+
+/* A cumulative read of a part of a series. It is never added to that series. */
+struct part {
+	uint32_t kind, series;
+	uint64_t thread, region, time_ns, entries;
+	uint32_t value_count;
+	const uint64_t *values;
+};
+
+enum note_kind {
+	NOTE_MARK,
+	NOTE_ENABLED,
+	NOTE_DISABLED,
+	NOTE_LOST, /* @number records. */
+	NOTE_THROTTLED,
+	NOTE_CPU_OFFLINE, /* CPU @number. */
+	NOTE_CPU_ONLINE,
+	NOTE_WARNING, /* Something that the recorder said, for every reader to repeat. */
+	NOTE_KINDS,
+};
+
+struct note {
+	uint32_t kind;
+	uint64_t time_ns, number;
+	const char *text;
+};
+
+/* One trial, as known when it starts. */
+struct run {
+	uint64_t id;
+	uint32_t trial;		     /* From 1, for each command. */
+	bool has_trials, has_rivals; /* The file may hold other trials, or other commands. */
+	const char *command;	     /* What was measured. */
+	const char *command_line;    /* The recorder's. */
+	const char *build_id, *read_method;
+	uint64_t wall_ns, monotonic_ns; /* Time 0 on both clocks; 0 if unknown. */
+	uint64_t interval_ns;
+	bool keeps_cpus, keeps_threads, keeps_regions;
+	bool counts_cpus; /* The target is CPUs or cgroups, not tasks. */
+	bool core_wide;	  /* And those CPUs make whole cores. */
+};
+
+/* One trial, as known when it ends. */
+struct outcome {
+	bool continues; /* In the next file of a rotated set. */
+	bool has_command;
+	bool was_damaged; /* This is a copy of what could be read. */
+	uint32_t status;
+	uint64_t user_ns, system_ns, max_rss_kb;
+	uint64_t forks, cells_per_fork, threads_alive, records_lost;
+	uint64_t region_cost_ns; /* Of one begin and end. */
+};
+
+/* Ties the recording's time to the wall clock, which may have been set since the start. */
+struct anchor {
+	uint64_t time_ns, wall_ns;
+	uint32_t piece;		     /* The file's place in a rotated set, from 0. */
+	uint32_t incompatible_flags; /* Repeats the file header's. */
+};
+
+struct recording {
+	struct pool pool;
+	struct machine machine;
+	struct run run;
+	struct outcome outcome;
+	struct anchor anchor;
+	uint64_t start_ns; /* 0, unless earlier files of a rotated set are missing. */
+	VEC(struct event) events;
+	VEC(struct metric) metrics;
+	VEC(struct series) series;
+	VEC(struct thread) threads;
+	VEC(struct region) regions;
+	struct intern thread_ids, region_ids, names;
+};
+
+void recording_clear(struct recording *recording);
+/* Makes an empty recording in which no string is NULL. */
+void recording_reset(struct recording *recording);
+/* Adds a thread, or amends the one with its id. Returns its index. */
+uint32_t recording_put_thread(struct recording *recording, const struct thread *thread);
+uint32_t recording_find_thread(const struct recording *recording, uint64_t id);
+/* Joins the nth event of a name on one uncore or hybrid PMU with the nth on each other PMU. */
+void recording_find_families(struct recording *recording);
+uint64_t recording_wall_time(const struct recording *recording, uint64_t time_ns);
+
+/* An event with no unit, group or flags. */
+struct event event_named(const char *name);
+/* Such as "u" or "uk". */
+const char *event_levels(const struct event *event);
+/* For "cpu_core/cycles/u" on a hybrid machine, "cycles:u". Otherwise the name itself. */
+const char *event_plain_name(const struct event *event, struct pool *pool);
+/* Sets the scale and flags that follow from the attr and the PMU's name. */
+void event_classify(struct event *event);
+bool event_is(const struct event *event, uint32_t type, uint64_t config);
+const char *note_kind_name(uint32_t kind);
+
+/* What forks cost the command because of the split, if that is over 1% of its time; else NULL. */
+const char *outcome_split_cost(const struct outcome *outcome, struct pool *pool);

@@ -1,0 +1,265 @@
+#include "format/perfdata/header.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "common/bounds.h"
+#include "common/clock.h"
+#include "common/generic.h"
+#include "common/text.h"
+#include "format/definitions.h"
+#include "format/perfdata/layout.h"
+
+struct error *perfdata_refuse_samples(void)
+{
+	return error_new(ERROR_INPUT,
+			 "this is a perf record file, which holds samples, not counts; "
+			 "use perf report, or record with rec or perf stat record");
+}
+
+static struct error *malformed(const char *what)
+{
+	return error_new(ERROR_CORRUPT, "its %s is cut short or malformed", what);
+}
+
+static struct error *add_event(struct perfdata_header *header, struct cursor attr)
+{
+	struct recording *recording = header->recording;
+	if (attr.failed || attr.size < PERF_ATTR_SIZE_VER0)
+		return malformed("list of events");
+	if (recording->events.count == LIMIT_EVENTS)
+		return error_over_limit("events", LIMIT_EVENTS);
+	struct event *event = vec_push(&recording->events, event_named(""));
+	memcpy(&event->attr, attr.data, MIN(attr.size, ATTR_SIZE));
+	event->failure = "perf could not open it";
+	return NULL;
+}
+
+static struct error *add_ids(struct perfdata_header *header, struct cursor ids)
+{
+	uint32_t event = (uint32_t)header->recording->events.count - 1;
+	if (ids.failed)
+		return malformed("list of events");
+	if (cursor_left(&ids) / 8 + header->event_of_id.count > LIMIT_SERIES)
+		return error_over_limit("series", LIMIT_SERIES);
+	while (cursor_left(&ids) >= 8) {
+		uint64_t id = cursor_fixed(&ids, 8);
+		if (intern_add(&header->ids, &id, sizeof(id)) != header->event_of_id.count)
+			return malformed("list of event ids");
+		vec_push(&header->event_of_id, event);
+		header->recording->events.at[event].failure = "";
+	}
+	return NULL;
+}
+
+/* Follows the offset and size that come next in @in. It invalidates @in's bytes. */
+static struct cursor follow_section(struct input *input, struct cursor *in)
+{
+	uint64_t offset = cursor_fixed(in, 8), size = cursor_fixed(in, 8);
+	return in->failed ? *in : input_section(input, offset, size);
+}
+
+static struct error *read_events(struct perfdata_header *header, struct input *input,
+				 uint64_t offset, uint64_t size, uint64_t entry_size)
+{
+	if (entry_size <= PERFDATA_SECTION_SIZE || size > input->size)
+		return malformed("list of events");
+	for (uint64_t i = 0; i < size / entry_size; i++) {
+		struct cursor entry = input_section(input, offset + i * entry_size, entry_size);
+		TRY(add_event(header, cursor_slice(&entry, entry_size - PERFDATA_SECTION_SIZE)));
+		TRY(add_ids(header, follow_section(input, &entry)));
+	}
+	return NULL;
+}
+
+static struct error *read_features(struct perfdata_header *header, struct input *input,
+				   const uint64_t *bits)
+{
+	uint64_t offset = header->data_end;
+	for (int bit = 0; bit < PERFDATA_FEATURE_BITS; bit++) {
+		if (!(bits[bit / 64] >> (bit % 64) & 1))
+			continue;
+		struct cursor entry = input_section(input, offset, PERFDATA_SECTION_SIZE);
+		offset += PERFDATA_SECTION_SIZE;
+		struct error *error = perfdata_feature(header, bit, follow_section(input, &entry));
+		if (error && error->kind == ERROR_INPUT)
+			return error;
+		header->is_incomplete |= error != NULL;
+		error_free(error);
+	}
+	return NULL;
+}
+
+static struct error *read_file_header(struct perfdata_header *header, struct input *input)
+{
+	if (!input->is_file)
+		TRY(input_spool(input));
+	struct cursor in = input_section(input, 0, PERFDATA_FILE_HEADER_SIZE);
+	cursor_take(&in, PERFDATA_PIPE_HEADER_SIZE);
+	uint64_t entry_size = cursor_fixed(&in, 8);
+	uint64_t events_offset = cursor_fixed(&in, 8), events_size = cursor_fixed(&in, 8);
+	uint64_t data_offset = cursor_fixed(&in, 8), data_size = cursor_fixed(&in, 8);
+	cursor_take(&in, PERFDATA_SECTION_SIZE);
+	uint64_t features[PERFDATA_FEATURE_BITS / 64];
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		features[i] = cursor_fixed(&in, 8);
+	if (in.failed || data_offset > input->size || data_size > INT64_MAX)
+		return malformed("header");
+	if (data_size && features[0] && !(features[0] >> FEATURE_STAT & 1))
+		return perfdata_refuse_samples();
+
+	TRY(read_events(header, input, events_offset, events_size, entry_size));
+	header->is_incomplete = data_size == 0;
+	if (data_size) {
+		header->data_end = data_offset + data_size;
+		TRY(read_features(header, input, features));
+	}
+	input_seek(input, data_offset);
+	return NULL;
+}
+
+struct error *perfdata_header_read(struct perfdata_header *header, struct input *input)
+{
+	const uint8_t *start = input_peek(input, PERFDATA_PIPE_HEADER_SIZE);
+	if (!start)
+		return malformed("header");
+	if (memcmp(start, PERFDATA_MAGIC, strlen(PERFDATA_MAGIC)) != 0)
+		return error_new(ERROR_INPUT, "a big-endian machine wrote this perf.data, "
+					      "and rep reads only little-endian ones");
+	struct cursor in = { .data = start, .size = PERFDATA_PIPE_HEADER_SIZE, .pos = 8 };
+	header->data_end = UINT64_MAX;
+	if (cursor_fixed(&in, 8) != PERFDATA_PIPE_HEADER_SIZE)
+		return read_file_header(header, input);
+	input_skip(input, PERFDATA_PIPE_HEADER_SIZE);
+	return NULL;
+}
+
+static struct error *read_update(struct perfdata_header *header, struct cursor in)
+{
+	struct recording *recording = header->recording;
+	uint64_t kind = cursor_fixed(&in, 8), id = cursor_fixed(&in, 8);
+	uint32_t index = intern_find(&header->ids, &id, sizeof(id));
+	if (index == NONE)
+		return NULL;
+	struct event *event = &recording->events.at[header->event_of_id.at[index]];
+	if (kind == UPDATE_UNIT) {
+		event->unit = cursor_text(&in, cursor_left(&in), &recording->pool);
+	} else if (kind == UPDATE_NAME) {
+		event->name = cursor_text(&in, cursor_left(&in), &recording->pool);
+	} else if (kind == UPDATE_SCALE) {
+		uint64_t bits = cursor_fixed(&in, 8);
+		memcpy(&event->scale, &bits, sizeof(bits));
+	}
+	return in.failed || !isfinite(event->scale) ? malformed("event description") : NULL;
+}
+
+static struct error *read_threads(struct perfdata_header *header, struct cursor in)
+{
+	struct recording *recording = header->recording;
+	uint64_t count = cursor_fixed(&in, 8);
+	if (count > cursor_left(&in) / (8 + PERFDATA_COMM_SIZE))
+		return malformed("list of threads");
+	header->threads.count = 0;
+	for (uint64_t i = 0; i < count; i++) {
+		uint32_t tid = (uint32_t)cursor_fixed(&in, 8);
+		const char *comm = cursor_text(&in, PERFDATA_COMM_SIZE, &recording->pool);
+		/* perf stores no pid. */
+		struct thread thread = {
+			.id = i + 1, .root = i + 1, .tid = tid, .comm = comm, .first_comm = comm
+		};
+		vec_push(&header->threads,
+			 tid == NONE ? NONE : recording_put_thread(recording, &thread));
+		/* A lone nameless task is a command, with all its children counted under it. */
+		recording->run.keeps_threads |= tid != NONE && (*comm || count > 1);
+	}
+	return NULL;
+}
+
+static void read_config(struct perfdata_header *header, struct cursor in)
+{
+	for (uint64_t count = cursor_fixed(&in, 8); count > 0 && !in.failed; count--) {
+		uint64_t tag = cursor_fixed(&in, 8), value = cursor_fixed(&in, 8);
+		if (tag == CONFIG_INTERVAL)
+			header->recording->run.interval_ns = value * NS_PER_MS;
+	}
+}
+
+struct error *perfdata_header_record(struct perfdata_header *header, uint32_t type,
+				     struct cursor body)
+{
+	switch (type) {
+	case PERFDATA_ATTR: {
+		struct cursor size_field = body;
+		cursor_take(&size_field, offsetof(struct perf_event_attr, size));
+		TRY(add_event(header, cursor_slice(&body, cursor_fixed(&size_field, 4))));
+		return add_ids(header, body);
+	}
+	case PERFDATA_EVENT_UPDATE:
+		return read_update(header, body);
+	case PERFDATA_THREAD_MAP:
+		return read_threads(header, body);
+	case PERFDATA_STAT_CONFIG:
+		read_config(header, body);
+		return NULL;
+	case PERFDATA_SAMPLE:
+	case PERFDATA_FINISHED_ROUND:
+		return perfdata_refuse_samples();
+	default:
+		return NULL;
+	}
+}
+
+static const char *find_pmu(const struct perfdata_header *header, const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr.perf;
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	uint32_t type = !is_generic ? attr->type : (uint32_t)(attr->config >> 32) ?: PERF_TYPE_RAW;
+	vec_each (pmu, &header->pmus)
+		if (pmu->type == type)
+			return pmu->name;
+	/* A pipe has no list of PMUs. */
+	const char *slash = strchr(event->name, '/');
+	if (slash && attr->type >= PERF_TYPE_MAX)
+		return pool_strndup(&header->recording->pool, event->name,
+				    (size_t)(slash - event->name));
+	return generic_pmu_name(attr->type);
+}
+
+static bool is_uncore(const struct event *event)
+{
+	static const char *const others[] = { "cpu", "arm", "apple", "msr", "uprobe", "kprobe" };
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (text_starts_with(event->pmu, others[i]) &&
+		    !text_starts_with(event->pmu, "arm_"))
+			return false;
+	return event->attr.perf.type >= PERF_TYPE_MAX && *event->pmu;
+}
+
+void perfdata_header_finish(struct perfdata_header *header)
+{
+	struct recording *recording = header->recording;
+	vec_each (event, &recording->events) {
+		const struct perf_event_attr *attr = &event->attr.perf;
+		if (!*event->name)
+			event->name = generic_event_name(&recording->pool, attr);
+		event->pmu = find_pmu(header, event);
+		bool is_core_type =
+			strcmp(event->pmu, "cpu_core") == 0 || strcmp(event->pmu, "cpu_atom") == 0;
+		vec_each (core_type, &header->core_types)
+			is_core_type |= strcmp(*core_type, event->pmu) == 0;
+		event->flags |= is_core_type	   ? EVENT_CORE_TYPE
+				: is_uncore(event) ? EVENT_UNCORE
+						   : 0;
+		event_classify(event);
+	}
+	recording_find_families(recording);
+}
+
+void perfdata_header_clear(struct perfdata_header *header)
+{
+	intern_clear(&header->ids);
+	vec_free(&header->event_of_id);
+	vec_free(&header->threads);
+	vec_free(&header->pmus);
+	vec_free(&header->core_types);
+}

@@ -1,0 +1,213 @@
+/* The source for our own files: turns intact blocks into recordings and items. */
+#include "common/clock.h"
+#include "format/definitions.h"
+#include "format/scanner.h"
+
+struct reader {
+	struct source source;
+	struct scanner scanner;
+	struct codec codec;
+	uint32_t recording;
+	bool has_recording, has_ended, has_ticks;
+	bool holds_baseline; /* source.ticks is where a recording resumes, not yet handed out. */
+};
+
+static struct error *get_part(struct source *source, struct cursor body)
+{
+	const struct recording *recording = &source->recording;
+	struct part part;
+	TRY(record_get(body, RECORD_PART, &source->item_pool, &part));
+	if (part.kind >= PART_KINDS)
+		return NULL;
+	if (part.series >= recording->series.count ||
+	    part.value_count != series_width(&recording->series.at[part.series]) ||
+	    recording_find_thread(recording, part.thread) == NONE ||
+	    (part.kind == PART_REGION &&
+	     intern_find(&recording->region_ids, &part.region, sizeof(part.region)) == NONE))
+		return error_new(ERROR_CORRUPT, "a read refers to something that is not defined");
+	vec_push(&source->parts, part);
+	return NULL;
+}
+
+static struct error *get_record(struct source *source, uint64_t type, struct cursor body)
+{
+	struct recording *recording = &source->recording;
+	uint32_t index = 0;
+	struct note note;
+	switch (type) {
+	case RECORD_THREAD:
+		TRY(definitions_get_thread(body, recording, &index));
+		vec_push(&source->threads_defined, index);
+		return NULL;
+	case RECORD_REGION:
+		TRY(definitions_get_region(body, recording, &index));
+		vec_push(&source->regions_defined, index);
+		return NULL;
+	case RECORD_PART:
+		return get_part(source, body);
+	case RECORD_NOTE:
+		TRY(record_get(body, RECORD_NOTE, &source->item_pool, &note));
+		vec_push(&source->notes, note);
+		return NULL;
+	case RECORD_OUTCOME:
+		return record_get(body, RECORD_OUTCOME, NULL, &recording->outcome);
+	default:
+		return NULL;
+	}
+}
+
+static struct error *get_records(struct source *source, struct cursor in)
+{
+	uint64_t type;
+	for (struct cursor body; record_next(&in, &type, &body);)
+		TRY(get_record(source, type, body));
+	return in.failed ? error_new(ERROR_CORRUPT, "a record is cut short") : NULL;
+}
+
+/* Sets *is_new unless these ticks only repeat the last one that was handed out. */
+static struct error *get_ticks(struct reader *reader, struct cursor in, bool *is_new)
+{
+	struct source *source = &reader->source;
+	TRY(codec_decode(&reader->codec, in, &source->recording, source->filter, &source->ticks));
+	uint64_t first = source->ticks.column[TICK_TIME][0];
+	if (first < source->last_tick_ns)
+		return error_new(ERROR_CORRUPT, "time goes backwards");
+	*is_new = reader->scanner.block.type == BLOCK_TICKS || !reader->has_ticks ||
+		  first > source->last_tick_ns;
+	reader->has_ticks = true;
+	vec_each (damage, &source->damage)
+		if (damage->to_ns == TIME_NEVER && damage->recording == reader->recording)
+			damage->to_ns = first;
+	return NULL;
+}
+
+/* Reads a block of the current recording. Leaves *item alone if it holds nothing to hand out. */
+static struct error *get_block(struct reader *reader, uint32_t type, enum item *item)
+{
+	struct source *source = &reader->source;
+	bool is_unwanted = (type == BLOCK_PARTS && source->options.skip_parts) ||
+			   (type == BLOCK_TICKS && source->options.skip_ticks);
+	if (is_unwanted || type < BLOCK_DEFINITIONS || type >= BLOCK_TAIL)
+		return NULL;
+	struct cursor in;
+	bool is_new = false;
+	TRY(scanner_payload(&reader->scanner, &in));
+	switch (type) {
+	case BLOCK_DEFINITIONS:
+		return definitions_get(in, &source->recording, false);
+	case BLOCK_TICKS:
+	case BLOCK_STANDING:
+		TRY(get_ticks(reader, in, &is_new));
+		*item = is_new ? ITEM_TICKS : *item;
+		return NULL;
+	case BLOCK_PARTS:
+	case BLOCK_NOTES:
+		TRY(get_records(source, in));
+		*item = type == BLOCK_PARTS ? ITEM_PARTS : ITEM_NOTES;
+		return NULL;
+	case BLOCK_OUTCOME:
+		TRY(get_records(source, in));
+		reader->has_ended = !source->recording.outcome.continues;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+/* Moves past the current block. A corrupt one becomes damage; other errors stand. */
+static struct error *advance(struct reader *reader, struct error *error)
+{
+	if (error && error->kind != ERROR_CORRUPT)
+		return error;
+	scanner_advance(&reader->scanner, error != NULL);
+	error_free(error);
+	return NULL;
+}
+
+static struct error *reader_next(struct source *source, enum item *item)
+{
+	struct reader *reader = (struct reader *)source;
+	if (reader->holds_baseline) {
+		reader->holds_baseline = false;
+		*item = ITEM_TICKS;
+	}
+	while (*item == ITEM_END && !reader->has_ended) {
+		const struct block_header *block;
+		TRY(scanner_peek(&reader->scanner, &block));
+		if (!block || block->recording != reader->recording)
+			break;
+		TRY(advance(reader, get_block(reader, block->type, item)));
+	}
+	return NULL;
+}
+
+static struct error *begin_recording(struct reader *reader, const struct block_header *block)
+{
+	struct cursor in;
+	recording_reset(&reader->source.recording);
+	TRY(scanner_payload(&reader->scanner, &in));
+	TRY(definitions_get(in, &reader->source.recording, true));
+	reader->recording = block->recording;
+	reader->has_recording = true;
+	reader->has_ended = reader->has_ticks = false;
+	return NULL;
+}
+
+/* A later file of a rotated set starts from a standing read; ticks before one would mislead. */
+static struct error *find_baseline(struct reader *reader, const struct block_header *block)
+{
+	enum item item = ITEM_END;
+	if (block->type == BLOCK_DEFINITIONS || block->type == BLOCK_STANDING)
+		TRY(get_block(reader, block->type, &item));
+	reader->holds_baseline = item == ITEM_TICKS;
+	if (reader->holds_baseline)
+		reader->source.recording.start_ns = reader->source.ticks.column[TICK_TIME][0];
+	return NULL;
+}
+
+static struct error *reader_next_recording(struct source *source, bool *found)
+{
+	struct reader *reader = (struct reader *)source;
+	reader->scanner.source = source;
+	reader->has_recording = false;
+	for (const struct block_header *block; !*found;) {
+		TRY(scanner_peek(&reader->scanner, &block));
+		if (!block)
+			return NULL;
+		struct error *error = NULL;
+		struct cursor ignored;
+		if (reader->has_recording && block->recording == reader->recording)
+			error = find_baseline(reader, block);
+		else if (block->type == BLOCK_DEFINITIONS)
+			error = begin_recording(reader, block);
+		else if (block->type == BLOCK_INDEX)
+			error = scanner_payload(&reader->scanner, &ignored);
+		TRY(advance(reader, error));
+		*found = reader->has_recording &&
+			 (source->recording.anchor.piece == 0 || reader->holds_baseline);
+	}
+	return NULL;
+}
+
+static void reader_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
+{
+	struct reader *reader = (struct reader *)source;
+	if (!reader->has_ended && !reader->holds_baseline)
+		scanner_skip_to(&reader->scanner, time_ns, stop_flags);
+}
+
+static void reader_clear(struct source *source)
+{
+	struct reader *reader = (struct reader *)source;
+	scanner_clear(&reader->scanner);
+	codec_clear(&reader->codec);
+}
+
+const struct source_ops recrep_source_ops = {
+	.format = "recrep",
+	.size = sizeof(struct reader),
+	.next_recording = reader_next_recording,
+	.next = reader_next,
+	.skip_to = reader_skip_to,
+	.clear = reader_clear,
+};

@@ -1,0 +1,30 @@
+/* Finds the intact blocks of our files, and steps over whatever lies between them. */
+#pragma once
+
+#include <zstd.h>
+
+#include "format/source.h"
+
+struct scanner {
+	struct source *source;
+	size_t file; /* Which of the origin's files is open. */
+	bool has_started, file_is_complete, has_block, has_sequence;
+	uint32_t sequence;  /* The one expected next. */
+	uint32_t recording; /* That of the last block. */
+	struct block_header block;
+	ZSTD_DCtx *zstd;
+	struct buffer payload;
+	VEC(struct span) index;
+	bool has_tried_index;
+};
+
+/* Points *block at the next block's header, or at NULL when the files end. Peeking twice is free.
+ */
+MUST_CHECK struct error *scanner_peek(struct scanner *scanner, const struct block_header **block);
+/* Decompresses that block. ERROR_CORRUPT if it fails its checksum. */
+MUST_CHECK struct error *scanner_payload(struct scanner *scanner, struct cursor *ret);
+/* Moves past that block. If it was @damaged, its length is not trusted either. */
+void scanner_advance(struct scanner *scanner, bool damaged);
+/* Jumps to a later key of the same recording, as source_skip_to() allows. */
+void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags);
+void scanner_clear(struct scanner *scanner);

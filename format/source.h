@@ -1,0 +1,103 @@
+/*
+ * A stream of recordings: one of our files, a rotated set of them, perf stat's perf.data, or a pipe
+ * that carries either. A file holds one recording for each trial.
+ *
+ * Damage is no error: the source steps over it and lists what it cost. Every read that it hands
+ * out is one that was recorded.
+ */
+#pragma once
+
+#include "format/block.h"
+#include "format/codec.h"
+#include "format/input.h"
+
+/* Where a source's bytes are. Opening it again starts from the beginning. */
+struct origin {
+	const char *name; /* For messages. */
+	VEC(struct origin_file {
+		const char *path;
+		int fd; /* For a pipe or its copy; otherwise -1, and the path is opened when needed.
+			 */
+		uint32_t piece;
+	}) files;
+	uint64_t id;
+};
+
+typedef VEC(struct origin) origin_vec;
+/*
+ * Appends an origin for each path ("-" is stdin), except that the files of a rotated set share one.
+ * With @rereadable, pipes are copied so that they can be opened more than once.
+ */
+MUST_CHECK struct error *origins_find(const string_vec *paths, bool rereadable,
+				      origin_vec *origins);
+void origins_clear(origin_vec *origins);
+
+enum item {
+	ITEM_END, /* Of this recording. Its outcome is now filled in, if the file has one. */
+	ITEM_TICKS,
+	ITEM_PARTS,
+	ITEM_NOTES,
+};
+
+/* Reads after from_ns and before to_ns are missing. to_ns is TIME_NEVER if nothing follows. */
+struct damage {
+	uint64_t offset, from_ns, to_ns;
+	uint32_t recording;
+	const char *what;
+};
+
+struct source_options {
+	bool follow;
+	bool skip_parts;  /* Leave out threads and regions. */
+	bool skip_ticks;  /* Leave out the reads taken at ticks. */
+	bool long_blocks; /* The ticks are to be stored, so favour compression over the cache. */
+};
+
+struct source {
+	const struct source_ops *ops;
+	const struct origin *origin;
+	struct source_options options;
+	struct input input;
+	struct column_filter filter; /* The caller may set this for each recording. */
+
+	/* Grows as blocks are read: series, threads and regions are only ever added. */
+	struct recording recording;
+	/* The last item, borrowed until the next call. */
+	struct ticks ticks;
+	VEC(struct part) parts;
+	u32_vec threads_defined, regions_defined; /* What ITEM_PARTS defined or amended. */
+	VEC(struct note) notes;
+	struct pool item_pool;
+
+	VEC(struct damage) damage; /* The first few places. */
+	size_t damage_count;
+	uint64_t last_tick_ns, missed_ticks; /* So far in this recording. */
+};
+
+/* On success the caller owns *ret. @origin must outlive it. */
+MUST_CHECK struct error *source_open(const struct origin *origin, struct source_options options,
+				     struct source **ret);
+/* Moves to the next recording, once the last has reached ITEM_END. */
+MUST_CHECK struct error *source_next_recording(struct source *source, bool *found);
+/* Notes and parts come before the ticks that cover their times. */
+MUST_CHECK struct error *source_next(struct source *source, enum item *item);
+/*
+ * Says that ticks before @time_ns matter only for where they leave each series, unless they are
+ * marked with one of @stop_flags (enum span_flag). The source may leave them out.
+ */
+void source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags);
+void source_cleanup(struct source **source);
+
+/* For the readers of each format, whose structs start with a struct source. */
+struct source_ops {
+	const char *format;
+	size_t size;
+	struct error *(*next_recording)(struct source *source, bool *found);
+	struct error *(*next)(struct source *source, enum item *item);
+	void (*skip_to)(struct source *source, uint64_t time_ns, uint32_t stop_flags);
+	void (*clear)(struct source *source);
+};
+extern const struct source_ops recrep_source_ops, perfdata_source_ops;
+MUST_CHECK struct error *source_open_file(struct source *source, size_t index);
+/* Notes that something is missing here. The range closes at the next tick. */
+void source_add_damage(struct source *source, uint32_t recording, const char *what);

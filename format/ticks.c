@@ -1,0 +1,107 @@
+#include "format/ticks.h"
+
+size_t ticks_size(const struct ticks *ticks)
+{
+	size_t size = (size_t)TICK_COLUMNS * ticks->count;
+	vec_each (track, &ticks->tracks)
+		size += (size_t)track->count * (track->width + (track->count < ticks->count));
+	return size;
+}
+
+void ticks_allocate(struct ticks *ticks)
+{
+	size_t size = ticks_size(ticks);
+	vec_reserve(&ticks->storage, size);
+	uint64_t *next = ticks->storage.at;
+	for (int column = 0; column < TICK_COLUMNS; column++, next += ticks->count)
+		ticks->column[column] = next;
+	vec_each (track, &ticks->tracks) {
+		track->ticks = track->count < ticks->count ? next : NULL;
+		track->values = track->ticks ? next + track->count : next;
+		next = track_column(track, track->width);
+	}
+}
+
+void ticks_clear(struct ticks *ticks)
+{
+	vec_free(&ticks->tracks);
+	vec_free(&ticks->storage);
+}
+
+VECTORIZED bool column_falls(const uint64_t *values, size_t count)
+{
+	uint64_t falls = 0;
+	for (size_t i = 1; i < count; i++)
+		falls |= values[i] < values[i - 1];
+	return falls;
+}
+
+void tick_log_close_tick(struct tick_log *log, const uint64_t column[TICK_COLUMNS])
+{
+	struct logged_tick *tick = vec_push(&log->ticks, { .end = log->words.count });
+	memcpy(tick->column, column, sizeof(tick->column));
+}
+
+bool tick_log_is_full(const struct tick_log *log)
+{
+	/* Short columns compress badly, so a wide machine gets larger blocks, up to a point. */
+	enum { MOST_TICKS = 1024, FEW_TICKS = 64, USUAL_WORDS = 1 << 15, MOST_WORDS = 1 << 19 };
+	return log->ticks.count >= MOST_TICKS || log->words.count >= MOST_WORDS ||
+	       (log->ticks.count >= FEW_TICKS && log->words.count >= USUAL_WORDS);
+}
+
+/* Makes a track for each series that was read. @track_of maps the one to the other. */
+static void plan_tracks(const struct tick_log *log, size_t end, struct ticks *ticks,
+			u32_vec *track_of)
+{
+	VEC(struct { uint32_t count, width; }) seen = { 0 };
+	for (size_t at = 0; at < end; at += 1 + (log->words.at[at] >> 32)) {
+		uint32_t series = (uint32_t)log->words.at[at];
+		if (series >= seen.count)
+			vec_resize(&seen, series + 1);
+		seen.at[series].count++;
+		seen.at[series].width = (uint32_t)(log->words.at[at] >> 32);
+	}
+	vec_resize(track_of, seen.count);
+	ticks->tracks.count = 0;
+	for (uint32_t series = 0; series < seen.count; series++) {
+		track_of->at[series] = (uint32_t)ticks->tracks.count;
+		if (seen.at[series].count)
+			vec_push(&ticks->tracks, { .series = series,
+						   .width = seen.at[series].width,
+						   .count = seen.at[series].count });
+	}
+	vec_free(&seen);
+}
+
+void tick_log_transpose(struct tick_log *log, struct ticks *ticks)
+{
+	u32_vec track_of = { 0 };
+	ticks->count = (uint32_t)log->ticks.count;
+	plan_tracks(log, ticks->count ? log->ticks.at[ticks->count - 1].end : 0, ticks, &track_of);
+	ticks_allocate(ticks);
+
+	AUTO_FREE uint32_t *filled = xcalloc(ticks->tracks.count, sizeof(*filled));
+	const uint64_t *word = log->words.at;
+	for (uint32_t tick = 0; tick < ticks->count; tick++) {
+		for (int column = 0; column < TICK_COLUMNS; column++)
+			ticks->column[column][tick] = log->ticks.at[tick].column[column];
+		while (word != log->words.at + log->ticks.at[tick].end) {
+			uint32_t index = track_of.at[(uint32_t)*word++];
+			const struct track track = ticks->tracks.at[index];
+			uint32_t read = filled[index]++;
+			if (track.ticks)
+				track.ticks[read] = tick;
+			for (uint32_t column = 0; column < track.width; column++)
+				track_column(&track, column)[read] = *word++;
+		}
+	}
+	vec_free(&track_of);
+	log->words.count = log->ticks.count = 0;
+}
+
+void tick_log_clear(struct tick_log *log)
+{
+	vec_free(&log->words);
+	vec_free(&log->ticks);
+}

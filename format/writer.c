@@ -1,0 +1,285 @@
+#include "format/writer.h"
+
+#include <assert.h>
+#include <zstd.h>
+
+#include "common/bounds.h"
+#include "common/file.h"
+#include "format/codec.h"
+#include "format/definitions.h"
+
+/* A key is written when the blocks since the last are this large, and dwarf the key itself. */
+enum { SPAN_BYTES = 128 << 10, SPAN_BYTES_PER_KEY_BYTE = 100 };
+
+struct writer {
+	int fd;
+	uint64_t id, flushed;
+	uint32_t recording, sequence;
+	struct buffer out, definitions;
+	struct anchor anchor;
+	ZSTD_CCtx *zstd;
+	struct codec codec;
+	VEC(struct span) index;
+	uint64_t key_size;
+	struct error
+		*refusal; /* A block that no reader would accept. Reported at the next flush. */
+
+	bool has_tick, awaits_baseline;
+	uint64_t last_tick[TICK_COLUMNS];
+	VEC(u64_vec) standing; /* The last read of each series. */
+};
+
+uint64_t writer_size(const struct writer *writer)
+{
+	return writer->flushed + writer->out.count;
+}
+
+/* Each section ends a zstd block, so that it gets a Huffman table of its own. */
+static size_t compress(struct writer *writer, const struct buffer *sections, size_t count,
+		       size_t raw_size)
+{
+	enum { WORTH_A_TABLE = 256, SECTION_OVERHEAD = 32 };
+	size_t room = ZSTD_compressBound(raw_size) + count * SECTION_OVERHEAD;
+	ZSTD_outBuffer to = { buffer_room(&writer->out, room), room, 0 };
+	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, raw_size);
+	for (size_t i = 0; i < count; i++) {
+		ZSTD_inBuffer from = { sections[i].at, sections[i].count, 0 };
+		ZSTD_EndDirective then = i + 1 == count		      ? ZSTD_e_end
+					 : from.size >= WORTH_A_TABLE ? ZSTD_e_flush
+								      : ZSTD_e_continue;
+		size_t left = ZSTD_compressStream2(writer->zstd, &to, &from, then);
+		if (ZSTD_isError(left) && !writer->refusal)
+			writer->refusal =
+				error_new(ERROR_OS, "cannot compress: %s", ZSTD_getErrorName(left));
+		assert(writer->refusal || from.pos == from.size);
+	}
+	writer->out.count += to.pos;
+	return to.pos;
+}
+
+static void put_block(struct writer *writer, enum block_type type, const struct buffer *sections,
+		      size_t count)
+{
+	size_t raw_size = 0, start = writer->out.count;
+	for (size_t i = 0; i < count; i++)
+		raw_size += sections[i].count;
+	if (raw_size > LIMIT_BLOCK_BYTES && !writer->refusal)
+		writer->refusal = error_new(ERROR_INPUT,
+					    "a block would pass the limit of %d MiB; "
+					    "count fewer events, CPUs or threads",
+					    LIMIT_BLOCK_BYTES >> 20);
+	vec_resize(&writer->out, start + BLOCK_HEADER_SIZE);
+	struct block_header header = {
+		.type = type,
+		.recording = writer->recording,
+		.sequence = writer->sequence++,
+		.stored_size = (uint32_t)compress(writer, sections, count, raw_size),
+		.raw_size = (uint32_t)raw_size,
+	};
+	block_header_store(writer->out.at + start, &header);
+}
+
+static void put_record_block(struct writer *writer, enum block_type type,
+			     enum record_type record_type, const void *object)
+{
+	SCOPED(buffer) record = { 0 };
+	record_put(&record, record_type, object);
+	put_block(writer, type, &record, 1);
+}
+
+static void put_definitions(struct writer *writer)
+{
+	SCOPED(buffer) anchor = { 0 };
+	record_put(&anchor, RECORD_ANCHOR, &writer->anchor);
+	put_block(writer, BLOCK_DEFINITIONS, (struct buffer[]){ anchor, writer->definitions }, 2);
+}
+
+static void put_ticks(struct writer *writer, enum block_type type, const struct ticks *ticks)
+{
+	codec_encode(&writer->codec, ticks);
+	put_block(writer, type, writer->codec.sections, ARRAY_SIZE(writer->codec.sections));
+}
+
+static void put_standing(struct writer *writer)
+{
+	SCOPED(tick_log) log = { 0 };
+	SCOPED(ticks) ticks = { 0 };
+	vec_each (read, &writer->standing)
+		if (read->count)
+			memcpy(tick_log_add(&log, vec_index(&writer->standing, read),
+					    (uint32_t)read->count),
+			       read->at, read->count * sizeof(*read->at));
+	tick_log_close_tick(&log, writer->last_tick);
+	tick_log_transpose(&log, &ticks);
+	put_ticks(writer, BLOCK_STANDING, &ticks);
+}
+
+/* The first key of a file is doubled: without it, nothing up to the second could be read. */
+static void put_key(struct writer *writer, int copies)
+{
+	uint64_t start = writer_size(writer);
+	vec_push(&writer->index, { .offset = start,
+				   .time_ns = writer->last_tick[TICK_TIME],
+				   .recording = writer->recording,
+				   .sequence = writer->sequence });
+	for (int copy = 0; copy < copies; copy++) {
+		put_definitions(writer);
+		if (writer->has_tick)
+			put_standing(writer);
+	}
+	writer->key_size = (writer_size(writer) - start) / (uint64_t)copies;
+}
+
+static struct span *current_span(struct writer *writer)
+{
+	return &writer->index.at[writer->index.count - 1];
+}
+
+static void start_file(struct writer *writer)
+{
+	writer->flushed = writer->index.count = 0;
+	file_header_put(&writer->out,
+			&(struct file_header){ .id = writer->id, .piece = writer->anchor.piece });
+}
+
+struct writer *writer_new(int fd, uint64_t id)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+	*writer =
+		(struct writer){ .fd = fd, .id = id, .recording = NONE, .zstd = ZSTD_createCCtx() };
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+	/* Planes repeat little, and the default window would be most of the recorder's memory. */
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, 16);
+	return writer;
+}
+
+void writer_begin(struct writer *writer, const struct buffer *definitions, struct anchor anchor)
+{
+	writer->anchor = anchor;
+	if (++writer->recording == 0)
+		start_file(writer);
+	writer->has_tick = false;
+	writer->awaits_baseline = anchor.piece > 0;
+	memset(writer->last_tick, 0, sizeof(writer->last_tick));
+	vec_each (read, &writer->standing)
+		read->count = 0;
+	writer->definitions.count = 0;
+	buffer_put(&writer->definitions, definitions->at, definitions->count);
+	put_key(writer, 2);
+}
+
+void writer_amend(struct writer *writer, const struct buffer *definitions)
+{
+	writer->definitions.count = 0;
+	buffer_put(&writer->definitions, definitions->at, definitions->count);
+	put_definitions(writer);
+	put_definitions(writer);
+}
+
+void writer_set_wall_clock(struct writer *writer, uint64_t time_ns, uint64_t wall_ns)
+{
+	writer->anchor.time_ns = time_ns;
+	writer->anchor.wall_ns = wall_ns;
+}
+
+void writer_records(struct writer *writer, enum block_type type, const struct buffer *records)
+{
+	if (!records->count)
+		return;
+	current_span(writer)->flags |= type == BLOCK_NOTES ? SPAN_HAS_NOTES : SPAN_HAS_PARTS;
+	put_block(writer, type, records, 1);
+}
+
+static void remember_last_read(struct writer *writer, const struct track *track)
+{
+	vec_resize(&writer->standing, MAX(writer->standing.count, track->series + 1));
+	u64_vec *standing = &writer->standing.at[track->series];
+	vec_resize(standing, track->width);
+	for (uint32_t column = 0; column < track->width; column++) {
+		const uint64_t *values = track_column(track, column);
+		if (values[0] < standing->at[column] || column_falls(values, track->count))
+			current_span(writer)->flags |=
+				column == COLUMN_ENA ? SPAN_ENA_FALLS : SPAN_COUNT_FALLS;
+		standing->at[column] = values[track->count - 1];
+	}
+}
+
+void writer_ticks(struct writer *writer, const struct ticks *ticks)
+{
+	if (!ticks->count)
+		return;
+	put_ticks(writer, writer->awaits_baseline ? BLOCK_STANDING : BLOCK_TICKS, ticks);
+	writer->awaits_baseline = false;
+	writer->has_tick = true;
+	for (int column = 0; column < TICK_COLUMNS; column++)
+		writer->last_tick[column] = ticks->column[column][ticks->count - 1];
+	vec_each (track, &ticks->tracks)
+		remember_last_read(writer, track);
+
+	uint64_t span_size = writer_size(writer) - current_span(writer)->offset;
+	if (span_size >= MAX(SPAN_BYTES, SPAN_BYTES_PER_KEY_BYTE * writer->key_size))
+		put_key(writer, 1);
+}
+
+void writer_end(struct writer *writer, const struct outcome *outcome)
+{
+	put_record_block(writer, BLOCK_OUTCOME, RECORD_OUTCOME, outcome);
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+	TRY(TAKE(writer->refusal));
+	TRY(fd_write_all(writer->fd, writer->out.at, writer->out.count));
+	writer->flushed += writer->out.count;
+	writer->out.count = 0;
+	return NULL;
+}
+
+struct error *writer_finish(struct writer *writer)
+{
+	if (!writer_size(writer))
+		start_file(writer);
+	SCOPED(buffer) spans = { 0 };
+	vec_each (span, &writer->index)
+		record_put(&spans, RECORD_SPAN, span);
+	uint64_t index_offset = writer_size(writer);
+	put_block(writer, BLOCK_INDEX, &spans, 1);
+	struct block_header tail = {
+		.type = BLOCK_TAIL,
+		.recording = writer->recording,
+		.sequence = writer->sequence++,
+		.raw_size = (uint32_t)(writer_size(writer) - index_offset),
+	};
+	block_header_store(buffer_room(&writer->out, BLOCK_HEADER_SIZE), &tail);
+	writer->out.count += BLOCK_HEADER_SIZE;
+	return writer_flush(writer);
+}
+
+struct error *writer_rotate(struct writer *writer, int fd)
+{
+	writer_end(writer, &(struct outcome){ .continues = true });
+	TRY(writer_finish(writer));
+	writer->fd = fd;
+	writer->anchor.piece++;
+	start_file(writer);
+	put_key(writer, 2);
+	return writer_flush(writer);
+}
+
+void writer_cleanup(struct writer **writer_pointer)
+{
+	struct writer *writer = TAKE(*writer_pointer);
+	if (!writer)
+		return;
+	vec_each (read, &writer->standing)
+		vec_free(read);
+	vec_free(&writer->standing);
+	vec_free(&writer->index);
+	buffer_clear(&writer->out);
+	buffer_clear(&writer->definitions);
+	codec_clear(&writer->codec);
+	error_free(writer->refusal);
+	ZSTD_freeCCtx(writer->zstd);
+	free(writer);
+}
