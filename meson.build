@@ -1,0 +1,42 @@
+project(
+  'recrep',
+  'c',
+  version: '1.0.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=release'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DRECREP_VERSION="@0@"'.format(meson.project_version()),
+  '-fno-math-errno',
+  '-ffunction-sections',
+  '-Wconversion',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wundef',
+  '-Wvla',
+  # Leaving the last members of a struct zero is an idiom here.
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+root = include_directories('.')
+cc.has_header('uthash.h', required: true)
+libm = cc.find_library('m')
+threads = dependency('threads')
+jansson = dependency('jansson')
+libelf = dependency('libelf')
+smartcols = dependency('smartcols')
+sqlite = dependency('sqlite3', version: '>= 3.38')
+zlib = dependency('zlib')
+zstd = dependency('libzstd', version: '>= 1.4')
+
+subdir('common')
+subdir('format')
+subdir('report')
+rep = executable('rep', 'report/main.c', dependencies: report, install: true)

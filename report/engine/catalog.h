@@ -1,0 +1,93 @@
+/*
+ * The names behind the numbers of one query, shared by all its recordings.
+ *
+ * A measure is what a row counts: an event, after merging. A place is where it was counted: a value
+ * for each kept key. A slot is a measure at a place.
+ */
+#pragma once
+
+#include "format/model.h"
+#include "report/view.h"
+
+enum { KEY_ABSENT = INT32_MIN };
+
+/* Text keys hold an index: see catalog_key_text(). cgroup and pmu belong to measures, and stay
+ * absent. */
+struct key {
+	int32_t id[DIMS];
+	uint32_t incarnation; /* Tells apart threads or processes that had the same id. */
+};
+
+struct measure {
+	const char *name; /* With " #2" if another would print alike. */
+	const char *levels;
+	int32_t cgroup, pmu;
+	struct event event; /* The first of those merged. */
+	bool is_shown, is_needed;
+	bool is_supported; /* Any of those merged could be opened. */
+	bool has_failed_instance;
+	uint32_t instances; /* How many were merged. */
+};
+
+struct slot {
+	uint32_t place, measure;
+};
+
+struct catalog {
+	const struct view *view;
+	uint32_t keeps; /* The view's keys, and those that the recordings force apart. */
+	struct pool pool;
+	struct intern texts, places, slots, measure_ids;
+	struct intern sides; /* Commands, numbered in the order in which they were given. */
+	VEC(struct measure) measures;
+	/* The first recording of each origin, less its threads and series. */
+	VEC(struct site {
+		const char *name;
+		int32_t host;
+		int32_t side; /* Its command key. */
+		struct machine machine;
+		struct run run;
+	}) sites;
+};
+
+struct key key_absent(void);
+/* Text goes by name, with absent keys last. */
+int key_compare(const struct catalog *catalog, const struct key *a, const struct key *b);
+/* Sets the kept CPU-side keys of @key from @cpu. */
+void key_set_cpu(struct key *key, const struct catalog *catalog, const struct machine *machine,
+		 int32_t cpu);
+
+/* Bytes that are not UTF-8 are kept as \xNN. */
+int32_t catalog_add_text(struct catalog *catalog, const char *text);
+int32_t catalog_add_side(struct catalog *catalog, const char *command);
+uint32_t catalog_add_place(struct catalog *catalog, const struct key *key);
+uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t measure);
+void catalog_add_site(struct catalog *catalog, const char *name, const struct recording *recording);
+/* Finds or adds the measure of each event. */
+void catalog_add_events(struct catalog *catalog, const struct recording *recording,
+			u32_vec *measure_of);
+/* True if a -e pattern selects the measure or metric of this name. */
+bool pattern_matches(const char *pattern, const char *name);
+bool measure_matches(const struct measure *measure, const char *pattern);
+void catalog_clear(struct catalog *catalog);
+
+static inline const char *catalog_text(const struct catalog *catalog, int32_t id)
+{
+	return id == KEY_ABSENT ? "" : intern_key(&catalog->texts, (uint32_t)id);
+}
+
+static inline const char *catalog_key_text(const struct catalog *catalog, enum dim dim, int32_t id)
+{
+	return dim == DIM_COMMAND && id != KEY_ABSENT ? intern_key(&catalog->sides, (uint32_t)id)
+						      : catalog_text(catalog, id);
+}
+
+static inline const struct key *catalog_place(const struct catalog *catalog, uint32_t place)
+{
+	return intern_key(&catalog->places, place);
+}
+
+static inline const struct slot *catalog_slot(const struct catalog *catalog, uint32_t slot)
+{
+	return intern_key(&catalog->slots, slot);
+}

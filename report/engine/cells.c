@@ -1,0 +1,176 @@
+#include "report/engine/cells.h"
+
+#include "common/clock.h"
+
+static void add_new_series(struct cells *cells)
+{
+	const struct scope *scope = cells->scope;
+	for (uint32_t index = (uint32_t)cells->series.count; index < scope->recording->series.count;
+	     index++) {
+		const struct series *series = &scope->recording->series.at[index];
+		uint32_t first = (uint32_t)cells->columns.count;
+		for (uint32_t column = 0; column < series_width(series); column++) {
+			bool is_level = column >= COLUMN_VAL &&
+					(scope_event(scope, series, column - COLUMN_VAL)->flags &
+					 EVENT_SNAPSHOT);
+			if (scope_wants(scope, index, column))
+				vec_push(&cells->columns,
+					 { .column = column, .is_level = is_level });
+		}
+		vec_push(&cells->series,
+			 { .first = first, .count = (uint32_t)cells->columns.count - first });
+	}
+}
+
+void cells_enter_block(struct cells *cells, const struct ticks *ticks)
+{
+	add_new_series(cells);
+	vec_each (track, &ticks->tracks) {
+		struct series_cells *series = &cells->series.at[track->series];
+		cells->active += !series->has_reads;
+		series->has_reads = true;
+		series->track = track;
+		series->next_read = 0;
+		series->falls = false;
+		for (uint32_t i = 0; i < series->count; i++) {
+			const struct cell_column *column = &cells->columns.at[series->first + i];
+			const uint64_t *values = track_column(track, column->column);
+			series->falls |= !column->is_level && (values[0] < column->last ||
+							       column_falls(values, track->count));
+		}
+	}
+}
+
+/* Takes one read. If anything in it went backwards, the base moves too, so the step counts for 0.
+ */
+static void take_doubtful_read(struct cells *cells, struct series_cells *series)
+{
+	struct cell_column *columns = &cells->columns.at[series->first];
+	uint32_t read = series->next_read++;
+	bool falls = false;
+	for (uint32_t i = 0; i < series->count; i++)
+		falls |= !columns[i].is_level &&
+			 track_column(series->track, columns[i].column)[read] < columns[i].last;
+	for (uint32_t i = 0; i < series->count; i++) {
+		uint64_t value = track_column(series->track, columns[i].column)[read];
+		if (falls && !columns[i].is_level)
+			columns[i].base += value - columns[i].last;
+		columns[i].last = value;
+	}
+	series->lost_step |= falls;
+}
+
+static void advance_with_care(struct cells *cells, uint32_t index, const struct cut *cuts)
+{
+	struct series_cells *series = &cells->series.at[index];
+	for (uint32_t cut = 0; cut < cells->cuts; cut++) {
+		while (series->track && series->next_read < cells->reads_before.at[cut])
+			take_doubtful_read(cells, series);
+		for (uint32_t i = series->first; i < series->first + series->count; i++) {
+			struct cell_column *column = &cells->columns.at[i];
+			cells->deltas.at[(size_t)i * cells->cuts + cut] =
+				column->last - column->base;
+			column->base = column->is_level ? 0 : column->last;
+		}
+		cells->lost.at[(size_t)index * cells->cuts + cut] = series->lost_step;
+		if (series->lost_step && cuts[cut].kind != CUT_WINDOW_START)
+			inputs_remark(
+				cells->scope->inputs,
+				"%s: a counter went backwards before %.6f s; that step is left out",
+				cells->scope->source->origin->name,
+				clock_seconds(cuts[cut].end.time_ns));
+		series->lost_step = false;
+	}
+}
+
+static void advance_column(struct cell_column *column, const uint64_t *values,
+			   const uint32_t *reads_before, uint32_t count, uint64_t *restrict deltas)
+{
+	const uint64_t keep = column->is_level ? 0 : UINT64_MAX;
+	uint64_t base = column->base, last = column->last;
+	for (uint32_t cut = 0; cut < count; cut++) {
+		last = reads_before[cut] ? values[reads_before[cut] - 1] : last;
+		deltas[cut] = last - base;
+		base = last & keep;
+	}
+	column->base = base;
+	column->last = last;
+}
+
+static void count_reads(struct cells *cells, const struct series_cells *series,
+			const struct cut *cuts)
+{
+	const struct track *track = series->track;
+	for (uint32_t cut = 0, read = series->next_read; cut < cells->cuts; cut++) {
+		while (track && track->ticks && read < track->count &&
+		       track->ticks[read] < cuts[cut].ticks)
+			read++;
+		cells->reads_before.at[cut] = !track ? 0 : track->ticks ? read : cuts[cut].ticks;
+	}
+}
+
+void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
+{
+	cells->cuts = count;
+	vec_reserve(&cells->deltas, cells->columns.count * count);
+	vec_reset(&cells->lost, cells->series.count * count);
+	vec_reserve(&cells->reads_before, count);
+	bool counted_dense = false; /* Every track with no absent reads has the same answer. */
+	vec_each (series, &cells->series) {
+		bool is_dense = series->track && !series->track->ticks;
+		if (!is_dense || !counted_dense)
+			count_reads(cells, series, cuts);
+		counted_dense = is_dense;
+		if (series->falls || series->lost_step || !series->track) {
+			advance_with_care(cells, vec_index(&cells->series, series), cuts);
+			continue;
+		}
+		for (uint32_t i = series->first; i < series->first + series->count; i++)
+			advance_column(&cells->columns.at[i],
+				       track_column(series->track, cells->columns.at[i].column),
+				       cells->reads_before.at, count,
+				       cells->deltas.at + (size_t)i * count);
+		series->next_read = cells->reads_before.at[count - 1];
+	}
+}
+
+void cells_leave_block(struct cells *cells)
+{
+	vec_each (series, &cells->series) {
+		const struct track *track = series->track;
+		if (!track)
+			continue;
+		while (series->falls && series->next_read < track->count)
+			take_doubtful_read(cells, series);
+		for (uint32_t i = series->first; i < series->first + series->count; i++)
+			cells->columns.at[i].last =
+				track_column(track, cells->columns.at[i].column)[track->count - 1];
+		series->track = NULL;
+	}
+}
+
+static int compare_columns(const void *a, const void *b)
+{
+	return ORDER(((const struct cell_column *)a)->column,
+		     ((const struct cell_column *)b)->column);
+}
+
+uint32_t cells_find(const struct cells *cells, uint32_t series, uint32_t column)
+{
+	const struct series_cells *own = &cells->series.at[series];
+	const struct cell_column *found =
+		!own->count ? NULL
+			    : bsearch(&(struct cell_column){ .column = column },
+				      cells->columns.at + own->first, own->count, sizeof(*found),
+				      compare_columns);
+	return found ? vec_index(&cells->columns, found) : NONE;
+}
+
+void cells_clear(struct cells *cells)
+{
+	vec_free(&cells->series);
+	vec_free(&cells->columns);
+	vec_free(&cells->deltas);
+	vec_free(&cells->lost);
+	vec_free(&cells->reads_before);
+}

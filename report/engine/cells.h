@@ -1,0 +1,47 @@
+/* Follows each series through the ticks, and gives its deltas between cuts. */
+#pragma once
+
+#include "report/engine/edges.h"
+#include "report/engine/scope.h"
+
+/* A column that sums depend on. */
+struct cell_column {
+	uint32_t column;
+	bool is_level;	     /* A snapshot event: its "delta" is its last read. */
+	uint64_t base, last; /* At the last cut, and at the last read. */
+};
+
+struct series_cells {
+	uint32_t first, count; /* Its range in cells.columns. */
+	bool has_reads, lost_step;
+	/* Within the current block. */
+	const struct track *track;
+	uint32_t next_read;
+	bool falls;
+};
+
+struct cells {
+	const struct scope *scope;
+	VEC(struct series_cells) series;
+	VEC(struct cell_column) columns;
+	size_t active; /* How many series have reads. */
+
+	/* From cells_advance(): @cuts values for each column, and as many flags for each series. */
+	uint32_t cuts;
+	u64_vec deltas;
+	VEC(bool) lost;
+	u32_vec reads_before; /* Scratch: how many of a track's reads each cut covers. */
+};
+
+/* @ticks must stay as they are until cells_leave_block(). */
+void cells_enter_block(struct cells *cells, const struct ticks *ticks);
+void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count);
+void cells_leave_block(struct cells *cells);
+/* The index in cells.columns of a series' column, or NONE if it is not used. */
+uint32_t cells_find(const struct cells *cells, uint32_t series, uint32_t column);
+void cells_clear(struct cells *cells);
+
+static inline const uint64_t *cells_deltas(const struct cells *cells, uint32_t index)
+{
+	return cells->deltas.at + (size_t)index * cells->cuts;
+}

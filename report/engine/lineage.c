@@ -1,0 +1,88 @@
+#include "report/engine/lineage.h"
+
+#include "common/clock.h"
+
+/* The most complete account: damage can leave the pass that read ahead with another list. */
+static const struct recording *best_account(const struct lineage *lineage, uint32_t thread)
+{
+	const struct recording *own = lineage->scope->recording,
+			       *finished = lineage->scope->finished;
+	bool agrees = thread < finished->threads.count &&
+		      (thread >= own->threads.count ||
+		       own->threads.at[thread].id == finished->threads.at[thread].id);
+	return agrees ? finished : own;
+}
+
+const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread)
+{
+	return &best_account(lineage, thread)->threads.at[thread];
+}
+
+static uint32_t find_process(struct lineage *lineage, uint32_t index)
+{
+	const struct thread *thread = lineage_thread(lineage, index);
+	uint32_t parent = recording_find_thread(best_account(lineage, index), thread->parent);
+	if (parent < index)
+		return lineage_thread(lineage, parent)->pid == thread->pid
+			       ? lineage->kin.at[parent].process
+			       : index;
+	/* Threads that were there before us have no known parent, and are listed leader first. */
+	uint32_t pid = intern_add(&lineage->root_pids, &thread->pid, sizeof(thread->pid));
+	if (pid == lineage->leader_of_pid.count)
+		vec_push(&lineage->leader_of_pid, index);
+	return lineage->leader_of_pid.at[pid];
+}
+
+void lineage_update(struct lineage *lineage)
+{
+	size_t count = MAX(lineage->scope->recording->threads.count,
+			   lineage->scope->finished->threads.count);
+	for (uint32_t index = (uint32_t)lineage->kin.count; index < count; index++) {
+		const struct thread *thread = lineage_thread(lineage, index);
+		uint32_t root = MIN(
+			recording_find_thread(best_account(lineage, index), thread->root), index);
+		vec_push(&lineage->kin, { root, find_process(lineage, index), TIME_NEVER });
+		uint64_t *first_fork = &lineage->kin.at[root].first_fork_ns;
+		if (root != index)
+			*first_fork = MIN(*first_fork, thread->birth_ns);
+	}
+}
+
+static bool is_listed(const u32_vec *ids, uint32_t id)
+{
+	vec_each (listed, ids)
+		if (*listed == id)
+			return true;
+	return false;
+}
+
+bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct key *key)
+{
+	const struct view *view = lineage->scope->view;
+	bool is_filtered = view->pids.count || view->tids.count;
+	const char *comm = "other";
+	if (index != NONE) {
+		const struct thread *thread = lineage_thread(lineage, index);
+		uint32_t process = lineage->kin.at[index].process;
+		bool by_process = (view->keeps & KEEP(PID)) && !(view->keeps & KEEP(TID));
+		is_filtered &= !is_listed(&view->pids, thread->pid) &&
+			       !is_listed(&view->tids, thread->tid);
+		comm = by_process ? lineage_thread(lineage, process)->comm : thread->comm;
+		if (view->keeps & KEEP(PID)) {
+			key->id[DIM_PID] = thread->pid ? (int32_t)thread->pid : KEY_ABSENT;
+			key->incarnation = by_process ? process : index;
+		}
+		if (view->keeps & KEEP(TID))
+			key->id[DIM_TID] = (int32_t)thread->tid;
+	}
+	if (view->keeps & KEEP(COMM))
+		key->id[DIM_COMM] = catalog_add_text(lineage->scope->catalog, comm);
+	return !is_filtered;
+}
+
+void lineage_clear(struct lineage *lineage)
+{
+	vec_free(&lineage->kin);
+	vec_free(&lineage->leader_of_pid);
+	intern_clear(&lineage->root_pids);
+}

@@ -1,0 +1,21 @@
+/* What a recording's list of threads says about who belongs to whom. */
+#pragma once
+
+#include "report/engine/scope.h"
+
+struct lineage {
+	const struct scope *scope;
+	VEC(struct kin {
+		uint32_t root, process; /* Threads; a process is known by its first. */
+		uint64_t first_fork_ns; /* For a root. TIME_NEVER if it has no descendants. */
+	}) kin;
+	struct intern root_pids;
+	u32_vec leader_of_pid;
+};
+
+/* Takes in the threads that have been defined since the last call. */
+void lineage_update(struct lineage *lineage);
+const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread);
+/* Sets the kept thread keys; NONE is the row "other". False if -p or -t leaves the thread out. */
+bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct key *key);
+void lineage_clear(struct lineage *lineage);

@@ -1,0 +1,135 @@
+#include "report/engine/parts.h"
+
+static uint32_t width_of(const struct parts *parts, const struct part_state *state)
+{
+	return series_width(&parts->scope->recording->series.at[state->key.series]) + 1;
+}
+
+static uint32_t add_state(struct parts *parts, struct part_key key)
+{
+	uint32_t index = intern_add(&parts->keys, &key, sizeof(key));
+	if (index == parts->states.count) {
+		struct part_state *state =
+			vec_push(&parts->states, { .key = key, .values = parts->values.count });
+		vec_resize(&parts->values, state->values + 2 * (size_t)width_of(parts, state));
+	}
+	return index;
+}
+
+void parts_receive(struct parts *parts)
+{
+	const struct recording *recording = parts->scope->recording;
+	vec_each (part, &parts->scope->source->parts) {
+		bool is_wanted = part->kind == PART_REGION
+					 ? parts->scope->view->keeps & KEEP(REGION)
+					 : view_needs_threads(parts->scope->view);
+		if (!is_wanted)
+			continue;
+		struct part_key key = { part->series,
+					recording_find_thread(recording, part->thread), NONE };
+		if (part->kind == PART_REGION)
+			key.region = intern_find(&recording->region_ids, &part->region,
+						 sizeof(part->region));
+		else if (part->kind == PART_SETTLED)
+			key.region = REGION_OF_SETTLED;
+		uint64_t *values = xcalloc(part->value_count + 1, sizeof(*values));
+		memcpy(values, part->values, part->value_count * sizeof(*values));
+		values[part->value_count] = part->entries;
+		vec_push(&parts->waiting,
+			 { part->time_ns, parts->arrivals++, add_state(parts, key), values });
+		parts->needs_sorting = true;
+	}
+}
+
+static void take_read(struct parts *parts, const struct waiting_read *read)
+{
+	const struct recording *recording = parts->scope->recording;
+	struct part_state *state = &parts->states.at[read->state];
+	uint32_t width = width_of(parts, state);
+	uint64_t *last = parts->values.at + state->values, *base = last + width;
+
+	/* When earlier files of a set are missing, so is the point that an old thread starts from.
+	 */
+	bool is_lost = !state->has_reads &&
+		       recording->threads.at[state->key.thread].birth_ns < recording->start_ns;
+	for (uint32_t column = COLUMN_RUN; column < width; column++)
+		is_lost |= read->values[column] < last[column];
+	for (uint32_t column = 0; column < width; column++) {
+		base[column] += is_lost ? read->values[column] - last[column] : 0;
+		last[column] = read->values[column];
+	}
+	state->lost_step |= is_lost;
+	state->has_reads = true;
+	if (!state->is_changed)
+		vec_push(&parts->changed, read->state);
+	state->is_changed = true;
+}
+
+static int compare_reads(const void *first, const void *second)
+{
+	const struct waiting_read *a = first, *b = second;
+	return ORDER(a->time_ns, b->time_ns) ?: ORDER(a->order, b->order);
+}
+
+void parts_advance(struct parts *parts, uint64_t time_ns)
+{
+	if (parts->needs_sorting) {
+		parts->waiting.count -= parts->taken;
+		memmove(parts->waiting.at, parts->waiting.at + parts->taken,
+			parts->waiting.count * sizeof(*parts->waiting.at));
+		parts->taken = 0;
+		vec_sort(&parts->waiting, compare_reads);
+		parts->needs_sorting = false;
+	}
+	for (; parts->taken < parts->waiting.count &&
+	       parts->waiting.at[parts->taken].time_ns <= time_ns;
+	     parts->taken++) {
+		take_read(parts, &parts->waiting.at[parts->taken]);
+		free(parts->waiting.at[parts->taken].values);
+	}
+}
+
+void parts_cut(struct parts *parts)
+{
+	vec_each (index, &parts->changed) {
+		struct part_state *state = &parts->states.at[*index];
+		uint64_t *last = parts->values.at + state->values;
+		memcpy(last + width_of(parts, state), last, width_of(parts, state) * sizeof(*last));
+		state->is_changed = state->lost_step = false;
+	}
+	parts->changed.count = 0;
+}
+
+const struct part_state *parts_find(const struct parts *parts, struct part_key key)
+{
+	uint32_t index = intern_find(&parts->keys, &key, sizeof(key));
+	return index != NONE && parts->states.at[index].has_reads ? &parts->states.at[index] : NULL;
+}
+
+void parts_set(struct parts *parts, struct part_key key, uint32_t column, uint64_t value)
+{
+	uint32_t index = add_state(parts, key);
+	struct part_state *state = &parts->states.at[index];
+	uint64_t *last = parts->values.at + state->values;
+	last[column] = last[width_of(parts, state) + column] = value;
+	state->has_reads = true;
+}
+
+uint64_t parts_delta(const struct parts *parts, const struct part_state *state, uint32_t column)
+{
+	if (!state)
+		return 0;
+	const uint64_t *last = parts->values.at + state->values;
+	return last[column] - last[width_of(parts, state) + column];
+}
+
+void parts_clear(struct parts *parts)
+{
+	for (size_t i = parts->taken; i < parts->waiting.count; i++)
+		free(parts->waiting.at[i].values);
+	intern_clear(&parts->keys);
+	vec_free(&parts->states);
+	vec_free(&parts->values);
+	vec_free(&parts->changed);
+	vec_free(&parts->waiting);
+}

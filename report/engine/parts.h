@@ -1,0 +1,49 @@
+/* Follows the reads of threads and regions, which come with times of their own. */
+#pragma once
+
+#include "report/engine/edges.h"
+#include "report/engine/scope.h"
+
+enum { REGION_OF_SETTLED = NONE - 1 };
+
+/* @thread and @region are indexes in the recording. @region is NONE for the thread as a whole. */
+struct part_key {
+	uint32_t series, thread, region;
+};
+
+struct part_state {
+	struct part_key key;
+	size_t values; /* In parts.values: the series' columns and entries, at the last read and
+			  cut. */
+	bool is_changed, has_reads, lost_step;
+};
+
+struct parts {
+	const struct scope *scope;
+	struct intern keys;
+	VEC(struct part_state) states;
+	u64_vec values;
+	u32_vec changed; /* The states that have been read since the last cut. */
+	VEC(struct waiting_read {
+		uint64_t time_ns;
+		size_t order;
+		uint32_t state;
+		uint64_t *values;
+	}) waiting;
+	size_t taken, arrivals;
+	bool needs_sorting;
+};
+
+/* Queues the parts of the source's current item. */
+void parts_receive(struct parts *parts);
+/* Takes in the queued reads up to @time_ns. */
+void parts_advance(struct parts *parts, uint64_t time_ns);
+/* Starts a new stretch: deltas become 0. */
+void parts_cut(struct parts *parts);
+/* NULL if there has been no such read. */
+const struct part_state *parts_find(const struct parts *parts, struct part_key key);
+/* Declares that a part stood at @value at the last cut. */
+void parts_set(struct parts *parts, struct part_key key, uint32_t column, uint64_t value);
+/* Since the last cut; 0 for a NULL @state. The column after the series' last is the entries. */
+uint64_t parts_delta(const struct parts *parts, const struct part_state *state, uint32_t column);
+void parts_clear(struct parts *parts);

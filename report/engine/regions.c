@@ -1,0 +1,71 @@
+/* Regions have counters of their own, so what they count is taken out of their thread's or tree's.
+ */
+#include "report/engine/stretch.h"
+
+static int32_t region_name(const struct stretch *stretch, uint32_t region)
+{
+	struct catalog *catalog = stretch->scope->catalog;
+	const char *phase = catalog_text(catalog, stretch->phase);
+	const char *path = stretch->scope->recording->regions.at[region].path;
+	AUTO_FREE char *name =
+		strcmp(phase, NO_REGION) ? xasprintf("%s/%s", phase, path) : xstrdup(path);
+	return catalog_add_text(catalog, name);
+}
+
+static struct bin_entry *entry_at(const struct stretch *stretch, struct key key, int32_t region,
+				  uint32_t measure)
+{
+	struct catalog *catalog = stretch->scope->catalog;
+	key.id[DIM_REGION] = region;
+	return bin_entry(stretch->bin,
+			 catalog_add_slot(catalog, catalog_add_place(catalog, &key), measure));
+}
+
+static void take_out(struct tally *rest, const struct tally *region)
+{
+	/* The two were read at different moments, or estimated apart. */
+	if (rest->count < region->count)
+		rest->flags |= (rest->flags | region->flags) & SAW_SCALING ? SAW_SCALING : SAW_LAG;
+	rest->flags |= region->flags & SAW_SCALING;
+	rest->flags |= region->flags & (SAW_NO_ESTIMATE | SAW_LOST_STEP) ? SAW_LOST_STEP : 0;
+	rest->count -= MIN(rest->count, region->count);
+	rest->val -= MIN(rest->val, region->val);
+	rest->ena -= MIN(rest->ena, region->ena);
+	rest->run -= MIN(rest->run, region->run);
+}
+
+static void add_region(const struct stretch *stretch, const struct part_state *state)
+{
+	const struct scope *scope = stretch->scope;
+	const struct parts *parts = stretch->parts;
+	const struct series *series = &scope->recording->series.at[state->key.series];
+	struct key key = scope->key;
+	if (view_needs_threads(scope->view) &&
+	    !lineage_set_keys(stretch->lineage, state->key.thread, &key))
+		return;
+	int32_t name = region_name(stretch, state->key.region);
+	for (uint32_t member = 0; member < series->member_count; member++) {
+		uint32_t measure = scope_measure(scope, series, member);
+		if (measure == NONE)
+			continue;
+		uint64_t run = parts_delta(parts, state, COLUMN_RUN);
+		/* Time on another core type is not multiplexing. */
+		bool is_core_type = scope_event(scope, series, member)->flags & EVENT_CORE_TYPE;
+		struct tally tally =
+			tally_of_cell(parts_delta(parts, state, COLUMN_VAL + member),
+				      is_core_type ? run : parts_delta(parts, state, COLUMN_ENA),
+				      run, !scope->view->no_scale);
+		tally.flags |= state->lost_step ? SAW_LOST_STEP : 0;
+		take_out(&entry_at(stretch, key, stretch->phase, measure)->tally, &tally);
+		struct bin_entry *entry = entry_at(stretch, key, name, measure);
+		tally_add(&entry->tally, &tally);
+		entry->entries += parts_delta(parts, state, series_width(series));
+	}
+}
+
+void stretch_split_by_region(const struct stretch *stretch)
+{
+	vec_each (index, &stretch->parts->changed)
+		if (stretch->parts->states.at[*index].key.region < REGION_OF_SETTLED)
+			add_region(stretch, &stretch->parts->states.at[*index]);
+}

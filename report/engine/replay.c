@@ -1,0 +1,148 @@
+#include "report/engine/replay.h"
+
+#include "common/clock.h"
+#include "common/progress.h"
+
+struct error *replay_open(struct replay *replay, const struct origin *origin, struct inputs *inputs,
+			  struct catalog *catalog)
+{
+	const struct view *view = catalog->view;
+	bool needs_parts = view_needs_threads(view) || (view->keeps & KEEP(REGION));
+	replay->origin = origin;
+	replay->scope = (struct scope){ .inputs = inputs, .catalog = catalog, .view = view };
+	TRY(source_open(
+		origin,
+		(struct source_options){ .follow = view->follow, .skip_parts = !needs_parts },
+		&replay->source));
+	if (view_needs_threads(view) && !view->follow)
+		TRY(source_open(origin, (struct source_options){ .skip_ticks = true },
+				&replay->scout));
+	replay->scope.source = replay->source;
+	replay->scope.recording = &replay->source->recording;
+	replay->scope.finished =
+		replay->scout ? &replay->scout->recording : replay->scope.recording;
+	return NULL;
+}
+
+static struct error *scout_ahead(struct source *scout)
+{
+	bool found;
+	TRY(source_next_recording(scout, &found));
+	for (enum item item = ITEM_NOTES; found && item != ITEM_END;) {
+		source_skip_to(scout, TIME_NEVER, SPAN_HAS_PARTS);
+		TRY(source_next(scout, &item));
+	}
+	return NULL;
+}
+
+struct error *replay_load(struct replay *replay)
+{
+	summer_clear(&replay->intervals);
+	summer_clear(&replay->totals);
+	replay->has_ended = replay->has_marks = false;
+	replay->bin = replay->total = NULL;
+	TRY(source_next_recording(replay->source, &replay->is_playing));
+	if (!replay->is_playing)
+		return NULL;
+	if (replay->scout)
+		TRY(scout_ahead(replay->scout));
+	replay->scope.has_later_damage = replay->scout && replay->scout->damage_count;
+	catalog_add_events(replay->scope.catalog, replay->scope.recording,
+			   &replay->scope.measure_of);
+	return NULL;
+}
+
+struct error *replay_start(struct replay *replay)
+{
+	const struct scope *scope = &replay->scope;
+	OWNED(error) refusal = scope_check(scope);
+	if (refusal)
+		return scope->view->skips_unanswerable
+			       ? NULL
+			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
+	replay->source->filter = (struct column_filter){ scope_wants, scope };
+	if (view_has_intervals(scope->view))
+		summer_start(&replay->intervals, scope, false);
+	if (scope->view->has_totals)
+		summer_start(&replay->totals, scope, true);
+	return NULL;
+}
+
+/* Lets the source leave out the ticks that lie between edges. */
+static void skip_ahead(struct replay *replay)
+{
+	uint64_t horizon = TIME_NEVER;
+	if (replay->intervals.scope)
+		horizon = edges_horizon(&replay->intervals.edges);
+	if (replay->totals.scope)
+		horizon = MIN(horizon, edges_horizon(&replay->totals.edges));
+	if (horizon <= replay->source->last_tick_ns)
+		return;
+	uint32_t stop_flags = SPAN_COUNT_FALLS | SPAN_HAS_NOTES;
+	stop_flags |= replay->source->options.skip_parts ? 0 : SPAN_HAS_PARTS;
+	/* The ena of an inherited series drops when a child exits, but its clock stands in for it.
+	 */
+	vec_each (series, &replay->scope.recording->series)
+		if (series->clock == NONE && series->member_count &&
+		    !(scope_event(&replay->scope, series, 0)->flags & EVENT_TOOL))
+			stop_flags |= SPAN_ENA_FALLS;
+	source_skip_to(replay->source, horizon, stop_flags);
+}
+
+static struct error *check_end(const struct replay *replay)
+{
+	const struct scope *scope = &replay->scope;
+	if (view_needs_threads(scope->view) && scope->recording->outcome.threads_alive)
+		inputs_remark(scope->inputs,
+			      "%zu threads were still alive at the end; their rows are lagged, "
+			      "and the rest of their counts is in the row 'other'",
+			      (size_t)scope->recording->outcome.threads_alive);
+	if (!(scope->view->keeps & KEEP(REGION)) || replay->has_marks ||
+	    scope->recording->run.keeps_regions || replay->source->damage_count ||
+	    scope->recording->start_ns)
+		return NULL;
+	return error_new(ERROR_INPUT,
+			 "%s: it has no regions; record with rec --regions, or mark phases with "
+			 "rec --mark NAME",
+			 replay->origin->name);
+}
+
+static struct error *read_item(struct replay *replay)
+{
+	enum item item;
+	skip_ahead(replay);
+	TRY(source_next(replay->source, &item));
+	progress_show(replay->origin->name, replay->source->input.offset,
+		      replay->source->input.size);
+	inputs_review(replay->scope.inputs, replay->source, item);
+	vec_each (note, &replay->source->notes)
+		replay->has_marks |= note->kind == NOTE_MARK;
+	replay->has_ended = item == ITEM_END;
+	if (replay->has_ended)
+		TRY(check_end(replay));
+	if (replay->intervals.scope)
+		summer_feed(&replay->intervals, item);
+	if (replay->totals.scope && !replay->total) {
+		summer_feed(&replay->totals, item);
+		replay->total = summer_next(&replay->totals);
+	}
+	return NULL;
+}
+
+struct error *replay_advance(struct replay *replay)
+{
+	while (!(replay->bin = summer_next(&replay->intervals)) && !replay->has_ended)
+		TRY(read_item(replay));
+	if (!replay->bin)
+		replay->bin = TAKE(replay->total);
+	return NULL;
+}
+
+void replay_clear(struct replay *replay)
+{
+	summer_clear(&replay->intervals);
+	summer_clear(&replay->totals);
+	source_cleanup(&replay->scout);
+	inputs_close(replay->scope.inputs, &replay->source);
+	vec_free(&replay->scope.measure_of);
+}

@@ -1,0 +1,177 @@
+#include "report/engine/scaler.h"
+
+/* A task's series with no clock, which counts only while the task is on its CPU or core type. */
+static bool is_one_of_copies(const struct scope *scope, const struct series *series)
+{
+	return series->thread != NONE && series->clock == NONE && series->member_count &&
+	       (series->cpu != CPU_ANY || (scope_event(scope, series, 0)->flags & EVENT_CORE_TYPE));
+}
+
+static enum timing timing_of(const struct scope *scope, uint32_t index, uint32_t member)
+{
+	const struct series *series = &scope->recording->series.at[index];
+	if (series->clock == NONE)
+		return is_one_of_copies(scope, series) ? TIMING_SHARED : TIMING_OWN;
+	/* In a group with hardware events, even a software event takes turns. */
+	bool never_multiplexes =
+		scope_event(scope, series, member)->flags & EVENT_NEVER_MULTIPLEXED;
+	for (uint32_t other = 0;
+	     never_multiplexes && series->clock != index && other < series->member_count; other++)
+		never_multiplexes =
+			scope_event(scope, series, other)->flags & EVENT_NEVER_MULTIPLEXED;
+	return never_multiplexes || series->clock == index ? TIMING_NONE : TIMING_CLOCK;
+}
+
+static void plan_cell(struct scaler *scaler, const struct cells *cells, struct cell cell,
+		      struct intern *packages)
+{
+	const struct scope *scope = cells->scope;
+	const struct series *series = &scope->recording->series.at[cell.series];
+	cell.timing = timing_of(scope, cell.series, cell.member);
+	cell.val = cells_find(cells, cell.series, COLUMN_VAL + cell.member);
+	cell.run = cells_find(cells, cell.series, COLUMN_RUN);
+	cell.ena = cell.timing == TIMING_NONE	 ? cell.run
+		   : cell.timing == TIMING_CLOCK ? cells_find(cells, series->clock, COLUMN_RUN)
+						 : cells_find(cells, cell.series, COLUMN_ENA);
+	cell.family = scaler->family_of_series.at[cell.series];
+	cell.package = NONE;
+	if (scope_event(scope, series, cell.member)->flags & EVENT_PER_PKG) {
+		const struct cpu *cpu = machine_cpu(&scope->recording->machine, series->cpu);
+		const int32_t package[] = { (int32_t)series->members[cell.member], cpu->socket,
+					    cpu->die };
+		cell.package = intern_add(packages, package, sizeof(package));
+	}
+	vec_push(&scaler->cells, cell);
+}
+
+void scaler_plan(struct scaler *scaler, const struct cells *cells)
+{
+	const struct scope *scope = cells->scope;
+	SCOPED(intern) families = { 0 };
+	SCOPED(intern) packages = { 0 };
+	scaler->cells.count = scaler->family_of_series.count = 0;
+	for (uint32_t index = 0; index < cells->series.count; index++) {
+		const struct series *series = &scope->recording->series.at[index];
+		uint32_t *family = vec_push(&scaler->family_of_series, NONE);
+		if (!cells->series.at[index].has_reads)
+			continue;
+		if (is_one_of_copies(scope, series)) {
+			const uint32_t copies[] = { scope_event(scope, series, 0)->family,
+						    series->thread };
+			*family = intern_add(&families, copies, sizeof(copies));
+		}
+		for (uint32_t member = 0; member < series->member_count; member++) {
+			struct cell cell = { .series = index,
+					     .member = member,
+					     .measure = scope_measure(scope, series, member) };
+			if (cell.measure != NONE)
+				plan_cell(scaler, cells, cell, &packages);
+		}
+	}
+	scaler->families = intern_count(&families);
+	scaler->packages = intern_count(&packages);
+}
+
+static void find_shared_factors(struct scaler *scaler, const struct cells *cells)
+{
+	vec_reset(&scaler->most_ena, (size_t)scaler->families * cells->cuts);
+	vec_reset(&scaler->total_run, (size_t)scaler->families * cells->cuts);
+	for (uint32_t series = 0; scaler->families && series < scaler->family_of_series.count;
+	     series++) {
+		if (scaler->family_of_series.at[series] == NONE)
+			continue;
+		const uint64_t *ena = cells_deltas(cells, cells_find(cells, series, COLUMN_ENA));
+		const uint64_t *run = cells_deltas(cells, cells_find(cells, series, COLUMN_RUN));
+		size_t at = (size_t)scaler->family_of_series.at[series] * cells->cuts;
+		for (uint32_t cut = 0; cut < cells->cuts; cut++, at++) {
+			scaler->most_ena.at[at] = MAX(scaler->most_ena.at[at], ena[cut]);
+			scaler->total_run.at[at] += run[cut];
+		}
+	}
+}
+
+static struct tally scale_shared(uint64_t val, uint64_t run, uint64_t most_ena, uint64_t total_run,
+				 bool scales)
+{
+	if (total_run == 0)
+		return tally_of_cell(val, most_ena, 0, scales);
+	if (total_run >= most_ena || run == 0)
+		return tally_of_cell(val, run, run, scales);
+	struct tally tally = tally_of_cell(val, most_ena, total_run, scales);
+	scale_count(run, most_ena, total_run, &tally.ena);
+	tally.run = run;
+	return tally;
+}
+
+static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const struct cell *cell,
+			 const struct cut *cuts, struct tally *sums)
+{
+	const bool scales = !cells->scope->view->no_scale;
+	const uint32_t clock = cells->scope->recording->series.at[cell->series].clock;
+	for (size_t cut = 0; cut < cells->cuts; cut++) {
+		uint64_t val = cells_deltas(cells, cell->val)[cut],
+			 run = cells_deltas(cells, cell->run)[cut];
+		uint64_t ena = cells_deltas(cells, cell->ena)[cut];
+		bool lost = cells->lost.at[cell->series * (size_t)cells->cuts + cut];
+		if (cell->timing == TIMING_CLOCK) {
+			/* The clock was read a moment from the cell, at both edges. */
+			if (ena <= run ||
+			    ena - run <= cuts[cut].start.sweep_ns + cuts[cut].end.sweep_ns)
+				ena = run;
+			lost |= cells->lost.at[clock * (size_t)cells->cuts + cut];
+		}
+		if (cell->package != NONE && ena && run) {
+			bool *counted = &scaler->package_counted
+						 .at[cell->package * (size_t)cells->cuts + cut];
+			val = *counted ? 0 : val;
+			ena = *counted ? 0 : ena;
+			run = *counted ? 0 : run;
+			*counted = true;
+		}
+		size_t shared = cell->family * (size_t)cells->cuts + cut;
+		struct tally tally = cell->timing == TIMING_SHARED
+					     ? scale_shared(val, run, scaler->most_ena.at[shared],
+							    scaler->total_run.at[shared], scales)
+					     : tally_of_cell(val, ena, run, scales);
+		tally.flags |= lost ? SAW_LOST_STEP : 0;
+		tally_add(&sums[cut], &tally);
+	}
+}
+
+/* The common case, with nothing to consult but the cell itself. */
+static void sum_plain_cell(const struct cells *cells, const struct cell *cell,
+			   struct tally *restrict sums)
+{
+	const uint64_t *val = cells_deltas(cells, cell->val), *run = cells_deltas(cells, cell->run);
+	const uint64_t *ena = cells_deltas(cells, cell->ena);
+	const bool *lost = cells->lost.at + (size_t)cell->series * cells->cuts;
+	const bool scales = !cells->scope->view->no_scale;
+	for (size_t cut = 0, count = cells->cuts; cut < count; cut++) {
+		struct tally tally = tally_of_cell(val[cut], ena[cut], run[cut], scales);
+		tally.flags |= lost[cut] ? SAW_LOST_STEP : 0;
+		tally_add(&sums[cut], &tally);
+	}
+}
+
+void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
+		struct tally *sums)
+{
+	find_shared_factors(scaler, cells);
+	vec_reset(&scaler->package_counted, (size_t)scaler->packages * cells->cuts);
+	vec_each (cell, &scaler->cells) {
+		struct tally *own = sums + (size_t)cell->sum * cells->cuts;
+		if (cell->timing <= TIMING_NONE && cell->package == NONE)
+			sum_plain_cell(cells, cell, own);
+		else
+			sum_any_cell(scaler, cells, cell, cuts, own);
+	}
+}
+
+void scaler_clear(struct scaler *scaler)
+{
+	vec_free(&scaler->cells);
+	vec_free(&scaler->family_of_series);
+	vec_free(&scaler->most_ena);
+	vec_free(&scaler->total_run);
+	vec_free(&scaler->package_counted);
+}

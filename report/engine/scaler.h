@@ -1,0 +1,39 @@
+/* Scales each cell's deltas by the right time, and adds them to the sums that they belong to. */
+#pragma once
+
+#include "report/engine/cells.h"
+#include "report/engine/tally.h"
+
+/* What stands for the time that a cell should have been counting. */
+enum timing {
+	TIMING_OWN,    /* Its ena. */
+	TIMING_NONE,   /* Its run: it cannot multiplex, and ena includes time on other CPUs. */
+	TIMING_CLOCK,  /* The run of its series' clock. */
+	TIMING_SHARED, /* One factor for all the copies of a task's event. */
+};
+
+/* One member of one series. */
+struct cell {
+	uint32_t series, member, measure;
+	enum timing timing;
+	uint32_t val, run,
+		ena;	  /* Indexes in cells.columns; ena is the clock's run with TIMING_CLOCK. */
+	uint32_t family;  /* With TIMING_SHARED. */
+	uint32_t package; /* For a per-pkg event, else NONE. */
+	uint32_t sum;	  /* Set by the caller. */
+};
+
+struct scaler {
+	VEC(struct cell) cells; /* Those that the view needs, of the series that have reads. */
+	u32_vec family_of_series;
+	uint32_t families, packages;
+	u64_vec most_ena, total_run;
+	VEC(bool) package_counted;
+};
+
+/* Lists the cells anew. */
+void scaler_plan(struct scaler *scaler, const struct cells *cells);
+/* For the cuts of the last cells_advance(), adds to sums[cell.sum * cells->cuts + cut]. */
+void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
+		struct tally *sums);
+void scaler_clear(struct scaler *scaler);

@@ -1,0 +1,79 @@
+#include "report/engine/scope.h"
+
+bool scope_wants(const void *context, uint32_t index, uint32_t column)
+{
+	const struct scope *scope = context;
+	const struct series *series = &scope->recording->series.at[index];
+	if (column >= COLUMN_VAL)
+		return scope_measure(scope, series, column - COLUMN_VAL) != NONE;
+	if (series->clock != NONE && column == COLUMN_ENA)
+		return false;
+	/* Other series may be scaled by a task's times, whether or not its own events are wanted.
+	 */
+	if (series->thread != NONE || series->clock == index)
+		return true;
+	for (uint32_t member = 0; member < series->member_count; member++)
+		if (scope_measure(scope, series, member) != NONE)
+			return true;
+	return false;
+}
+
+static int32_t first_sibling(const struct machine *machine, int32_t number)
+{
+	const struct cpu *own = machine_cpu(machine, number);
+	vec_each (cpu, &machine->cpus)
+		if (own->core >= 0 && cpu->core == own->core && cpu->cluster == own->cluster &&
+		    cpu->die == own->die && cpu->socket == own->socket)
+			return cpu->number;
+	return number;
+}
+
+struct key scope_cell_key(const struct scope *scope, const struct series *series, uint32_t member)
+{
+	const struct machine *machine = &scope->recording->machine;
+	bool is_per_core = (scope_event(scope, series, member)->flags & EVENT_PER_CORE) &&
+			   !scope->view->is_cell_table;
+	struct key key = scope->key;
+	key_set_cpu(&key, scope->catalog, machine,
+		    is_per_core ? first_sibling(machine, series->cpu) : series->cpu);
+	return key;
+}
+
+static struct error *check_cpus(const struct scope *scope)
+{
+	const struct view *view = scope->view;
+	const struct recording *recording = scope->recording;
+	if (view->is_cell_table || !((view->keeps & KEEP_CPU_SIDE) || view->cpus.count))
+		return NULL;
+	if (!recording->run.keeps_cpus)
+		return error_new(ERROR_INPUT, "it does not say on which CPU each count fell; "
+					      "record with rec --split=cpu, or with -a");
+	if (recording->run.keeps_regions && (view->keeps & KEEP(REGION)))
+		return error_new(ERROR_INPUT,
+				 "rec --regions counts by thread, not by CPU, so --per-region "
+				 "cannot take a CPU key here; phases from rec --mark can");
+	if ((view->keeps & KEEP_CPU_SIDE & ~KEEP(CPU)) && !recording->machine.cpus.count)
+		return error_new(ERROR_INPUT,
+				 "it holds no topology, as perf's pipe form never does; "
+				 "use --per-cpu, or record with rec -a");
+	int last_cache = machine_last_cache(&recording->machine);
+	if ((view->keeps & KEEP(CACHE)) && MAX(view->cache_level, 1) > last_cache)
+		return error_new(ERROR_INPUT,
+				 "it describes no level %d cache; rep --info shows its machine",
+				 MAX(view->cache_level, 1));
+	bool has_chosen_cpu = !view->cpus.count;
+	vec_each (series, &recording->series)
+		has_chosen_cpu |= cpus_has(view->cpus, series->cpu);
+	return has_chosen_cpu ? NULL
+			      : error_new(ERROR_INPUT, "it has no counts for the CPUs of -C; "
+						       "record them with rec -C or -a");
+}
+
+struct error *scope_check(const struct scope *scope)
+{
+	if (view_needs_threads(scope->view) && !scope->recording->run.keeps_threads)
+		return error_new(ERROR_INPUT,
+				 "it does not say which thread made each count; record a "
+				 "command, -p or -t with rec --split=cpu,thread");
+	return check_cpus(scope);
+}

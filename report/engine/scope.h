@@ -1,0 +1,47 @@
+/* One recording as a query sees it: what every stage of summing needs to know. */
+#pragma once
+
+#include "report/engine/catalog.h"
+#include "report/inputs.h"
+
+struct scope {
+	struct inputs *inputs;
+	struct catalog *catalog;
+	const struct view *view;
+	const struct source *source;
+	const struct recording *recording;
+	/* The same recording read to its end, for threads' last names; else the recording itself.
+	 */
+	const struct recording *finished;
+	bool has_later_damage; /* Found by reading ahead. */
+	struct key key;	       /* Its host, command and trial. */
+	uint64_t offset_ns;    /* How long after the earliest of the files it started. */
+	u32_vec measure_of;    /* For each event. */
+};
+
+/* The measure of a series' member, or NONE if the view has no use for that cell. */
+static inline uint32_t scope_measure(const struct scope *scope, const struct series *series,
+				     uint32_t member)
+{
+	uint32_t measure = scope->measure_of.at[series->members[member]];
+	bool is_chosen = !scope->view->cpus.count || series->cpu == CPU_ANY ||
+			 cpus_has(scope->view->cpus, series->cpu);
+	/* The cells of a package are counted once between them, so all must be seen. */
+	is_chosen &= !scope->view->hinted_cpus.count ||
+		     cpus_has(scope->view->hinted_cpus, series->cpu) ||
+		     (scope->catalog->measures.at[measure].event.flags & EVENT_PER_PKG);
+	return is_chosen && scope->catalog->measures.at[measure].is_needed ? measure : NONE;
+}
+
+static inline const struct event *scope_event(const struct scope *scope,
+					      const struct series *series, uint32_t member)
+{
+	return &scope->recording->events.at[series->members[member]];
+}
+
+/* True if sums depend on this column. It is a column_filter. */
+bool scope_wants(const void *scope, uint32_t series, uint32_t column);
+/* The key of a cell, with the thread's keys and the region left absent. */
+struct key scope_cell_key(const struct scope *scope, const struct series *series, uint32_t member);
+/* Refuses a view that this recording cannot answer, naming the flag that would have kept it. */
+MUST_CHECK struct error *scope_check(const struct scope *scope);

@@ -1,0 +1,26 @@
+/* The time between two cuts, when its counts are to be shared out among threads or regions. */
+#pragma once
+
+#include "report/engine/lineage.h"
+#include "report/engine/parts.h"
+#include "report/engine/scaler.h"
+
+struct stretch {
+	const struct scope *scope;
+	const struct cut *cut;
+	bool is_total; /* It belongs to a total, so every thread gets a row. */
+	bool is_whole_run;
+	const struct cells *cells;
+	const struct scaler *scaler;
+	const struct tally *cell_tallies; /* One for each cell of the scaler. */
+	struct parts *parts;
+	const struct lineage *lineage;
+	int32_t phase; /* The region key of whatever no region claims. */
+	struct bin *bin;
+};
+
+/* Adds the cells to the bin by thread. */
+void stretch_split_by_thread(const struct stretch *stretch);
+/* Moves what regions counted out of the bin's rows for the phase, into rows of their own. */
+void stretch_split_by_region(const struct stretch *stretch);
+#define NO_REGION "(none)"

@@ -1,0 +1,33 @@
+/* Turns the items of one recording into bins: either its intervals, or its one total. */
+#pragma once
+
+#include "report/engine/stretch.h"
+
+struct summer {
+	const struct scope *scope;
+	bool is_total;
+	struct edges edges;
+	struct cells cells;
+	struct scaler scaler;
+	struct parts parts;
+	struct lineage lineage;
+
+	size_t planned_series; /* How many series had reads when the scaler was last planned. */
+	u32_vec slot_of_sum;
+	VEC(struct tally) sums;
+	size_t batch_start, batch_end, next_cut; /* In edges.cuts. */
+	bool is_in_block;
+
+	VEC(int32_t) phases; /* The name that each of edges.marks starts. */
+	size_t marks_passed;
+	int32_t phase;
+	bool bin_is_open;
+	struct bin bin, piece;
+};
+
+void summer_start(struct summer *summer, const struct scope *scope, bool is_total);
+/* Takes in the source's current item. Call summer_next() until it gives NULL before the next. */
+void summer_feed(struct summer *summer, enum item item);
+/* The next bin that has ended, borrowed until the next call. */
+const struct bin *summer_next(struct summer *summer);
+void summer_clear(struct summer *summer);

@@ -1,0 +1,267 @@
+/*
+ * Shares out a tree's counts among its threads. A root with no descendants is its tree. Otherwise
+ * each thread has what its own reads show, and over the whole run the rest goes to the root, if
+ * nobody else can have a claim on it, or else to "other".
+ */
+#include "common/clock.h"
+#include "report/engine/stretch.h"
+
+/* Deltas of one cell, or of a part of it. */
+struct share {
+	uint64_t val, run, clock;
+};
+
+struct split {
+	const struct stretch *stretch;
+	u32_vec first_cell; /* Of each series, in the scaler; the next series' is its end. */
+	VEC(struct share) descendants,
+		exited;			     /* For each cell, the sums of those threads' parts. */
+	VEC(bool) has_rows, has_open_claims; /* For each thread, and each root. */
+};
+
+static bool share_take(struct share *from, struct share amount)
+{
+	bool fits = from->val >= amount.val;
+	from->val -= MIN(from->val, amount.val);
+	from->run -= MIN(from->run, amount.run);
+	from->clock -= MIN(from->clock, amount.clock);
+	return fits;
+}
+
+static void share_add(struct share *sum, struct share more)
+{
+	*sum = (struct share){ sum->val + more.val, sum->run + more.run, sum->clock + more.clock };
+}
+
+static const struct series *series_of(const struct stretch *stretch, const struct cell *cell)
+{
+	return &stretch->scope->recording->series.at[cell->series];
+}
+
+static struct share share_of_part(const struct stretch *stretch, const struct cell *cell,
+				  uint32_t thread, uint32_t region)
+{
+	const struct parts *parts = stretch->parts;
+	const struct part_state *own =
+		parts_find(parts, (struct part_key){ cell->series, thread, region });
+	const struct part_state *clock =
+		cell->timing != TIMING_CLOCK
+			? own
+			: parts_find(parts, (struct part_key){ series_of(stretch, cell)->clock,
+							       thread, region });
+	return (struct share){ parts_delta(parts, own, COLUMN_VAL + cell->member),
+			       parts_delta(parts, own, COLUMN_RUN),
+			       parts_delta(parts, clock, COLUMN_RUN) };
+}
+
+static struct share share_of_tree(const struct stretch *stretch, const struct cell *cell)
+{
+	const struct tally *tree = &stretch->cell_tallies[cell->sum];
+	return (struct share){ tree->val, tree->run, tree->ena };
+}
+
+static void add_tally(struct split *split, const struct cell *cell, uint32_t thread,
+		      struct tally tally)
+{
+	const struct stretch *stretch = split->stretch;
+	const struct scope *scope = stretch->scope;
+	const struct series *series = series_of(stretch, cell);
+	struct key key = scope_cell_key(scope, series, cell->member);
+	key.id[DIM_REGION] = stretch->phase;
+	/* A thread has no row for a CPU that it never used. */
+	if (!(tally.flags & ~(uint32_t)SAW_LAG) && (scope->view->keeps & KEEP_CPU_SIDE) &&
+	    series->cpu != CPU_ANY)
+		return;
+	if (series->thread == NONE ? scope->view->pids.count || scope->view->tids.count
+				   : !lineage_set_keys(stretch->lineage, thread, &key))
+		return;
+	if (thread != NONE)
+		split->has_rows.at[thread] = true;
+	uint32_t slot = catalog_add_slot(scope->catalog, catalog_add_place(scope->catalog, &key),
+					 cell->measure);
+	tally_add(&bin_entry(stretch->bin, slot)->tally, &tally);
+}
+
+static void add_share(struct split *split, const struct cell *cell, uint32_t thread,
+		      struct share share, uint32_t flags)
+{
+	/* A thread's clock is read at other moments than its cell, so it is used only if it must
+	 * be. */
+	const struct tally *tree = &split->stretch->cell_tallies[cell->sum];
+	uint64_t ena = tree->ena > tree->run ? MAX(share.clock, share.run) : share.run;
+	struct tally tally =
+		tally_of_cell(share.val, ena, share.run, !split->stretch->scope->view->no_scale);
+	tally.flags |= flags & SAW_LOST_STEP ? flags | SAW_ESTIMATE : flags;
+	add_tally(split, cell, thread, tally);
+}
+
+static bool is_childless(const struct stretch *stretch, uint32_t root)
+{
+	const struct moment *end = &stretch->cut->end;
+	return stretch->lineage->kin.at[root].first_fork_ns > end->time_ns + end->sweep_ns;
+}
+
+static bool is_finished_by(const struct thread *thread, const struct cut *cut)
+{
+	return (thread->flags & THREAD_COMPLETE) &&
+	       (cut->ends_recording || thread->exit_ns <= cut->end.time_ns);
+}
+
+static bool has_gaps(const struct stretch *stretch)
+{
+	return stretch->scope->source->damage_count ||
+	       stretch->scope->finished->outcome.was_damaged || stretch->scope->has_later_damage;
+}
+
+/* Damage may have taken some of a thread's reads, so after it none is called exact. */
+static uint32_t lag_of(const struct stretch *stretch, uint32_t index)
+{
+	const struct thread *thread = lineage_thread(stretch->lineage, index);
+	bool is_within = thread->birth_ns >= stretch->cut->start.time_ns &&
+			 is_finished_by(thread, stretch->cut);
+	return is_within && !has_gaps(stretch) ? 0 : SAW_LAG;
+}
+
+static void add_part(struct split *split, const struct part_state *state)
+{
+	const struct stretch *stretch = split->stretch;
+	uint32_t thread = state->key.thread,
+		 root = stretch->scope->recording->series.at[state->key.series].thread;
+	if (root == NONE || is_childless(stretch, root) ||
+	    (thread == root && stretch->is_whole_run))
+		return;
+	uint32_t flags = lag_of(stretch, thread) | (state->lost_step ? SAW_LOST_STEP : 0);
+	for (uint32_t i = split->first_cell.at[state->key.series];
+	     i < split->first_cell.at[state->key.series + 1]; i++) {
+		const struct cell *cell = &stretch->scaler->cells.at[i];
+		struct share share = share_of_part(stretch, cell, thread, NONE);
+		add_share(split, cell, thread, share, flags);
+		share_add(&split->descendants.at[i], share);
+		if (lineage_thread(stretch->lineage, thread)->flags & THREAD_COMPLETE)
+			share_add(&split->exited.at[i], share);
+	}
+}
+
+static void add_remainder(struct split *split, const struct cell *cell, uint32_t root)
+{
+	const struct stretch *stretch = split->stretch;
+	const struct recording *recording = stretch->scope->recording;
+	bool is_all_known =
+		!recording->outcome.records_lost && !has_gaps(stretch) && !recording->start_ns;
+	struct share rest = share_of_tree(stretch, cell);
+	uint32_t flags = share_take(&rest, split->descendants.at[cell->sum]) ? 0 : SAW_LOST_STEP;
+	flags |= stretch->cell_tallies[cell->sum].flags & SAW_LOST_STEP;
+	if (is_all_known && !split->has_open_claims.at[root]) {
+		add_share(split, cell, root, rest, flags);
+		return;
+	}
+	struct share own = share_of_part(stretch, cell, root, REGION_OF_SETTLED);
+	bool is_settled = is_all_known && share_take(&own, split->exited.at[cell->sum]) &&
+			  parts_find(stretch->parts,
+				     (struct part_key){ cell->series, root, REGION_OF_SETTLED });
+	if (!is_settled)
+		own = share_of_part(stretch, cell, root, NONE);
+	flags |= share_take(&rest, own) ? 0 : SAW_LOST_STEP;
+	add_share(split, cell, root, own, is_settled ? 0 : SAW_LAG);
+	add_share(split, cell, NONE, rest, flags);
+}
+
+/* Its later samples will be measured from where the tree stands now. */
+static void add_childless_root(struct split *split, const struct cell *cell, uint32_t root)
+{
+	const struct stretch *stretch = split->stretch;
+	const struct cell_column *columns = stretch->cells->columns.at;
+	add_tally(split, cell, root, stretch->cell_tallies[cell->sum]);
+	if (stretch->lineage->kin.at[root].first_fork_ns == TIME_NEVER &&
+	    !stretch->scope->view->follow)
+		return;
+	struct part_key key = { cell->series, root, NONE };
+	parts_set(stretch->parts, key, COLUMN_VAL + cell->member, columns[cell->val].last);
+	parts_set(stretch->parts, key, COLUMN_RUN, columns[cell->run].last);
+	key.series = series_of(stretch, cell)->clock;
+	if (cell->timing == TIMING_CLOCK)
+		parts_set(stretch->parts, key, COLUMN_RUN, columns[cell->ena].last);
+}
+
+/* In a total, a thread that lived in it and has no reads still has a row. */
+static void add_unread_threads(struct split *split)
+{
+	const struct stretch *stretch = split->stretch;
+	SCOPED(intern) seen = { 0 };
+	VEC(const struct cell *) one_per_measure = { 0 };
+	vec_each (cell, &stretch->scaler->cells)
+		if (series_of(stretch, cell)->thread != NONE &&
+		    intern_add(&seen, &cell->measure, sizeof(cell->measure)) ==
+			    one_per_measure.count)
+			vec_push(&one_per_measure, cell);
+	for (uint32_t index = 0; index < split->has_rows.count; index++) {
+		const struct thread *thread = lineage_thread(stretch->lineage, index);
+		bool has_lived = thread->birth_ns <= stretch->cut->end.time_ns &&
+				 (!(thread->flags & THREAD_EXITED) ||
+				  thread->exit_ns > stretch->cut->start.time_ns);
+		if (has_lived && !split->has_rows.at[index])
+			vec_each (cell, &one_per_measure)
+				add_tally(split, *cell, index,
+					  (struct tally){ .flags = lag_of(stretch, index) });
+	}
+	vec_free(&one_per_measure);
+}
+
+static void split_start(struct split *split)
+{
+	const struct stretch *stretch = split->stretch;
+	const struct scaler *scaler = stretch->scaler;
+	for (uint32_t series = 0, cell = 0; series <= stretch->scope->recording->series.count;
+	     series++) {
+		while (cell < scaler->cells.count && scaler->cells.at[cell].series < series)
+			cell++;
+		vec_push(&split->first_cell, cell);
+	}
+	vec_resize(&split->descendants, scaler->cells.count);
+	vec_resize(&split->exited, scaler->cells.count);
+	vec_resize(&split->has_rows, stretch->lineage->kin.count);
+	if (!stretch->is_whole_run)
+		return;
+	vec_resize(&split->has_open_claims, stretch->lineage->kin.count);
+	vec_each (kin, &stretch->lineage->kin) {
+		uint32_t index = vec_index(&stretch->lineage->kin, kin);
+		if (kin->root != index &&
+		    !is_finished_by(lineage_thread(stretch->lineage, index), stretch->cut))
+			split->has_open_claims.at[kin->root] = true;
+	}
+}
+
+static void split_clear(struct split *split)
+{
+	vec_free(&split->first_cell);
+	vec_free(&split->descendants);
+	vec_free(&split->exited);
+	vec_free(&split->has_rows);
+	vec_free(&split->has_open_claims);
+}
+
+void stretch_split_by_thread(const struct stretch *stretch)
+{
+	SCOPED(split) split = { .stretch = stretch };
+	split_start(&split);
+	vec_each (index, &stretch->parts->changed)
+		if (stretch->parts->states.at[*index].key.region == NONE)
+			add_part(&split, &stretch->parts->states.at[*index]);
+	/* Damage or a lost record can hide that a root has forked. */
+	bool may_hide_forks = has_gaps(stretch) || stretch->scope->recording->outcome.records_lost;
+	vec_each (cell, &stretch->scaler->cells) {
+		uint32_t root = series_of(stretch, cell)->thread;
+		bool is_inherited =
+			scope_event(stretch->scope, series_of(stretch, cell), cell->member)
+				->attr.perf.inherit_stat;
+		if (root == NONE)
+			add_tally(&split, cell, NONE, stretch->cell_tallies[cell->sum]);
+		else if (is_childless(stretch, root) &&
+			 !(may_hide_forks && is_inherited && stretch->is_whole_run))
+			add_childless_root(&split, cell, root);
+		else if (stretch->is_whole_run)
+			add_remainder(&split, cell, root);
+	}
+	if (stretch->is_total && !(stretch->scope->view->keeps & KEEP_CPU_SIDE))
+		add_unread_threads(&split);
+}

@@ -1,0 +1,110 @@
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/progress.h"
+#include "format/definitions.h"
+#include "format/writer.h"
+#include "report/export/export.h"
+
+struct conversion {
+	struct writer *writer;
+	struct buffer records;
+	size_t series;	      /* How many the copy has been told of. */
+	size_t damage_before; /* In earlier recordings of the source. */
+};
+
+static void conversion_clear(struct conversion *conversion)
+{
+	writer_cleanup(&conversion->writer);
+	buffer_clear(&conversion->records);
+}
+
+static void copy_definitions(struct conversion *conversion, const struct source *source,
+			     bool begins)
+{
+	const struct recording *recording = &source->recording;
+	conversion->records.count = 0;
+	conversion->series = recording->series.count;
+	definitions_put(&conversion->records, recording);
+	if (begins)
+		writer_begin(conversion->writer, &conversion->records, recording->anchor);
+	else
+		writer_amend(conversion->writer, &conversion->records);
+}
+
+static void copy_records(struct conversion *conversion, const struct source *source,
+			 enum block_type type)
+{
+	struct buffer *records = &conversion->records;
+	records->count = 0;
+	vec_each (thread, &source->threads_defined)
+		record_put(records, RECORD_THREAD, &source->recording.threads.at[*thread]);
+	vec_each (region, &source->regions_defined)
+		record_put(records, RECORD_REGION, &source->recording.regions.at[*region]);
+	vec_each (part, &source->parts)
+		record_put(records, RECORD_PART, part);
+	vec_each (note, &source->notes)
+		record_put(records, RECORD_NOTE, note);
+	writer_records(conversion->writer, type, records);
+}
+
+/* The copy is whole, but must not pass for a recording that lost nothing. */
+static void copy_outcome(struct conversion *conversion, const struct source *source)
+{
+	struct outcome outcome = source->recording.outcome;
+	conversion->records.count = 0;
+	for (size_t i = conversion->damage_before; i < source->damage.count; i++) {
+		const struct damage *damage = &source->damage.at[i];
+		AUTO_FREE char *until = damage->to_ns == TIME_NEVER
+						? xstrdup("the end")
+						: xasprintf("%.6f s", clock_seconds(damage->to_ns));
+		AUTO_FREE char *text = xasprintf("this is a copy of a damaged recording, which "
+						 "lacked the reads from %.6f s to %s",
+						 clock_seconds(damage->from_ns), until);
+		record_put(&conversion->records, RECORD_NOTE,
+			   &(struct note){ .kind = NOTE_WARNING,
+					   .time_ns = damage->from_ns,
+					   .text = text });
+		outcome.was_damaged = true;
+	}
+	conversion->damage_before = source->damage.count;
+	writer_records(conversion->writer, BLOCK_NOTES, &conversion->records);
+	writer_end(conversion->writer, &outcome);
+}
+
+static void copy_item(struct conversion *conversion, const struct source *source, enum step step)
+{
+	const struct recording *recording = &source->recording;
+	if (step == STEP_BEGIN || recording->series.count != conversion->series)
+		copy_definitions(conversion, source, step == STEP_BEGIN);
+	writer_set_wall_clock(conversion->writer, recording->anchor.time_ns,
+			      recording->anchor.wall_ns);
+	if (step == STEP_TICKS)
+		writer_ticks(conversion->writer, &source->ticks);
+	else if (step == STEP_PARTS || step == STEP_NOTES)
+		copy_records(conversion, source, step == STEP_PARTS ? BLOCK_PARTS : BLOCK_NOTES);
+	else if (step == STEP_END)
+		copy_outcome(conversion, source);
+}
+
+struct error *export_convert(struct inputs *inputs, const struct view *view UNUSED,
+			     const struct outfile *file)
+{
+	if (inputs->origins.count > 1)
+		return error_new(ERROR_USAGE,
+				 "--convert takes one recording, or the files of one rotated set");
+	/* With no id, the copy is never taken for a piece of the set that it came from. */
+	SCOPED(conversion) conversion = { .writer = writer_new(file->fd, 0) };
+	SCOPED(walk) walk = { .inputs = inputs, .options.long_blocks = true };
+	for (enum step step;;) {
+		TRY(walk_next(&walk, &step));
+		if (step == STEP_DONE && !walk.recording)
+			return error_new(ERROR_INPUT, "nothing in %s can be read",
+					 inputs->origins.at[0].name);
+		if (step == STEP_DONE)
+			return writer_finish(conversion.writer);
+		progress_show(file->path, walk.source->input.offset, walk.source->input.size);
+		copy_item(&conversion, walk.source, step);
+		TRY(writer_flush(conversion.writer));
+	}
+}

@@ -1,0 +1,16 @@
+/* Writing recordings in other forms. Each export makes its own pass over the inputs. */
+#pragma once
+
+#include "report/export/outfile.h"
+#include "report/view.h"
+
+typedef struct error *export_fn(struct inputs *inputs, const struct view *view,
+				const struct outfile *file);
+
+/* Our own format: a clean copy of whatever can be read. */
+MUST_CHECK export_fn export_convert;
+MUST_CHECK export_fn export_sqlite;
+MUST_CHECK export_fn export_perf_data;
+MUST_CHECK export_fn export_perfetto;
+MUST_CHECK export_fn export_openmetrics;
+MUST_CHECK export_fn export_html;

@@ -1,0 +1,85 @@
+#include "report/export/outfile.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+
+/* Only one export is open at a time. */
+static const char *volatile unfinished;
+
+static void remove_and_die(int number)
+{
+	if (unfinished)
+		unlink(unfinished);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+struct error *refuse_overwriting(const char *path, const struct inputs *inputs)
+{
+	struct stat target, input;
+	if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
+		return NULL;
+	vec_each (origin, &inputs->origins)
+		vec_each (file, &origin->files)
+			if ((file->fd >= 0 ? fstat(file->fd, &input) : stat(file->path, &input)) ==
+				    0 &&
+			    input.st_dev == target.st_dev && input.st_ino == target.st_ino)
+				return error_new(
+					ERROR_USAGE,
+					"%s is the recording being read; write to another name",
+					path);
+	return NULL;
+}
+
+struct error *outfile_open(struct outfile *file, const char *path, const struct inputs *inputs)
+{
+	struct stat status;
+	*file = (struct outfile){ .path = path, .fd = -1 };
+	TRY(refuse_overwriting(path, inputs));
+	if (strcmp(path, "-") == 0) {
+		file->fd = dup(STDOUT_FILENO);
+	} else if (stat(path, &status) == 0 &&
+		   (!S_ISREG(status.st_mode) ||
+		    strncmp(path, "/dev/std", strlen("/dev/std")) == 0)) {
+		file->fd = open(path, O_WRONLY | O_CLOEXEC);
+	} else {
+		AUTO_FREE char *name = xasprintf("%s%s.XXXXXX", path[0] == '/' ? "" : "./", path);
+		file->fd = mkostemp(name, O_CLOEXEC);
+		if (file->fd >= 0)
+			unfinished = file->temporary = TAKE(name);
+		const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+		for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+			signal(signals[i], remove_and_die);
+		signal(SIGXFSZ, SIG_IGN);
+	}
+	return file->fd >= 0 ? NULL : error_os("cannot create %s", path);
+}
+
+struct error *outfile_commit(struct outfile *file)
+{
+	if (!file->temporary)
+		return NULL;
+	mode_t mask = umask(0);
+	umask(mask);
+	if (fchmod(file->fd, 0666 & ~mask) != 0 || rename(file->temporary, file->path) != 0)
+		return error_os("cannot create %s", file->path);
+	unfinished = NULL;
+	free(TAKE(file->temporary));
+	return NULL;
+}
+
+void outfile_clear(struct outfile *file)
+{
+	if (!file->path)
+		return;
+	close_fd(&file->fd);
+	if (file->temporary)
+		unlink(file->temporary);
+	unfinished = NULL;
+	free(TAKE(file->temporary));
+}

@@ -1,0 +1,31 @@
+/* The files being reported on, and what the user must be told about them. */
+#pragma once
+
+#include "format/source.h"
+
+struct inputs {
+	origin_vec origins;
+	struct intern remarks; /* Each is said once, however many passes come upon it. */
+	bool is_damaged;
+};
+
+PRINTF(2, 3) void inputs_remark(struct inputs *inputs, const char *fmt, ...);
+/* Takes in what the notes, or at ITEM_END the outcome, of @source say about trusting it. */
+void inputs_review(struct inputs *inputs, const struct source *source, enum item item);
+/* Takes in the damage that *source met, and frees it. */
+void inputs_close(struct inputs *inputs, struct source **source);
+void inputs_say_remarks(const struct inputs *inputs);
+void inputs_clear(struct inputs *inputs);
+
+/* Steps through every item of every recording of every origin. */
+struct walk {
+	struct inputs *inputs;
+	struct source_options options;
+	size_t origin;
+	struct source *source;
+	bool is_in_recording;
+	uint32_t recording; /* Counts from 1, across the origins. */
+};
+enum step { STEP_END = ITEM_END, STEP_TICKS, STEP_PARTS, STEP_NOTES, STEP_BEGIN, STEP_DONE };
+MUST_CHECK struct error *walk_next(struct walk *walk, enum step *step);
+void walk_clear(struct walk *walk);

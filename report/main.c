@@ -1,0 +1,154 @@
+/* rep: replays recordings. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/progress.h"
+#include "report/inspect.h"
+#include "report/options.h"
+#include "report/sql/relation.h"
+#include "report/sql/sql.h"
+
+enum status { STATUS_FINE, STATUS_FAILED, STATUS_USAGE, STATUS_DAMAGED, STATUS_REGRESSION };
+
+struct report {
+	const struct options *options;
+	struct inputs inputs;
+	struct out out;
+	bool has_regression;
+};
+
+static void look_for_regressions(struct report *report, const struct query *query,
+				 const struct page *page)
+{
+	const struct options *options = report->options;
+	vec_each (row, &page->rows) {
+		/* With -M, the events beside a metric are its inputs, not what is being judged. */
+		bool is_chosen = row_is_metric(row)
+					 ? query->metrics.formulas.at[row->formula].is_chosen
+					 : query->view.event_patterns.count ||
+						   !view_names_metrics(&query->view);
+		enum verdict bad = VERDICT_HIGHER;
+		vec_each (name, &options->higher_is_better)
+			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
+		const struct spread *spread = row->spread;
+		/* A rise from nothing has no percentage, and is above any. */
+		bool is_from_zero = spread->verdict == VERDICT_UNDEFINED && spread->p < 0.05 &&
+				    (row->value > 0) == (bad == VERDICT_HIGHER);
+		if (!is_chosen || !(is_from_zero || (spread->verdict == bad &&
+						     fabs(spread->change) > options->fail_above)))
+			continue;
+		report->has_regression = true;
+		inputs_remark(&report->inputs,
+			      "regression: %s went from %.6g to %.6g, past --fail-above %g",
+			      row->name, spread->base, row->value, options->fail_above);
+	}
+}
+
+static struct error *print_results(struct report *report)
+{
+	const struct options *options = report->options;
+	OWNED(query) query = NULL;
+	TRY(query_open(&report->inputs, &options->view, &query));
+	OWNED(printer) printer = NULL;
+	TRY(printer_open(&report->out, &options->style, query, &printer));
+	for (const struct page *page; !report->out.error;) {
+		TRY(query_next(query, &page));
+		if (!page)
+			break;
+		printer->ops->page(printer, page);
+		if (!isnan(options->fail_above))
+			look_for_regressions(report, query, page);
+		if (options->view.follow)
+			out_write(&report->out);
+	}
+	if (printer->ops->finish)
+		printer->ops->finish(printer);
+	return NULL;
+}
+
+static struct error *act(struct report *report)
+{
+	const struct options *options = report->options;
+	enum format format = options->style.format;
+	switch (options->action) {
+	case ACTION_REPORT:
+		return print_results(report);
+	case ACTION_SQL:
+		return sql_print(&report->inputs, &options->view, options->sql, &report->out,
+				 format);
+	case ACTION_INFO:
+		return inspect_info(&report->inputs, &report->out);
+	case ACTION_CHECK:
+		return inspect_check(&report->inputs, &report->out);
+	case ACTION_LIST:
+		return inspect_list(&report->inputs, &options->view, &report->out, format);
+	case ACTION_DUMP:
+		/* A table would have to hold every read in memory to line them up. */
+		return relation_print(&reads_relation,
+				      &(struct relation_context){ .inputs = &report->inputs,
+								  .view = &options->view },
+				      &report->out, format == FORMAT_TABLE ? FORMAT_CSV : format);
+	default:
+		return NULL;
+	}
+}
+
+static struct error *run_export(struct report *report, const struct export *export)
+{
+	SCOPED(outfile) file = { 0 };
+	TRY(outfile_open(&file, export->path, &report->inputs));
+	TRY(error_wrap(export->write(&report->inputs, &report->options->view, &file), "%s",
+		       export->path));
+	return outfile_commit(&file);
+}
+
+static struct error *run(struct report *report)
+{
+	const struct options *options = report->options;
+	if (options->action == ACTION_HELP || options->action == ACTION_VERSION) {
+		buffer_text(&report->out.text, options->action == ACTION_HELP
+						       ? options_help
+						       : "rep (recrep) " RECREP_VERSION "\n");
+		return out_flush(&report->out);
+	}
+	bool reads_twice = options->exports.count || options->action == ACTION_SQL ||
+			   view_needs_threads(&options->view);
+	TRY(origins_find(&options->paths, reads_twice && !options->view.follow,
+			 &report->inputs.origins));
+	if (options->output && strcmp(options->output, "-") != 0) {
+		TRY(refuse_overwriting(options->output, &report->inputs));
+		report->out.fd = open(options->output,
+				      O_WRONLY | O_CREAT | O_CLOEXEC |
+					      (options->appends ? O_APPEND : O_TRUNC),
+				      0666);
+		if (report->out.fd < 0)
+			return error_os("cannot create %s", options->output);
+	}
+	if (!options->view.follow)
+		progress_enable(NS_PER_S);
+	vec_each (export, &options->exports)
+		TRY(run_export(report, export));
+	struct error *error = act(report);
+	return error_first(error,
+			   error_wrap(out_flush(&report->out), "%s", options->output ?: "stdout"));
+}
+
+int main(int argc, char **argv)
+{
+	SCOPED(options) options = { 0 };
+	struct report report = { .options = &options, .out.fd = STDOUT_FILENO };
+	OWNED(error) error = options_parse(argc, argv, &options) ?: run(&report);
+	progress_hide();
+	inputs_say_remarks(&report.inputs);
+	inputs_clear(&report.inputs);
+	out_clear(&report.out);
+	if (error) {
+		say("%s", error->message);
+		return error->kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
+	}
+	return report.inputs.is_damaged ? STATUS_DAMAGED
+	       : report.has_regression	? STATUS_REGRESSION
+					: STATUS_FINE;
+}

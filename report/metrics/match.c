@@ -1,0 +1,57 @@
+#include "report/metrics/match.h"
+
+#include "common/generic.h"
+#include "common/text.h"
+
+struct event_name event_name_parse(struct pool *pool, const char *text)
+{
+	struct event_name name = { .whole = text, .pmu = "", .base = text, .modifiers = "" };
+	const char *opening = strchr(text, '/'), *closing = strrchr(text, '/'),
+		   *colon = strrchr(text, ':');
+	if (opening != closing && !memchr(text, ':', (size_t)(opening - text))) {
+		name.pmu = pool_strndup(pool, text, (size_t)(opening - text));
+		name.base = pool_strndup(pool, opening + 1, (size_t)(closing - opening - 1));
+		name.modifiers = closing + 1;
+		const char *renamed = strstr(name.base, ",name=");
+		if (renamed && !strchr(renamed + 1, ','))
+			name.base = renamed + strlen(",name=");
+	} else if (colon && colon[1] && !colon[1 + strspn(colon + 1, "ukhGHIDeWpPSbRX")]) {
+		name.base = pool_strndup(pool, text, (size_t)(colon - text));
+		name.modifiers = colon + 1;
+	}
+	name.is_generic = generic_event_find(name.base, &name.type, &name.config);
+	return name;
+}
+
+bool measure_is_clock(const struct measure *measure)
+{
+	return event_is(&measure->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK) ||
+	       event_is(&measure->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+static bool levels_fit(const char *modifiers, const struct measure *measure)
+{
+	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
+	return (!user && !kernel) || strcmp(measure->levels, !kernel ? "u"
+							     : user  ? "uk"
+								     : "k") == 0;
+}
+
+enum match event_name_match(const struct event_name *name, const struct measure *measure,
+			    const struct event_name *own)
+{
+	const struct event *event = &measure->event;
+	if (strcasecmp(name->whole, measure->name) == 0 ||
+	    strcasecmp(name->whole, event->name) == 0 ||
+	    strcasecmp(name->whole, event->metric_id) == 0)
+		return MATCH_EXACT;
+	bool is_same =
+		strcasecmp(name->base, own->base) == 0 ||
+		(name->is_generic &&
+		 (event_is(event, name->type, name->config) ||
+		  (own->is_generic && own->type == name->type && own->config == name->config)));
+	bool pmu_fits = !*name->pmu || strcasestr(event->pmu, name->pmu) ||
+			strcasecmp(name->pmu, own->pmu) == 0;
+	return is_same && pmu_fits && levels_fit(name->modifiers, measure) ? MATCH_LOOSE
+									   : MATCH_NONE;
+}

@@ -1,0 +1,371 @@
+#include "report/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+
+#include "common/clock.h"
+#include "common/flags.h"
+#include "common/text.h"
+
+enum {
+	FLAG_TICKS = 256,
+	FLAG_SUMMARY,
+	FLAG_TIME,
+	FLAG_METRIC,
+	FLAG_TABLES,
+	FLAG_CONST,
+	FLAG_TOPDOWN,
+	FLAG_TD_LEVEL,
+	FLAG_METRIC_ONLY,
+	FLAG_NO_SCALE,
+	FLAG_HYBRID_MERGE,
+	FLAG_FORMAT,
+	FLAG_APPEND,
+	FLAG_TOP,
+	FLAG_NO_BIG_NUM,
+	FLAG_NO_CSV_SUMMARY,
+	FLAG_FOLLOW,
+	FLAG_COMPARE,
+	FLAG_FAIL_ABOVE,
+	FLAG_HIGHER_IS_BETTER,
+	/* Each of these is followed by one value for each entry of its table. */
+	FLAG_ACTIONS = 512,
+	FLAG_EXPORTS = 768,
+	FLAG_GROUPINGS = 1024,
+};
+
+static const struct {
+	const char *name;
+	export_fn *write;
+} exporters[] = {
+	{ "convert", export_convert }, { "sqlite", export_sqlite },
+	/* EXPORTS */
+};
+
+static const struct option plain_flags[] = {
+	{ "input", required_argument, NULL, 'i' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, 't' },
+	{ "interval-print", required_argument, NULL, 'I' },
+	{ "metrics", required_argument, NULL, 'M' },
+	{ "field-separator", required_argument, NULL, 'x' },
+	{ "json-output", no_argument, NULL, 'j' },
+	{ "no-aggr", no_argument, NULL, 'A' },
+	{ "no-merge", no_argument, NULL, 'A' },
+	{ "big-num", no_argument, NULL, 'B' },
+	{ "ticks", no_argument, NULL, FLAG_TICKS },
+	{ "summary", no_argument, NULL, FLAG_SUMMARY },
+	{ "time", required_argument, NULL, FLAG_TIME },
+	{ "metric", required_argument, NULL, FLAG_METRIC },
+	{ "tables", required_argument, NULL, FLAG_TABLES },
+	{ "const", required_argument, NULL, FLAG_CONST },
+	{ "topdown", no_argument, NULL, FLAG_TOPDOWN },
+	{ "td-level", required_argument, NULL, FLAG_TD_LEVEL },
+	{ "metric-only", no_argument, NULL, FLAG_METRIC_ONLY },
+	{ "no-scale", no_argument, NULL, FLAG_NO_SCALE },
+	{ "hybrid-merge", no_argument, NULL, FLAG_HYBRID_MERGE },
+	{ "format", required_argument, NULL, FLAG_FORMAT },
+	{ "append", no_argument, NULL, FLAG_APPEND },
+	{ "top", required_argument, NULL, FLAG_TOP },
+	{ "no-big-num", no_argument, NULL, FLAG_NO_BIG_NUM },
+	{ "no-csv-summary", no_argument, NULL, FLAG_NO_CSV_SUMMARY },
+	{ "follow", no_argument, NULL, FLAG_FOLLOW },
+	{ "compare", no_argument, NULL, FLAG_COMPARE },
+	{ "fail-above", required_argument, NULL, FLAG_FAIL_ABOVE },
+	{ "higher-is-better", required_argument, NULL, FLAG_HIGHER_IS_BETTER },
+	{ "sql", required_argument, NULL, FLAG_ACTIONS + ACTION_SQL },
+	{ "info", no_argument, NULL, FLAG_ACTIONS + ACTION_INFO },
+	{ "dump", no_argument, NULL, FLAG_ACTIONS + ACTION_DUMP },
+	{ "list", no_argument, NULL, FLAG_ACTIONS + ACTION_LIST },
+	{ "check", no_argument, NULL, FLAG_ACTIONS + ACTION_CHECK },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+};
+
+static const struct option *list_flags(struct pool *pool)
+{
+	VEC(struct option) flags = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(plain_flags); i++)
+		vec_push(&flags, plain_flags[i]);
+	for (int i = 0; i < (int)ARRAY_SIZE(exporters); i++)
+		vec_push(&flags, { exporters[i].name, required_argument, NULL, FLAG_EXPORTS + i });
+	for (int i = 0; groupings[i].name; i++)
+		vec_push(&flags,
+			 { pool_printf(pool, "per-%s", groupings[i].name),
+			   groupings[i].keeps & KEEP(CACHE) ? optional_argument : no_argument, NULL,
+			   FLAG_GROUPINGS + i });
+	vec_push(&flags, { 0 });
+	return pool_keep(pool, flags.at);
+}
+
+static struct error *take_grouping(struct view *view, const struct grouping *grouping,
+				   const char *level)
+{
+	view->keeps |= grouping->keeps;
+	if (!level)
+		return NULL;
+	view->cache_level =
+		tolower((uint8_t)level[0]) == 'l' && level[1] && !level[2] ? level[1] - '0' : 0;
+	if (view->cache_level < 1 || view->cache_level > CACHE_LEVELS)
+		return error_new(ERROR_USAGE, "--per-cache takes a level from L1 to L%d, not '%s'",
+				 CACHE_LEVELS, level);
+	return NULL;
+}
+
+static struct error *take_window(struct options *options, const char *text)
+{
+	struct view *view = &options->view;
+	char *start = pool_strdup(&options->pool, text), *end = strchr(start, ',');
+	if (!end)
+		return error_new(ERROR_USAGE,
+				 "--time takes two times in seconds, such as 1.5,3 or 10, or ,2");
+	*end++ = '\0';
+	if (*text_trim(start))
+		TRY(flag_duration("--time", start, NS_PER_S, &view->window_start_ns));
+	if (*text_trim(end))
+		TRY(flag_duration("--time", end, NS_PER_S, &view->window_end_ns));
+	return view->window_start_ns < view->window_end_ns
+		       ? NULL
+		       : error_new(ERROR_USAGE, "--time %s ends before it starts", text);
+}
+
+static struct error *take_definition(struct options *options, int flag, const char *text)
+{
+	char *name = pool_strdup(&options->pool, text), *value = strchr(name, '=');
+	if (value)
+		*value++ = '\0';
+	if (!value || !*text_trim(name) || !*text_trim(value))
+		return error_new(ERROR_USAGE, flag == FLAG_METRIC ? "--metric takes NAME=EXPRESSION"
+								  : "--const takes NAME=NUMBER");
+	vec_each (metric, &options->view.own_metrics)
+		if (flag == FLAG_METRIC && strcasecmp(metric->name, name) == 0)
+			return error_new(ERROR_USAGE, "--metric defines %s twice", name);
+	double number;
+	if (flag == FLAG_METRIC)
+		vec_push(&options->view.own_metrics, metric_new(name, value));
+	else if (text_to_double(value, &number))
+		vec_push(&options->view.constants, { name + (*name == '#'), number });
+	else
+		return error_new(ERROR_USAGE, "--const %s takes a number, not '%s'", name, value);
+	return NULL;
+}
+
+static struct error *take_format(struct style *style, const char *name)
+{
+	static const char *const names[] = {
+		[FORMAT_TABLE] = "table", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"
+	};
+	for (style->format = 0; style->format < ARRAY_SIZE(names); style->format++)
+		if (strcasecmp(name, names[style->format]) == 0)
+			return NULL;
+	return error_new(ERROR_USAGE, "--format takes table, csv or json, not '%s'", name);
+}
+
+static struct error *take_view_flag(struct options *options, int flag, const char *value)
+{
+	struct view *view = &options->view;
+	uint64_t level = 0;
+	switch (flag) {
+	case 'e':
+		text_split_events(&options->pool, value, &view->event_patterns);
+		return NULL;
+	case 'C':
+		TRY(error_wrap(cpus_parse(&options->pool, value, &view->cpus), "-C"));
+		return view->cpus.count
+			       ? NULL
+			       : error_new(ERROR_USAGE, "-C takes a list of CPUs, such as 0-3,8");
+	case 'p':
+		return flag_ids("-p", value, &view->pids);
+	case 't':
+		return flag_ids("-t", value, &view->tids);
+	case 'I':
+		TRY(flag_duration("-I", value, NS_PER_MS, &view->interval_ns));
+		return view->interval_ns ? NULL
+					 : error_new(ERROR_USAGE, "-I must be above 0; --ticks "
+								  "gives every recorded interval");
+	case 'M':
+		text_split(&options->pool, value, ",", &view->metric_names);
+		return NULL;
+	case 'A':
+		view->keeps |= KEEP(CPU) | KEEP(PMU);
+		return NULL;
+	case FLAG_TIME:
+		return take_window(options, value);
+	case FLAG_METRIC:
+	case FLAG_CONST:
+		return take_definition(options, flag, value);
+	case FLAG_TABLES:
+		view->tables = value;
+		return NULL;
+	default:
+		TRY(flag_u64("--td-level", value, 0, TOPDOWN_LEVELS, &level));
+		view->topdown_depth = (int)level;
+		return NULL;
+	}
+}
+
+static bool *switch_of(struct options *options, int flag)
+{
+	struct view *view = &options->view;
+	const struct {
+		int flag;
+		bool *setting;
+	} switches[] = {
+		{ FLAG_TICKS, &view->every_tick },
+		{ FLAG_SUMMARY, &view->has_totals },
+		{ FLAG_TOPDOWN, &view->topdown },
+		{ FLAG_METRIC_ONLY, &view->metric_only },
+		{ FLAG_NO_SCALE, &view->no_scale },
+		{ FLAG_HYBRID_MERGE, &view->hybrid_merge },
+		{ FLAG_FOLLOW, &view->follow },
+		{ FLAG_COMPARE, &view->compare },
+		{ FLAG_APPEND, &options->appends },
+		{ FLAG_NO_BIG_NUM, &options->style.plain_numbers },
+		{ FLAG_NO_CSV_SUMMARY, &options->style.no_csv_summary },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (switches[i].flag == flag)
+			return switches[i].setting;
+	return NULL;
+}
+
+static struct error *take_listed_flag(struct options *options, int flag, const char *value)
+{
+	if (flag >= FLAG_GROUPINGS)
+		return take_grouping(&options->view, &groupings[flag - FLAG_GROUPINGS], value);
+	if (flag >= FLAG_EXPORTS) {
+		vec_push(&options->exports, { exporters[flag - FLAG_EXPORTS].write, value });
+		return NULL;
+	}
+	if (options->action != ACTION_REPORT)
+		return error_new(ERROR_USAGE,
+				 "give only one of --sql, --info, --dump, --list and --check");
+	options->action = (enum action)(flag - FLAG_ACTIONS);
+	options->sql = value;
+	return NULL;
+}
+
+static struct error *take_flag(struct options *options, int flag, const char *value)
+{
+	struct style *style = &options->style;
+	bool *setting = switch_of(options, flag);
+	if (setting) {
+		*setting = true;
+		return NULL;
+	}
+	switch (flag) {
+	case 1:
+	case 'i':
+		vec_push(&options->paths, value);
+		return NULL;
+	case 'o':
+		options->output = value;
+		return NULL;
+	case 'x':
+		style->format = FORMAT_PERF_CSV;
+		style->separator = strcmp(value, "\\t") == 0 ? "\t" : value;
+		return *value ? NULL : error_new(ERROR_USAGE, "-x takes a separator, as in -x,");
+	case 'j':
+		style->format = FORMAT_PERF_JSON;
+		return NULL;
+	case 'B':
+		style->plain_numbers = false;
+		return NULL;
+	case FLAG_FORMAT:
+		return take_format(style, value);
+	case FLAG_TOP:
+		return flag_u64("--top", value, 0, UINT32_MAX, &style->top);
+	case FLAG_FAIL_ABOVE:
+		if (!text_to_double(pool_strndup(&options->pool, value, strcspn(value, "%")),
+				    &options->fail_above) ||
+		    options->fail_above < 0)
+			return error_new(ERROR_USAGE,
+					 "--fail-above takes a percentage, such as 2, not '%s'",
+					 value);
+		return NULL;
+	case FLAG_HIGHER_IS_BETTER:
+		text_split_events(&options->pool, value, &options->higher_is_better);
+		return NULL;
+	default:
+		return (flag >= FLAG_ACTIONS ? take_listed_flag : take_view_flag)(options, flag,
+										  value);
+	}
+}
+
+static struct error *settle(struct options *options)
+{
+	struct view *view = &options->view;
+	bool is_perf_style = options->style.format > FORMAT_JSON;
+	if (view->every_tick && view->interval_ns)
+		return error_new(ERROR_USAGE, "give --ticks or -I, not both");
+	if (view->compare &&
+	    (view_has_intervals(view) || view->follow || (view->keeps & KEEP(TRIAL))))
+		return error_new(ERROR_USAGE,
+				 "--compare works on the totals of trials; --time narrows them");
+	if (!view->compare && !isnan(options->fail_above))
+		return error_new(ERROR_USAGE, "--fail-above needs --compare");
+	if (view->follow && (options->exports.count ||
+			     (options->action != ACTION_REPORT && options->action != ACTION_DUMP)))
+		return error_new(
+			ERROR_USAGE,
+			"--follow prints rows as they come; it cannot export or query them");
+	if (is_perf_style && options->action != ACTION_REPORT)
+		return error_new(ERROR_USAGE, "-x and -j print counts in perf's columns; use "
+					      "--format=csv or --format=json here");
+	if (options->exports.count && options->action == ACTION_REPORT &&
+	    isnan(options->fail_above))
+		options->action = ACTION_NONE;
+	view->every_tick |= view->follow && !view->interval_ns;
+	view->has_totals |= !view_has_intervals(view);
+	const char *tables = getenv("RECREP_TABLES");
+	if (!view->tables && tables && *tables &&
+	    (view->metric_names.count || view->own_metrics.count || view->topdown ||
+	     options->action == ACTION_LIST)) {
+		view->tables = tables;
+		view->tables_are_optional = true;
+	}
+	if (!options->paths.count)
+		vec_push(&options->paths, "run.dat");
+	return NULL;
+}
+
+struct error *options_parse(int argc, char **argv, struct options *options)
+{
+	enum { USUAL_TOP = 25 };
+	const struct option *flags = list_flags(&options->pool);
+	options->view.window_end_ns = TIME_NEVER;
+	options->style.top = USUAL_TOP;
+	options->fail_above = NAN;
+	opterr = 0;
+	for (int flag;
+	     (flag = getopt_long(argc, argv, "-:i:o:e:C:p:t:I:M:x:jABhV", flags, NULL)) != -1;) {
+		if (flag == '?' || flag == ':')
+			return flags_refusal(flag, argv, flags);
+		if (flag == 'h' || flag == 'V') {
+			options->action = flag == 'h' ? ACTION_HELP : ACTION_VERSION;
+			return NULL;
+		}
+		TRY(take_flag(options, flag, optarg));
+	}
+	while (optind < argc)
+		vec_push(&options->paths, argv[optind++]);
+	return settle(options);
+}
+
+void options_clear(struct options *options)
+{
+	struct view *view = &options->view;
+	vec_free(&options->paths);
+	vec_free(&options->exports);
+	vec_free(&options->higher_is_better);
+	vec_free(&view->event_patterns);
+	vec_free(&view->pids);
+	vec_free(&view->tids);
+	vec_free(&view->metric_names);
+	vec_free(&view->own_metrics);
+	vec_free(&view->constants);
+	pool_clear(&options->pool);
+}

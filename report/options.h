@@ -1,0 +1,38 @@
+/* rep's command line. */
+#pragma once
+
+#include "report/export/export.h"
+#include "report/output/printer.h"
+
+enum action {
+	ACTION_REPORT,
+	ACTION_NONE,
+	ACTION_SQL,
+	ACTION_INFO,
+	ACTION_DUMP,
+	ACTION_LIST,
+	ACTION_CHECK,
+	ACTION_HELP,
+	ACTION_VERSION
+};
+
+struct options {
+	struct pool pool;
+	enum action action;
+	string_vec paths;
+	struct view view;
+	struct style style;
+	const char *output, *sql;
+	bool appends;
+	VEC(struct export {
+		export_fn *write;
+		const char *path;
+	}) exports;
+	double fail_above; /* NaN if not given. */
+	string_vec higher_is_better;
+};
+
+/* *options must start zeroed, and be cleared even after a failure. */
+MUST_CHECK struct error *options_parse(int argc, char **argv, struct options *options);
+void options_clear(struct options *options);
+extern const char options_help[];

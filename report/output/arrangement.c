@@ -1,0 +1,66 @@
+#include "report/output/arrangement.h"
+
+static int compare_by_event(const void *first, const void *second, void *by_size)
+{
+	const struct row *a = ((const struct entry *)first)->row,
+			 *b = ((const struct entry *)second)->row;
+	/* Adding one puts NONE, which is an event, before any formula. */
+	int order = ORDER(a->formula + 1, b->formula + 1) ?: ORDER(a->measure, b->measure);
+	if (!order && *(bool *)by_size)
+		order = ORDER(state_has_value(b->state), state_has_value(a->state))
+				?: state_has_value(a->state) ? ORDER(b->value, a->value)
+							     : 0;
+	return order ?: ORDER(a, b);
+}
+
+static struct entry *find_host(const struct arrangement *arrangement, const struct row *metric)
+{
+	uint32_t index =
+		metric->measure == NONE ? NONE : arrangement->entry_of_measure.at[metric->measure];
+	struct entry *entry =
+		index < arrangement->entries.count ? &arrangement->entries.at[index] : NULL;
+	bool is_host = entry && entry->row->key == metric->key &&
+		       entry->row->measure == metric->measure && !row_is_metric(entry->row);
+	return is_host ? entry : NULL;
+}
+
+void arrange(struct arrangement *arrangement, const struct query *query, const struct page *page,
+	     bool only_builtins)
+{
+	arrangement->entries.count = 0;
+	vec_resize(&arrangement->next_metric, page->rows.count);
+	vec_resize(&arrangement->entry_of_measure, query->catalog.measures.count);
+	vec_each (row, &page->rows) {
+		uint32_t index = vec_index(&page->rows, row);
+		bool attaches =
+			row_is_metric(row) &&
+			(!only_builtins || query->metrics.formulas.at[row->formula].builtin);
+		struct entry *host = attaches ? find_host(arrangement, row) : NULL;
+		arrangement->next_metric.at[index] = NONE;
+		if (!host) {
+			if (!row_is_metric(row))
+				arrangement->entry_of_measure.at[row->measure] =
+					(uint32_t)arrangement->entries.count;
+			vec_push(&arrangement->entries, { row, NONE, NONE });
+		} else if (state_has_value(row->state)) {
+			*(host->last_metric == NONE
+				  ? &host->first_metric
+				  : &arrangement->next_metric.at[host->last_metric]) = index;
+			host->last_metric = index;
+		}
+	}
+	bool by_size = query->catalog.keeps & KEEP_THREAD_SIDE;
+	arrangement->is_by_event =
+		(by_size || (query->catalog.keeps & (KEEP(CPU) | KEEP(REGION)))) &&
+		!query->view.topdown;
+	if (arrangement->is_by_event && arrangement->entries.count)
+		qsort_r(arrangement->entries.at, arrangement->entries.count, sizeof(struct entry),
+			compare_by_event, &by_size);
+}
+
+void arrangement_clear(struct arrangement *arrangement)
+{
+	vec_free(&arrangement->entries);
+	vec_free(&arrangement->next_metric);
+	vec_free(&arrangement->entry_of_measure);
+}

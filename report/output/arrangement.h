@@ -1,0 +1,19 @@
+/* The order in which perf shows rows: events, each with its metrics beside it. */
+#pragma once
+
+#include "report/query/query.h"
+
+struct arrangement {
+	VEC(struct entry {
+		const struct row *row;		    /* An event, or a metric that stands alone. */
+		uint32_t first_metric, last_metric; /* Rows of the page, or NONE. */
+	}) entries;
+	u32_vec next_metric; /* For each row of the page. */
+	u32_vec entry_of_measure;
+	bool is_by_event;
+};
+
+/* With @only_builtins, other metrics stand alone. Threads go largest first. */
+void arrange(struct arrangement *arrangement, const struct query *query, const struct page *page,
+	     bool only_builtins);
+void arrangement_clear(struct arrangement *arrangement);

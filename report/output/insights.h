@@ -1,0 +1,13 @@
+/* What people want to know about a row that takes its neighbours to work out. */
+#pragma once
+
+#include "report/query/query.h"
+
+struct insight {
+	double inclusive;   /* A region's value with the regions inside it; NaN if it has none. */
+	bool is_bottleneck; /* It ends the path of largest top-down shares. */
+};
+typedef VEC(struct insight) insight_vec;
+
+/* One for each row of the page. */
+void insights_find(const struct query *query, const struct page *page, insight_vec *insights);

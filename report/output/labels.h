@@ -1,0 +1,31 @@
+/* How rows are named and valued for people, in perf's manner. The text is not yet escaped. */
+#pragma once
+
+#include "report/output/schema.h"
+
+struct labels {
+	const struct query *query;
+	bool shows_cluster;
+	struct buffer scratch;
+};
+
+void labels_start(struct labels *labels, const struct query *query);
+/* Each of these is borrowed until the next. Such as "S0-D0-C3", or "N1 cc1-4711". */
+const char *label_key(struct labels *labels, const struct key *key);
+/* Such as "cycles:u", "cpu_core/cycles/" or "cas_count_read [uncore_imc_0]". */
+const char *label_event(struct labels *labels, const struct row *row);
+/* A metric's value in the unit that suits its size, and what it is: 1.5 "K/sec". */
+const char *label_metric(struct labels *labels, const struct row *row, double *value,
+			 int *decimals);
+void labels_clear(struct labels *labels);
+
+/* An event's value, or why there is none. A count is exact; any other gets @decimals. */
+void put_event_value(struct buffer *text, const struct row *row, int decimals);
+double running_percent(const struct row *row);
+/* The standard error of the mean in percent of it, which is what perf's "+-" is. */
+double noise_percent(const struct row *row);
+
+/* The JSON key that perf has for the kept keys: NULL for none. An error if perf has no such mode.
+ */
+MUST_CHECK struct error *perf_mode(const struct query *query, const char **key_name,
+				   bool *counts_cells);

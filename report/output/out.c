@@ -1,0 +1,215 @@
+#include "report/output/out.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/progress.h"
+#include "common/text.h"
+
+void out_write(struct out *out)
+{
+	progress_hide();
+	if (!out->error)
+		out->error = fd_write_all(out->fd, out->text.at, out->text.count);
+	out->text.count = 0;
+}
+
+struct error *out_flush(struct out *out)
+{
+	out_write(out);
+	return TAKE(out->error);
+}
+
+void out_clear(struct out *out)
+{
+	buffer_clear(&out->text);
+	error_cleanup(&out->error);
+}
+
+static const uint64_t powers_of_ten[] = {
+	1,
+	10,
+	100,
+	1000,
+	10000,
+	100000,
+	1000000,
+	10000000,
+	100000000,
+	1000000000,
+	10000000000,
+	100000000000,
+	1000000000000,
+	10000000000000,
+	100000000000000,
+	1000000000000000,
+	10000000000000000,
+	100000000000000000,
+	1000000000000000000,
+	UINT64_C(10000000000000000000),
+};
+
+static size_t count_digits(uint64_t value)
+{
+	/* 1233 / 4096 is just over log10(2). */
+	size_t guess = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+	return guess + ((value | 1) >= powers_of_ten[guess]);
+}
+
+/* Exactly @count digits, with leading zeros. */
+static void put_digits(struct buffer *text, uint64_t value, size_t count)
+{
+#define TENS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
+		TENS("6") TENS("7") TENS("8") TENS("9");
+	uint8_t *digits = buffer_room(text, count);
+	text->count += count;
+	for (; count >= 2; count -= 2, value /= 100)
+		memcpy(digits + count - 2, pairs + value % 100 * 2, 2);
+	if (count)
+		digits[0] = (uint8_t)('0' + value % 10);
+}
+
+void put_u64(struct buffer *text, uint64_t value)
+{
+	put_digits(text, value, count_digits(value));
+}
+
+static void put_scaled(struct buffer *text, bool is_negative, uint64_t scaled, size_t decimals)
+{
+	if (is_negative && scaled)
+		buffer_byte(text, '-');
+	put_u64(text, scaled / powers_of_ten[decimals]);
+	if (decimals) {
+		buffer_byte(text, '.');
+		put_digits(text, scaled % powers_of_ten[decimals], decimals);
+	}
+}
+
+void put_real(struct buffer *text, double value)
+{
+	enum { DIGITS = 15 };
+	double size = fabs(value);
+	if (size != 0 && (size < 1e-4 || size >= 1e15)) {
+		buffer_printf(text, "%.*g", DIGITS, value);
+		return;
+	}
+	/* printf would take most of the time of a replay. */
+	size_t decimals = DIGITS + 4 - count_digits((uint64_t)(size * 1e4));
+	put_scaled(text, value < 0, (uint64_t)llrint(size * (double)powers_of_ten[decimals]),
+		   decimals);
+	while (decimals && text->at[text->count - 1] == '0')
+		text->count--;
+	text->count -= text->at[text->count - 1] == '.';
+}
+
+void put_decimals(struct buffer *text, double value, int decimals)
+{
+	double scaled = fabs(value) * (double)powers_of_ten[decimals];
+	if (scaled < 1e15)
+		put_scaled(text, value < 0, (uint64_t)llrint(scaled), (size_t)decimals);
+	else
+		buffer_printf(text, "%.*f", decimals, value);
+}
+
+void put_seconds(struct buffer *text, uint64_t ns)
+{
+	put_u64(text, ns / NS_PER_S);
+	buffer_byte(text, '.');
+	put_digits(text, ns % NS_PER_S, 9);
+}
+
+static void open_gap(struct buffer *text, size_t at, size_t size, int fill)
+{
+	buffer_room(text, size);
+	memmove(text->at + at + size, text->at + at, text->count - at);
+	memset(text->at + at, fill, size);
+	text->count += size;
+}
+
+void group_thousands(struct buffer *text, size_t start)
+{
+	start += text->at[start] == '-';
+	size_t digits = strspn(buffer_string(text) + start, "0123456789");
+	for (; digits > 3; digits -= 3)
+		open_gap(text, start + digits - 3, 1, ',');
+}
+
+/* The length of @value if it is printable ASCII with none of the three bytes; else SIZE_MAX. */
+static inline size_t plain_length(const char *value, char a, char b, char c)
+{
+	const char *at = value;
+	while (*at >= ' ' && *at < 0x7f && *at != a && *at != b && *at != c)
+		at++;
+	return *at ? SIZE_MAX : (size_t)(at - value);
+}
+
+void put_json_string(struct buffer *text, const char *value)
+{
+	buffer_byte(text, '"');
+	/* '<' is escaped so that the string is safe inside a page's <script> too. */
+	size_t length = plain_length(value, '"', '\\', '<');
+	AUTO_FREE char *valid = length == SIZE_MAX ? text_escape(value, ESCAPE_INVALID) : NULL;
+	if (!valid)
+		buffer_put(text, value, length);
+	for (const uint8_t *c = (const uint8_t *)valid; c && *c; c++) {
+		if (*c == '"' || *c == '\\')
+			buffer_printf(text, "\\%c", *c);
+		else if (*c < ' ' || *c == 0x7f || *c == '<')
+			buffer_printf(text, "\\u%04x", *c);
+		else if (*c == 0xc2 && c[1] < 0xa0)
+			buffer_printf(text, "\\u%04x", *++c);
+		else
+			buffer_byte(text, *c);
+	}
+	buffer_byte(text, '"');
+}
+
+void put_csv_field(struct buffer *text, const char *value, const char *separator)
+{
+	bool is_formula = *value == '=' || *value == '+' || *value == '-' || *value == '@';
+	size_t length = plain_length(value, '"', *separator, '"');
+	if (length != SIZE_MAX && !is_formula) {
+		buffer_put(text, value, length);
+		return;
+	}
+	AUTO_FREE char *safe = text_escape(value, ESCAPE_CONTROLS);
+	const char *quote = strpbrk(safe, "\"\n") || strstr(safe, separator) ? "\"" : "";
+	buffer_printf(text, "%s%s", quote, is_formula ? "'" : "");
+	for (const char *c = safe; *c; c++)
+		buffer_put(text, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+	buffer_text(text, quote);
+}
+
+void put_printable(struct buffer *text, const char *value)
+{
+	size_t length = plain_length(value, 0, 0, 0);
+	AUTO_FREE char *safe = length == SIZE_MAX ? text_escape(value, ESCAPE_LINE) : NULL;
+	buffer_put(text, safe ?: value, safe ? strlen(safe) : length);
+}
+
+static size_t shortfall(const struct buffer *text, size_t start, size_t width)
+{
+	for (size_t i = start; i < text->count && width; i++)
+		width -= (text->at[i] & 0xc0) != 0x80;
+	return width;
+}
+
+void pad_left(struct buffer *text, size_t start, size_t width)
+{
+	open_gap(text, start, shortfall(text, start, width), ' ');
+}
+
+void pad_right(struct buffer *text, size_t start, size_t width)
+{
+	open_gap(text, text->count, shortfall(text, start, width), ' ');
+}
+
+void end_line(struct buffer *text)
+{
+	while (text->count && text->at[text->count - 1] == ' ')
+		text->count--;
+	buffer_byte(text, '\n');
+}

@@ -1,0 +1,40 @@
+/* Where results go, and how numbers are written. Nothing here depends on the locale. */
+#pragma once
+
+#include "common/bytes.h"
+#include "common/error.h"
+
+struct out {
+	int fd;
+	struct buffer text;
+	struct error *error; /* Of the first failed write. */
+};
+
+void out_write(struct out *out);
+/* Call between rows. */
+static inline void out_drain(struct out *out)
+{
+	if (out->text.count >= 1 << 16)
+		out_write(out);
+}
+MUST_CHECK struct error *out_flush(struct out *out);
+void out_clear(struct out *out);
+
+void put_u64(struct buffer *text, uint64_t value);
+/* @value must be finite. Fifteen significant digits, less trailing zeros. */
+void put_real(struct buffer *text, double value);
+void put_decimals(struct buffer *text, double value, int decimals);
+/* Nanoseconds as seconds with nine decimals. */
+void put_seconds(struct buffer *text, uint64_t ns);
+/* Puts commas between the thousands of the number that starts at byte @start. */
+void group_thousands(struct buffer *text, size_t start);
+
+/* Each of these keeps @value plain text for its reader, and for a terminal. */
+void put_json_string(struct buffer *text, const char *value);
+void put_csv_field(struct buffer *text, const char *value, const char *separator);
+void put_printable(struct buffer *text, const char *value);
+
+/* Pads what was written since byte @start to @width characters. */
+void pad_left(struct buffer *text, size_t start, size_t width);
+void pad_right(struct buffer *text, size_t start, size_t width);
+void end_line(struct buffer *text); /* Drops trailing spaces too. */

@@ -1,0 +1,56 @@
+#include "report/output/perf_line.h"
+
+struct error *perf_line_start(struct perf_line *line, const struct printer *printer)
+{
+	*line = (struct perf_line){ .printer = printer,
+				    .is_json = printer->style->format == FORMAT_PERF_JSON };
+	labels_start(&line->labels, printer->query);
+	return perf_mode(printer->query, &line->key_name, &line->counts_cells);
+}
+
+struct buffer *perf_line_field(struct perf_line *line, const char *json_key)
+{
+	struct buffer *text = &line->printer->out->text;
+	if (line->is_json) {
+		buffer_text(text, line->fields ? ", " : "{");
+		put_json_string(text, json_key);
+		buffer_text(text, " : ");
+	} else if (line->fields) {
+		buffer_text(text, line->printer->style->separator);
+	}
+	line->fields++;
+	return text;
+}
+
+void perf_line_text(struct perf_line *line, const char *json_key, const char *value)
+{
+	struct buffer *text = perf_line_field(line, json_key);
+	if (line->is_json)
+		put_json_string(text, value);
+	else
+		put_csv_field(text, value, line->printer->style->separator);
+}
+
+void perf_line_lead(struct perf_line *line, const struct page *page, const struct row *row)
+{
+	const struct printer *printer = line->printer;
+	if (!page->is_total)
+		put_seconds(perf_line_field(line, "interval"), page->end_ns);
+	else if (view_has_intervals(&printer->query->view) && !line->is_json &&
+		 !printer->style->no_csv_summary)
+		perf_line_text(line, "", "summary");
+	if (!line->key_name)
+		return;
+	const char *label = label_key(&line->labels, row->key);
+	bool is_bare_number = line->is_json && *label && strcmp(line->key_name, "cpu") == 0;
+	perf_line_text(line, line->key_name, label + (is_bare_number ? strlen("CPU") : 0));
+	if (line->counts_cells)
+		put_u64(perf_line_field(line, "aggregate-number"), row->tally.cells);
+}
+
+void perf_line_end(struct perf_line *line)
+{
+	buffer_text(&line->printer->out->text, line->is_json ? "}\n" : "\n");
+	line->fields = 0;
+	out_drain(line->printer->out);
+}

@@ -1,0 +1,21 @@
+/* One line of perf's -x or -j output. It owns the quoting and the separators of both. */
+#pragma once
+
+#include "report/output/labels.h"
+#include "report/output/printer.h"
+
+struct perf_line {
+	const struct printer *printer;
+	struct labels labels;
+	const char *key_name;
+	bool counts_cells, is_json;
+	size_t fields;
+};
+
+MUST_CHECK struct error *perf_line_start(struct perf_line *line, const struct printer *printer);
+/* Starts a field, whose value the caller then appends to the result. */
+struct buffer *perf_line_field(struct perf_line *line, const char *json_key);
+void perf_line_text(struct perf_line *line, const char *json_key, const char *value);
+/* The time and the keys. */
+void perf_line_lead(struct perf_line *line, const struct page *page, const struct row *row);
+void perf_line_end(struct perf_line *line);

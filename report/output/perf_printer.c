@@ -1,0 +1,100 @@
+/* -x and -j: the columns and keys of perf 6.1. */
+#include "report/output/arrangement.h"
+#include "report/output/perf_line.h"
+
+struct perf_printer {
+	struct printer printer;
+	struct perf_line line;
+	struct arrangement arrangement;
+};
+
+static struct error *perf_start(struct printer *printer)
+{
+	return perf_line_start(&((struct perf_printer *)printer)->line, printer);
+}
+
+static void put_counter(struct perf_line *line, const struct row *row)
+{
+	const struct catalog *catalog = &line->printer->query->catalog;
+	const double scale = catalog->measures.at[row->measure].event.scale;
+	struct buffer *text = perf_line_field(line, "counter-value");
+	if (line->is_json) {
+		buffer_byte(text, '"');
+		put_event_value(text, row, 6);
+		buffer_text(text,
+			    row->is_count && state_has_value(row->state) ? ".000000\"" : "\"");
+	} else {
+		put_event_value(text, row, scale == floor(scale) ? 0 : 2);
+	}
+	perf_line_text(line, "unit", row->unit);
+	perf_line_text(line, "event", label_event(&line->labels, row));
+	if (catalog->keeps & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", catalog_text(catalog, row->cgroup));
+	if (row->spread) {
+		put_decimals(perf_line_field(line, "variance"), noise_percent(row), 2);
+		buffer_text(text, line->is_json ? "" : "%");
+	}
+	put_u64(perf_line_field(line, "event-runtime"), row->tally.run);
+	put_decimals(perf_line_field(line, "pcnt-running"), running_percent(row), 2);
+}
+
+/* A line with only a metric has as many fields as the others. */
+static void skip_counter(struct perf_line *line, const struct row *row)
+{
+	const struct catalog *catalog = &line->printer->query->catalog;
+	for (int i = 0; i < 3 && !line->is_json; i++)
+		perf_line_field(line, "");
+	if (catalog->keeps & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", catalog_text(catalog, row->cgroup));
+	for (int i = 0; i < (row->spread ? 3 : 2) && !line->is_json; i++)
+		perf_line_field(line, "");
+}
+
+static void put_metric(struct perf_line *line, const struct row *row)
+{
+	double value = 0;
+	int decimals = 0;
+	const char *label = row ? label_metric(&line->labels, row, &value, &decimals) : "";
+	struct buffer *text = perf_line_field(line, "metric-value");
+	if (row && state_has_value(row->state))
+		put_decimals(text, value, line->is_json ? 6 : decimals);
+	else if (line->is_json)
+		buffer_text(text, row ? "null" : "0.000000");
+	perf_line_text(line, "metric-unit", label);
+	perf_line_end(line);
+}
+
+static void perf_page(struct printer *printer, const struct page *page)
+{
+	struct perf_printer *own = (struct perf_printer *)printer;
+	struct perf_line *line = &own->line;
+	arrange(&own->arrangement, printer->query, page, false);
+	vec_each (entry, &own->arrangement.entries) {
+		perf_line_lead(line, page, entry->row);
+		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);
+		if (entry->first_metric == NONE)
+			put_metric(line, row_is_metric(entry->row) ? entry->row : NULL);
+		for (uint32_t i = entry->first_metric; i != NONE;
+		     i = own->arrangement.next_metric.at[i]) {
+			if (i != entry->first_metric) {
+				perf_line_lead(line, page, entry->row);
+				skip_counter(line, entry->row);
+			}
+			put_metric(line, &page->rows.at[i]);
+		}
+	}
+}
+
+static void perf_clear(struct printer *printer)
+{
+	struct perf_printer *own = (struct perf_printer *)printer;
+	labels_clear(&own->line.labels);
+	arrangement_clear(&own->arrangement);
+}
+
+const struct printer_ops perf_printer = {
+	.size = sizeof(struct perf_printer),
+	.start = perf_start,
+	.page = perf_page,
+	.clear = perf_clear,
+};

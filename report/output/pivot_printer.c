@@ -1,0 +1,148 @@
+/* --metric-only as a table, -x or -j: a line for each place, and a column for each metric. */
+#include "report/output/perf_line.h"
+
+enum { TIME_WIDTH = 16, KEY_WIDTH = 24, LEAST_WIDTH = 14 };
+
+struct pivot_printer {
+	struct printer printer;
+	struct perf_line line;
+	bool is_table, has_keys, has_heading;
+	struct intern names;
+	string_vec headings;
+	struct pool pool;
+	VEC(const struct row *) cells;
+};
+
+static struct error *pivot_start(struct printer *printer)
+{
+	struct pivot_printer *own = (struct pivot_printer *)printer;
+	own->is_table = printer->style->format == FORMAT_TABLE;
+	own->has_keys = printer->query->catalog.keeps;
+	vec_each (formula, &printer->query->metrics.formulas) {
+		if (intern_text(&own->names, formula->name) < own->headings.count)
+			continue;
+		bool has_label = formula->builtin && formula->builtin->label && !own->is_table &&
+				 strcmp(formula->name, formula->metric->name) == 0;
+		vec_push(&own->headings,
+			 has_label ? formula->builtin->label
+				   : pool_printf(&own->pool, "%s%s%s", formula->unit,
+						 *formula->unit ? "  " : "", formula->name));
+	}
+	struct error *error = perf_line_start(&own->line, printer);
+	if (own->is_table)
+		error_cleanup(&error);
+	return error;
+}
+
+static size_t column_width(const struct pivot_printer *own, size_t column)
+{
+	return MAX(strlen(own->headings.at[column]), LEAST_WIDTH) + 2;
+}
+
+/* With no @row, the heading. */
+static void put_table_line(struct pivot_printer *own, const struct page *page,
+			   const struct row *row)
+{
+	const struct catalog *catalog = &own->printer.query->catalog;
+	struct buffer *text = &own->printer.out->text;
+	size_t start = text->count;
+	if (view_has_intervals(catalog->view)) {
+		if (row && !page->is_total)
+			put_seconds(text, page->end_ns);
+		else
+			buffer_text(text, row ? "summary" : "time");
+		pad_left(text, start, TIME_WIDTH);
+	}
+	start = text->count;
+	const char *keys[] = { row ? label_key(&own->line.labels, row->key) : "",
+			       row ? catalog_text(catalog, row->cgroup) : "",
+			       row ? catalog_text(catalog, row->pmu) : "" };
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		buffer_text(text, *keys[i] ? " " : "");
+		put_printable(text, keys[i]);
+	}
+	pad_right(text, start, own->has_keys ? KEY_WIDTH : 0);
+	for (size_t i = 0; i < own->headings.count; i++) {
+		const struct row *cell = row ? own->cells.at[i] : NULL;
+		start = text->count;
+		if (!row)
+			put_printable(text, own->headings.at[i]);
+		if (cell && cell->state > STATE_EXACT && state_has_value(cell->state))
+			buffer_byte(text, '~');
+		if (cell)
+			put_event_value(text, cell, 2);
+		pad_left(text, start, column_width(own, i));
+	}
+	end_line(text);
+}
+
+static void put_perf_line(struct pivot_printer *own, const struct page *page, const struct row *row)
+{
+	struct perf_line *line = &own->line;
+	const struct catalog *catalog = &own->printer.query->catalog;
+	if (row)
+		perf_line_lead(line, page, row);
+	const char *lead[] = { page->is_total ? NULL : "time", line->key_name,
+			       line->counts_cells ? "cpus" : NULL };
+	for (size_t i = 0; !row && i < ARRAY_SIZE(lead); i++)
+		if (lead[i])
+			perf_line_text(line, "", lead[i]);
+	if (catalog->keeps & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", row ? catalog_text(catalog, row->cgroup) : "cgroup");
+	if (catalog->keeps & KEEP(PMU))
+		perf_line_text(line, "pmu", row ? catalog_text(catalog, row->pmu) : "pmu");
+	for (size_t i = 0; i < own->headings.count; i++) {
+		const struct row *cell = row ? own->cells.at[i] : NULL;
+		SCOPED(buffer) value = { 0 };
+		if (cell && state_has_value(cell->state))
+			put_decimals(&value, cell->value, 2);
+		if (row && !line->is_json)
+			buffer_put(perf_line_field(line, ""), value.at, value.count);
+		else
+			perf_line_text(line, own->headings.at[i],
+				       row ? buffer_string(&value) : own->headings.at[i]);
+	}
+	perf_line_end(line);
+}
+
+static void pivot_page(struct printer *printer, const struct page *page)
+{
+	struct pivot_printer *own = (struct pivot_printer *)printer;
+	void (*put_line)(struct pivot_printer *, const struct page *, const struct row *) =
+		own->is_table ? put_table_line : put_perf_line;
+	if (!own->has_heading && !own->line.is_json)
+		put_line(own, page, NULL);
+	own->has_heading = true;
+	const struct row *rows = page->rows.at;
+	for (size_t first = 0, end; first < page->rows.count; first = end) {
+		vec_reset(&own->cells, own->headings.count);
+		for (end = first;
+		     end < page->rows.count && rows[end].key == rows[first].key &&
+		     rows[end].cgroup == rows[first].cgroup && rows[end].pmu == rows[first].pmu;
+		     end++) {
+			uint32_t column =
+				intern_find(&own->names, rows[end].name, strlen(rows[end].name));
+			if (column != NONE)
+				own->cells.at[column] = &rows[end];
+		}
+		put_line(own, page, &rows[first]);
+		out_drain(printer->out);
+	}
+}
+
+static void pivot_clear(struct printer *printer)
+{
+	struct pivot_printer *own = (struct pivot_printer *)printer;
+	labels_clear(&own->line.labels);
+	intern_clear(&own->names);
+	vec_free(&own->headings);
+	vec_free(&own->cells);
+	pool_clear(&own->pool);
+}
+
+const struct printer_ops pivot_printer = {
+	.size = sizeof(struct pivot_printer),
+	.start = pivot_start,
+	.page = pivot_page,
+	.clear = pivot_clear,
+};

@@ -1,0 +1,72 @@
+#include "report/output/printer.h"
+
+struct schema_printer {
+	struct printer printer;
+	struct sheet sheet;
+	enum field fields[FIELDS];
+};
+
+static struct error *schema_start(struct printer *printer)
+{
+	struct schema_printer *own = (struct schema_printer *)printer;
+	const char *names[FIELDS];
+	size_t count = 0;
+	for (enum field field = 0; field < FIELDS; field++) {
+		own->fields[count] = field;
+		names[count] = field_names[field];
+		count += field_applies(printer->query, field);
+	}
+	sheet_start(&own->sheet, printer->out, printer->style->format, names, count);
+	return NULL;
+}
+
+static void schema_page(struct printer *printer, const struct page *page)
+{
+	struct schema_printer *own = (struct schema_printer *)printer;
+	struct datum values[FIELDS];
+	vec_each (row, &page->rows) {
+		field_values(printer->query, page, row, own->fields, own->sheet.width, values);
+		sheet_add(&own->sheet, values);
+	}
+}
+
+static void schema_clear(struct printer *printer)
+{
+	sheet_clear(&((struct schema_printer *)printer)->sheet);
+}
+
+const struct printer_ops schema_printer = {
+	.size = sizeof(struct schema_printer),
+	.start = schema_start,
+	.page = schema_page,
+	.clear = schema_clear,
+};
+
+static const struct printer_ops *choose_printer(enum format format, const struct view *view)
+{
+	if (format == FORMAT_CSV || format == FORMAT_JSON)
+		return &schema_printer;
+	if (format == FORMAT_TABLE && view->compare)
+		return &compare_printer;
+	if (view->metric_only && !(format == FORMAT_TABLE && view->topdown))
+		return &pivot_printer;
+	return format == FORMAT_TABLE ? &table_printer : &perf_printer;
+}
+
+struct error *printer_open(struct out *out, const struct style *style, const struct query *query,
+			   struct printer **ret)
+{
+	const struct printer_ops *ops = choose_printer(style->format, &query->view);
+	OWNED(printer) printer = xcalloc(1, ops->size);
+	*printer = (struct printer){ ops, out, style, query };
+	TRY(ops->start(printer));
+	*ret = TAKE(printer);
+	return NULL;
+}
+
+void printer_cleanup(struct printer **printer)
+{
+	if (*printer)
+		(*printer)->ops->clear(*printer);
+	free(TAKE(*printer));
+}

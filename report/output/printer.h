@@ -1,0 +1,33 @@
+/* One printer for each way of showing the pages of a query. */
+#pragma once
+
+#include "report/output/schema.h"
+
+struct style {
+	enum format format;
+	const char *separator; /* Of -x. */
+	uint64_t top;	       /* How many threads a table shows of each event; 0 is all. */
+	bool plain_numbers, no_csv_summary;
+};
+
+struct printer {
+	const struct printer_ops *ops;
+	struct out *out;
+	const struct style *style;
+	const struct query *query;
+};
+
+/* Each printer's own struct starts with a struct printer, and begins zeroed. */
+struct printer_ops {
+	size_t size;
+	struct error *(*start)(struct printer *printer);
+	void (*page)(struct printer *printer, const struct page *page);
+	void (*finish)(struct printer *printer);
+	void (*clear)(struct printer *printer);
+};
+extern const struct printer_ops schema_printer, table_printer, perf_printer, pivot_printer,
+	compare_printer;
+
+MUST_CHECK struct error *printer_open(struct out *out, const struct style *style,
+				      const struct query *query, struct printer **ret);
+void printer_cleanup(struct printer **printer);

@@ -1,0 +1,42 @@
+/* The columns of results, as CSV, JSON and SQL all name them. */
+#pragma once
+
+#include "report/output/sheet.h"
+#include "report/query/query.h"
+
+enum field {
+	FIELD_BIN,
+	FIELD_START,
+	FIELD_END,
+	FIELD_KEYS, /* One for each enum dim. */
+	FIELD_KIND = FIELD_KEYS + DIMS,
+	FIELD_NAME,
+	FIELD_LEVELS,
+	FIELD_COUNT,
+	FIELD_VALUE,
+	FIELD_UNIT,
+	FIELD_VAL,
+	FIELD_ENA,
+	FIELD_RUN,
+	FIELD_STATE,
+	FIELD_N,
+	FIELD_STDDEV,
+	FIELD_ENTRIES,
+	FIELD_BASE,
+	FIELD_CHANGE,
+	FIELD_CI_LOW,
+	FIELD_CI_HIGH,
+	FIELD_P,
+	FIELD_VERDICT,
+	FIELDS,
+};
+
+extern const char *const field_names[FIELDS];
+const char *state_name(enum state state);
+const char *verdict_name(enum verdict verdict); /* NULL for none. */
+bool field_applies(const struct query *query, enum field field);
+struct datum field_value(const struct query *query, const struct page *page, const struct row *row,
+			 enum field field);
+/* The values of several. */
+void field_values(const struct query *query, const struct page *page, const struct row *row,
+		  const enum field *fields, size_t count, struct datum *values);

@@ -1,0 +1,123 @@
+#include "report/output/sheet.h"
+
+#include <libsmartcols/libsmartcols.h>
+
+#include "common/text.h"
+
+static void put_number(struct buffer *text, const struct datum *datum)
+{
+	if (datum->type == DATUM_REAL) {
+		put_real(text, datum->real);
+	} else if (datum->type == DATUM_INTEGER && datum->integer < 0) {
+		buffer_byte(text, '-');
+		put_u64(text, 0 - datum->unsigned_integer);
+	} else if (datum->type != DATUM_NULL) {
+		put_u64(text, datum->unsigned_integer);
+	}
+}
+
+static void add_csv(struct sheet *sheet, const struct datum *row)
+{
+	struct buffer *text = &sheet->out->text;
+	for (size_t i = 0; i < sheet->width; i++) {
+		if (row[i].type == DATUM_TEXT)
+			put_csv_field(text, row[i].text, ",");
+		else
+			put_number(text, &row[i]);
+		buffer_byte(text, i + 1 < sheet->width ? ',' : '\n');
+	}
+}
+
+static void add_json(struct sheet *sheet, const struct datum *row)
+{
+	struct buffer *text = &sheet->out->text;
+	for (size_t i = 0; i < sheet->width; i++) {
+		buffer_put(text, sheet->json_keys[i].at, sheet->json_keys[i].count);
+		if (row[i].type == DATUM_TEXT)
+			put_json_string(text, row[i].text);
+		else if (row[i].type == DATUM_NULL)
+			buffer_text(text, "null");
+		else
+			put_number(text, &row[i]);
+	}
+	buffer_text(text, "}\n");
+}
+
+void sheet_align_right(struct sheet *sheet, size_t column)
+{
+	if (sheet->table)
+		scols_column_set_flags(scols_table_get_column(sheet->table, column),
+				       SCOLS_FL_RIGHT);
+}
+
+static void add_to_table(struct sheet *sheet, const struct datum *row)
+{
+	struct libscols_line *line = scols_table_new_line(sheet->table, NULL);
+	SCOPED(buffer) cell = { 0 };
+	for (size_t i = 0; i < sheet->width; i++) {
+		cell.count = 0;
+		if (row[i].type == DATUM_TEXT) {
+			put_printable(&cell, row[i].text);
+		} else if (row[i].type != DATUM_NULL) {
+			put_number(&cell, &row[i]);
+			sheet_align_right(sheet, i);
+		}
+		scols_line_set_data(line, i, buffer_string(&cell));
+	}
+}
+
+void sheet_start(struct sheet *sheet, struct out *out, enum format format, const char *const *names,
+		 size_t width)
+{
+	*sheet = (struct sheet){ .out = out, .format = format, .width = width };
+	sheet->json_keys = xcalloc(width, sizeof(*sheet->json_keys));
+	if (format == FORMAT_TABLE) {
+		sheet->table = scols_new_table();
+		scols_table_set_termforce(sheet->table, SCOLS_TERMFORCE_NEVER);
+		scols_table_set_column_separator(sheet->table, "  ");
+		scols_table_enable_noencoding(sheet->table, true);
+	}
+	for (size_t i = 0; i < width; i++) {
+		if (format == FORMAT_TABLE) {
+			AUTO_FREE char *name = text_escape(names[i], ESCAPE_LINE);
+			scols_table_new_column(sheet->table, name, 0, 0);
+		} else if (format == FORMAT_CSV) {
+			put_csv_field(&out->text, names[i], ",");
+			buffer_byte(&out->text, i + 1 < width ? ',' : '\n');
+		} else {
+			buffer_byte(&sheet->json_keys[i], i ? ',' : '{');
+			put_json_string(&sheet->json_keys[i], names[i]);
+			buffer_byte(&sheet->json_keys[i], ':');
+		}
+	}
+}
+
+void sheet_add(struct sheet *sheet, const struct datum *row)
+{
+	if (sheet->format == FORMAT_TABLE)
+		add_to_table(sheet, row);
+	else if (sheet->format == FORMAT_CSV)
+		add_csv(sheet, row);
+	else
+		add_json(sheet, row);
+	out_drain(sheet->out);
+}
+
+void sheet_finish(struct sheet *sheet)
+{
+	AUTO_FREE char *table = NULL;
+	if (!sheet->table || scols_print_table_to_string(sheet->table, &table) != 0)
+		return;
+	for (char *rest = table, *line; (line = strsep(&rest, "\n")) && (*line || rest);) {
+		buffer_text(&sheet->out->text, line);
+		end_line(&sheet->out->text);
+	}
+}
+
+void sheet_clear(struct sheet *sheet)
+{
+	for (size_t i = 0; i < sheet->width; i++)
+		buffer_clear(&sheet->json_keys[i]);
+	free(sheet->json_keys);
+	scols_unref_table(sheet->table);
+}

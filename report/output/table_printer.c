@@ -1,0 +1,319 @@
+/* The default output, for people. It looks like perf's, and says how far each number holds. */
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "report/output/arrangement.h"
+#include "report/output/insights.h"
+#include "report/output/labels.h"
+#include "report/output/printer.h"
+
+enum { TIME_WIDTH = 16, VALUE_WIDTH = 18, METRIC_WIDTH = 9, LABEL_WIDTH = 24, WIDEST_COLUMN = 48 };
+
+struct table_printer {
+	struct printer printer;
+	struct labels labels;
+	struct arrangement arrangement;
+	insight_vec insights;
+	size_t key_width, unit_width, name_width; /* They only grow, so that intervals line up. */
+	uint64_t pages;
+	uint64_t elapsed_ns;
+	uint32_t trials;
+};
+
+static struct error *table_start(struct printer *printer)
+{
+	struct table_printer *own = (struct table_printer *)printer;
+	labels_start(&own->labels, printer->query);
+	own->unit_width = strlen("unit");
+	own->name_width = LABEL_WIDTH;
+	return NULL;
+}
+
+static int depth_of(const struct table_printer *own, const struct row *row)
+{
+	return row_is_metric(row) ? own->printer.query->metrics.formulas.at[row->formula].depth : 0;
+}
+
+static void widen(size_t *width, size_t wanted)
+{
+	*width = MAX(*width, MIN(wanted, WIDEST_COLUMN));
+}
+
+static void fit_columns(struct table_printer *own)
+{
+	const struct catalog *catalog = &own->printer.query->catalog;
+	vec_each (entry, &own->arrangement.entries) {
+		const struct row *row = entry->row;
+		if (catalog->keeps)
+			widen(&own->key_width, strlen(label_key(&own->labels, row->key)));
+		widen(&own->unit_width, strlen(row->unit));
+		widen(&own->name_width,
+		      strlen(label_event(&own->labels, row)) + 2 * (size_t)depth_of(own, row) +
+			      (row->cgroup == KEY_ABSENT
+				       ? 0
+				       : 1 + strlen(catalog_text(catalog, row->cgroup))));
+	}
+}
+
+static void put_title(struct table_printer *own)
+{
+	const struct query *query = own->printer.query;
+	struct buffer *text = &own->printer.out->text;
+	const struct run *run = &query->catalog.sites.at[0].run;
+	buffer_text(text, "\n Performance counter stats for ");
+	if (query->catalog.sites.count > 1) {
+		buffer_printf(text, "%zu recordings", query->catalog.sites.count);
+	} else if (run->has_rivals) {
+		buffer_text(text, "each command");
+	} else {
+		buffer_byte(text, '\'');
+		put_printable(text, run->command);
+		buffer_byte(text, '\'');
+	}
+	if (own->trials)
+		buffer_printf(text, " (%u runs)", own->trials);
+	buffer_text(text, ":\n\n");
+}
+
+static void put_heading(struct table_printer *own)
+{
+	struct buffer *text = &own->printer.out->text;
+	buffer_printf(text, "#%*s %*s%*s %-*s events\n", TIME_WIDTH - 1, "time",
+		      (int)own->key_width, "", VALUE_WIDTH, "counts", (int)own->unit_width, "unit");
+}
+
+static void put_amount(const struct table_printer *own, const struct row *row)
+{
+	const struct query *query = own->printer.query;
+	struct buffer *text = &own->printer.out->text;
+	size_t start = text->count;
+	double scale =
+		row_is_metric(row) ? 0.5 : query->catalog.measures.at[row->measure].event.scale;
+	put_event_value(text, row, scale == floor(scale) ? 0 : 2);
+	if (!own->printer.style->plain_numbers)
+		group_thousands(text, start);
+}
+
+static void put_lead(struct table_printer *own, const struct page *page, const struct row *row)
+{
+	struct buffer *text = &own->printer.out->text;
+	size_t start = text->count;
+	if (!page->is_total) {
+		put_seconds(text, page->end_ns);
+		pad_left(text, start, TIME_WIDTH);
+		buffer_byte(text, ' ');
+	}
+	start = text->count;
+	if (own->key_width)
+		put_printable(text, label_key(&own->labels, row->key));
+	pad_right(text, start, own->key_width);
+}
+
+static void put_counter(struct table_printer *own, const struct row *row)
+{
+	struct buffer *text = &own->printer.out->text;
+	size_t start = text->count;
+	put_amount(own, row);
+	pad_left(text, start, VALUE_WIDTH - 1);
+	pad_left(text, start, MAX(text->count - start + 1, VALUE_WIDTH));
+	buffer_byte(text, ' ');
+	start = text->count;
+	put_printable(text, row->unit);
+	pad_right(text, start, own->unit_width);
+	buffer_byte(text, ' ');
+	start = text->count;
+	pad_right(text, start, 2 * (size_t)MAX(depth_of(own, row) - 1, 0));
+	put_printable(text, label_event(&own->labels, row));
+	if (row->cgroup != KEY_ABSENT) {
+		buffer_byte(text, ' ');
+		put_printable(text, catalog_text(&own->printer.query->catalog, row->cgroup));
+	}
+	pad_right(text, start, own->name_width);
+}
+
+static void put_comment(struct table_printer *own, const struct row *metric)
+{
+	struct buffer *text = &own->printer.out->text;
+	double value;
+	int decimals;
+	const char *label = label_metric(&own->labels, metric, &value, &decimals);
+	buffer_text(text, " #");
+	size_t start = text->count;
+	put_decimals(text, value, decimals);
+	pad_left(text, start, METRIC_WIDTH);
+	buffer_text(text, strcmp(metric->unit, "%") == 0 ? "% " : " ");
+	put_printable(text, label);
+}
+
+static void put_region(struct table_printer *own, const struct row *row,
+		       const struct insight *insight)
+{
+	struct buffer *text = &own->printer.out->text;
+	if (row->entries)
+		buffer_printf(text, " (%" PRIu64 " %s)", row->entries,
+			      row->entries == 1 ? "entry" : "entries");
+	if (isnan(insight->inclusive))
+		return;
+	struct row whole = *row;
+	whole.value = insight->inclusive;
+	whole.is_count = false;
+	buffer_text(text, " (inclusive ");
+	put_amount(own, &whole);
+	buffer_byte(text, ')');
+}
+
+static void put_caveats(struct table_printer *own, const struct row *row,
+			const struct insight *insight)
+{
+	struct buffer *text = &own->printer.out->text;
+	const struct spread *spread = row->spread;
+	if (spread && spread->n > 1) {
+		buffer_printf(text, " ( +- %5.2f%% )", noise_percent(row));
+		buffer_printf(text, " [%.6g to %.6g]", spread->min, spread->max);
+		if (spread->outliers)
+			buffer_printf(text, " %u outlier%s", spread->outliers,
+				      spread->outliers > 1 ? "s" : "");
+	}
+	if (row->state == STATE_SCALED && !row_is_metric(row)) {
+		buffer_text(text,
+			    own->printer.query->view.no_scale ? " (unscaled, " : " (scaled, ");
+		put_decimals(text, running_percent(row), 2);
+		buffer_text(text, "%)");
+	} else if (row->state > STATE_EXACT && state_has_value(row->state)) {
+		buffer_printf(text, " (%s)", state_name(row->state));
+	}
+	if (!row_is_metric(row) && state_has_value(row->state))
+		put_region(own, row, insight);
+	if (row->passes_threshold)
+		buffer_text(text, " (past its threshold)");
+	if (insight->is_bottleneck)
+		buffer_text(text, " <== bottleneck");
+}
+
+static void put_entry(struct table_printer *own, const struct page *page, const struct entry *entry)
+{
+	struct buffer *text = &own->printer.out->text;
+	put_lead(own, page, entry->row);
+	size_t start = text->count;
+	put_counter(own, entry->row);
+	size_t counter_width = text->count - start;
+	start = text->count;
+	if (entry->first_metric != NONE)
+		put_comment(own, &page->rows.at[entry->first_metric]);
+	pad_right(text, start, row_is_metric(entry->row) ? 0 : METRIC_WIDTH + LABEL_WIDTH);
+	put_caveats(own, entry->row, &own->insights.at[vec_index(&page->rows, entry->row)]);
+	end_line(text);
+	for (uint32_t i = entry->first_metric;
+	     i != NONE && (i = own->arrangement.next_metric.at[i]) != NONE;) {
+		put_lead(own, page, entry->row);
+		pad_right(text, text->count, counter_width);
+		put_comment(own, &page->rows.at[i]);
+		end_line(text);
+	}
+	out_drain(own->printer.out);
+}
+
+/* Entries @first to @end are one event. With many threads, only the largest are shown. */
+static void put_event(struct table_printer *own, const struct page *page, size_t first, size_t end)
+{
+	const struct entry *entries = own->arrangement.entries.at;
+	uint64_t top =
+		own->printer.query->catalog.keeps & KEEP_THREAD_SIDE ? own->printer.style->top : 0;
+	if (end - first > 1 && entries[first].row->state == STATE_NOT_SUPPORTED) {
+		struct key nowhere = key_absent();
+		struct row once = *entries[first].row;
+		once.key = &nowhere;
+		put_lead(own, page, &once);
+		put_counter(own, &once);
+		end_line(&own->printer.out->text);
+		return;
+	}
+	size_t shown = top ? MIN(end - first, top) : end - first;
+	for (size_t i = first; i < first + shown; i++)
+		put_entry(own, page, &entries[i]);
+	if (first + shown < end)
+		buffer_printf(&own->printer.out->text, "  ... and %zu smaller; --top 0 shows all\n",
+			      end - first - shown);
+	if (end - first > 1 && page->is_total && end < own->arrangement.entries.count)
+		buffer_byte(&own->printer.out->text, '\n');
+}
+
+static void table_page(struct printer *printer, const struct page *page)
+{
+	struct table_printer *own = (struct table_printer *)printer;
+	const struct view *view = &printer->query->view;
+	arrange(&own->arrangement, printer->query, page, true);
+	insights_find(printer->query, page, &own->insights);
+	fit_columns(own);
+	vec_each (row, &page->rows)
+		own->trials = MAX(own->trials, row->spread ? row->spread->n : 0);
+	if (page->is_total && (!own->elapsed_ns || view_has_intervals(view)))
+		put_title(own);
+	else if (!own->pages)
+		put_heading(own);
+	own->pages++;
+	own->elapsed_ns = page->is_total ? MAX(page->end_ns - page->start_ns, 1) : own->elapsed_ns;
+
+	const struct entry *entries = own->arrangement.entries.at;
+	for (size_t first = 0, end = 1; first < own->arrangement.entries.count; first = end++) {
+		const struct row *row = entries[first].row;
+		while (own->arrangement.is_by_event && end < own->arrangement.entries.count &&
+		       entries[end].row->measure == row->measure &&
+		       entries[end].row->formula == row->formula)
+			end++;
+		if (!view->topdown || row_is_metric(row) || view->event_patterns.count)
+			put_event(own, page, first, end);
+	}
+}
+
+static void put_footer_line(struct buffer *text, uint64_t ns, const char *what)
+{
+	size_t start = text->count;
+	put_seconds(text, ns);
+	pad_left(text, start, VALUE_WIDTH);
+	buffer_printf(text, " seconds %s\n", what);
+}
+
+static void table_finish(struct printer *printer)
+{
+	const struct table_printer *own = (const struct table_printer *)printer;
+	const struct query *query = printer->query;
+	struct buffer *text = &printer->out->text;
+	if (!own->elapsed_ns)
+		return;
+	buffer_byte(text, '\n');
+	if (query->catalog.keeps & (KEEP(HOST) | KEEP(COMMAND) | KEEP(TRIAL)))
+		return;
+	put_footer_line(text, own->elapsed_ns,
+			own->trials ? "time elapsed (mean)" : "time elapsed");
+	bool is_one_whole_run = !own->trials && query->catalog.sites.count == 1 &&
+				!query->view.window_start_ns &&
+				query->view.window_end_ns == TIME_NEVER;
+	if (is_one_whole_run && query->outcome.has_command) {
+		buffer_byte(text, '\n');
+		put_footer_line(text, query->outcome.user_ns, "user");
+		put_footer_line(text, query->outcome.system_ns, "sys");
+	}
+	if (query->catalog.keeps & KEEP(REGION) && query->outcome.region_cost_ns)
+		buffer_printf(text,
+			      "\n Each entry into a region cost about %" PRIu64
+			      " ns, which these counts include.\n",
+			      query->outcome.region_cost_ns);
+	buffer_byte(text, '\n');
+}
+
+static void table_clear(struct printer *printer)
+{
+	struct table_printer *own = (struct table_printer *)printer;
+	labels_clear(&own->labels);
+	arrangement_clear(&own->arrangement);
+	vec_free(&own->insights);
+}
+
+const struct printer_ops table_printer = {
+	.size = sizeof(struct table_printer),
+	.start = table_start,
+	.page = table_page,
+	.finish = table_finish,
+	.clear = table_clear,
+};

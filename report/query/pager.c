@@ -1,0 +1,307 @@
+#include "report/query/pager.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+
+static int compare_lines(const void *first, const void *second)
+{
+	const struct line *a = first, *b = second;
+	return ORDER(a->rank[0], b->rank[0]) ?: ORDER(a->rank[1], b->rank[1]) ?: ORDER(a->rank[2], b->rank[2]);
+}
+
+/* Cgroups and PMUs go in the order in which they were named. */
+static void add_line(struct pager *pager, struct intern ranks[2], const int32_t keys[2],
+		     uint32_t measure, uint32_t formula)
+{
+	vec_push(&pager->lines, { .rank = { intern_add(&ranks[0], &keys[0], sizeof(keys[0])),
+					    intern_add(&ranks[1], &keys[1], sizeof(keys[1])),
+					    (uint32_t)pager->lines.count },
+				  .measure = measure,
+				  .formula = formula });
+}
+
+void pager_plan(struct pager *pager)
+{
+	const struct catalog *catalog = pager->catalog;
+	struct intern ranks[2] = { 0 };
+	pager->lines.count = 0;
+	vec_each (measure, &catalog->measures)
+		if (measure->is_shown && !catalog->view->metric_only &&
+		    (measure->is_supported || !catalog->view->is_cell_table))
+			add_line(pager, ranks, (int32_t[]){ measure->cgroup, measure->pmu },
+				 vec_index(&catalog->measures, measure), NONE);
+	vec_each (formula, &pager->metrics->formulas)
+		add_line(pager, ranks, (int32_t[]){ formula->cgroup, formula->pmu },
+			 formula->anchor, vec_index(&pager->metrics->formulas, formula));
+	vec_sort(&pager->lines, compare_lines);
+	vec_reset(&pager->entry_of_measure, catalog->measures.count);
+	intern_clear(&ranks[0]);
+	intern_clear(&ranks[1]);
+}
+
+static int compare_placed(const void *first, const void *second, void *catalog)
+{
+	const struct placed *a = first, *b = second;
+	return a->place == b->place ? 0
+				    : key_compare(catalog, catalog_place(catalog, a->place),
+						  catalog_place(catalog, b->place));
+}
+
+static void sort_entries(struct pager *pager, const struct bin *bin)
+{
+	bool is_same = pager->slots.count == bin->entries.count;
+	for (size_t i = 0; is_same && i < bin->entries.count; i++)
+		is_same = pager->slots.at[i] == bin->entries.at[i].slot;
+	if (is_same)
+		return;
+	pager->slots.count = pager->order.count = 0;
+	vec_each (entry, &bin->entries) {
+		const struct slot *slot = catalog_slot(pager->catalog, entry->slot);
+		vec_push(&pager->slots, entry->slot);
+		vec_push(&pager->order,
+			 { slot->place, slot->measure, vec_index(&bin->entries, entry) });
+	}
+	if (pager->order.count)
+		qsort_r(pager->order.at, pager->order.count, sizeof(*pager->order.at),
+			compare_placed, pager->catalog);
+}
+
+/* The online CPUs of one machine that a row with @key stands for. */
+static struct machine_size measure_site(const struct catalog *catalog,
+					const struct machine *machine, const struct key *key,
+					bool whole_packages)
+{
+	SCOPED(intern) packages = { 0 };
+	VEC(int32_t) cpus = { 0 };
+	vec_each (cpu, &machine->cpus) {
+		struct key own = *key;
+		key_set_cpu(&own, catalog, machine, cpu->number);
+		if (memcmp(&own, key, sizeof(own)) != 0 ||
+		    (catalog->view->cpus.count && !cpus_has(catalog->view->cpus, cpu->number)))
+			continue;
+		intern_add(&packages, &cpu->socket, sizeof(cpu->socket));
+		if (!whole_packages)
+			vec_push(&cpus, cpu->number);
+	}
+	vec_each (cpu, &machine->cpus)
+		if (whole_packages &&
+		    intern_find(&packages, &cpu->socket, sizeof(cpu->socket)) != NONE)
+			vec_push(&cpus, cpu->number);
+	struct machine_size size = machine_measure(machine, (struct cpus){ cpus.at, cpus.count });
+	vec_free(&cpus);
+	return size;
+}
+
+static double size_at(struct pager *pager, const struct key *key, const struct formula *formula,
+		      const struct binding *binding)
+{
+	const struct catalog *catalog = pager->catalog;
+	if (!(catalog->keeps & KEEP_CPU_SIDE) && !catalog->view->cpus.count &&
+	    catalog->sites.count == 1)
+		return binding->number;
+	const uintptr_t identity[] = { (uintptr_t)key, formula->is_uncore };
+	uint32_t index = intern_add(&pager->sized_places, identity, sizeof(identity));
+	if (index == pager->sizes.count) {
+		struct machine_size *sum = vec_push(&pager->sizes, { 0 });
+		vec_each (site, &catalog->sites) {
+			bool is_apart =
+				(key->id[DIM_HOST] != KEY_ABSENT &&
+				 key->id[DIM_HOST] != site->host) ||
+				(catalog->view->compare && catalog->sites.count > 1 &&
+				 site->side != key->id[DIM_COMMAND] && !site->run.has_rivals);
+			struct machine_size size = is_apart ? (struct machine_size){ 0 }
+							    : measure_site(catalog, &site->machine,
+									   key, formula->is_uncore);
+			*sum = (struct machine_size){ sum->cpus + size.cpus,
+						      sum->cores + size.cores,
+						      sum->dies + size.dies,
+						      sum->packages + size.packages };
+		}
+	}
+	return constant_of_size(binding->size, pager->sizes.at[index]);
+}
+
+static enum state state_of(const struct measure *measure, const struct tally *tally)
+{
+	if (!measure->is_supported)
+		return STATE_NOT_SUPPORTED;
+	if (!tally || ((measure->event.flags & EVENT_CANNOT_FIRE) && !tally->val))
+		return STATE_NOT_COUNTED;
+	enum state state = tally_state(tally);
+	return measure->has_failed_instance && state < STATE_PARTIAL ? STATE_PARTIAL : state;
+}
+
+static struct expr_value sum_measures(const struct pager *pager, const struct binding *binding)
+{
+	struct tally sum = { 0 };
+	for (uint32_t i = 0; i < binding->measure_count; i++)
+		if (pager->entry_of_measure.at[binding->measures[i]])
+			tally_add(&sum, &pager->entry_of_measure.at[binding->measures[i]]->tally);
+	const struct measure *first = &pager->catalog->measures.at[binding->measures[0]];
+	enum state state = state_of(first, sum.cells || sum.flags ? &sum : NULL);
+	return (struct expr_value){ state_has_value(state) ? (double)sum.count * binding->number
+							   : NAN,
+				    state };
+}
+
+static struct expr_value evaluate(struct pager *pager, const struct bin *bin, const struct key *key,
+				  const struct formula *formula, struct bound_expr bound)
+{
+	vec_reserve(&pager->operands, bound.expr->operands.count);
+	for (size_t i = 0; i < bound.expr->operands.count; i++) {
+		const struct binding *binding = &bound.bindings[i];
+		struct expr_value *value = &pager->operands.at[i];
+		*value = (struct expr_value){ binding->number, STATE_IDLE };
+		if (binding->from == FROM_MEASURES)
+			*value = sum_measures(pager, binding);
+		else if (binding->from == FROM_DURATION)
+			value->number =
+				clock_seconds(bin->end_ns - bin->start_ns -
+					      MIN(bin->off_ns, bin->end_ns - bin->start_ns));
+		else if (binding->from == FROM_SIZE)
+			value->number = size_at(pager, key, formula, binding);
+		else if (binding->from == FROM_NOWHERE)
+			*value = (struct expr_value){ NAN, STATE_NOT_COUNTED };
+	}
+	return expr_eval(bound.expr, pager->operands.at, NULL);
+}
+
+static void fill_metric(struct pager *pager, const struct bin *bin, struct row *row)
+{
+	const struct formula *formula = &pager->metrics->formulas.at[row->formula];
+	struct expr_value value = evaluate(pager, bin, row->key, formula, formula->value);
+	row->cgroup = formula->cgroup;
+	row->pmu = formula->pmu;
+	row->name = formula->name;
+	row->unit = formula->unit;
+	row->value = value.number * formula->scale;
+	row->state = formula->anchor == NONE ? MAX(value.grade, STATE_EXACT) : value.grade;
+	if (!isfinite(row->value) && state_has_value(row->state))
+		row->state = STATE_UNDEFINED;
+	if (formula->threshold.expr) {
+		struct expr_value is_bad =
+			evaluate(pager, bin, row->key, formula, formula->threshold);
+		row->passes_threshold = state_has_value(is_bad.grade) && isfinite(is_bad.number) &&
+					is_bad.number != 0;
+	}
+}
+
+static void fill_event(const struct measure *measure, const struct bin_entry *entry,
+		       struct row *row)
+{
+	row->cgroup = measure->cgroup;
+	row->pmu = measure->pmu;
+	row->name = measure->name;
+	row->unit = measure->event.unit;
+	row->state = state_of(measure, entry ? &entry->tally : NULL);
+	row->is_count = measure->event.scale == 1;
+	row->value = (double)row->tally.count * measure->event.scale;
+	if (!isfinite(row->value))
+		row->state = STATE_UNDEFINED;
+}
+
+static void remark_on_event(const struct pager *pager, const struct row *row)
+{
+	const struct event *event = &pager->catalog->measures.at[row->measure].event;
+	if (event->flags & EVENT_FELL_BACK)
+		inputs_remark(
+			pager->inputs,
+			"only user mode was counted (:u), for want of permission; events "
+			"that happen in the kernel, such as context switches, are not counted");
+	if (row->tally.flags & SAW_OVERFLOW)
+		inputs_remark(pager->inputs, "%s has no value: its sum does not fit in 64 bits",
+			      row->name);
+	else if (row->state == STATE_NOT_COUNTED && (row->tally.flags & SAW_NO_ESTIMATE))
+		inputs_remark(
+			pager->inputs, "%s never ran in some rows: %s",
+			event->group != NONE ? "a group" : row->name,
+			event->group != NONE
+				? "a group needs a free counter for every member at once, and the "
+				  "NMI watchdog "
+				  "may hold one; split the group, or sysctl kernel.nmi_watchdog=0"
+				: "it got no turn on a counter; use longer bins or fewer events");
+	if (pager->catalog->measures.at[row->measure].has_failed_instance &&
+	    row->state != STATE_NOT_SUPPORTED)
+		inputs_remark(pager->inputs,
+			      "%s could not be opened on every PMU or host; rep --info says why",
+			      row->name);
+}
+
+static void remark_on_metric(const struct pager *pager, const struct row *row)
+{
+	const struct formula *formula = &pager->metrics->formulas.at[row->formula];
+	if (!formula->is_grouped && (row->state == STATE_SCALED || row->state == STATE_PARTIAL))
+		inputs_remark(pager->inputs,
+			      "the inputs of %s were multiplexed apart, so it compares different "
+			      "stretches of time; record them as one {group}",
+			      row->name);
+	if (formula->builtin && strstr(formula->metric->expr, "has_event(task") &&
+	    strcmp(row->levels, "u") == 0)
+		inputs_remark(pager->inputs, "rates of user-mode counts are per second of a clock "
+					     "that includes kernel time");
+}
+
+static void add_place(struct pager *pager, const struct bin *bin, const struct key *key)
+{
+	const struct catalog *catalog = pager->catalog;
+	vec_reserve(&pager->page.rows, pager->page.rows.count + pager->lines.count);
+	vec_each (line, &pager->lines) {
+		const struct measure *measure =
+			line->measure == NONE ? NULL : &catalog->measures.at[line->measure];
+		const struct bin_entry *entry =
+			measure ? pager->entry_of_measure.at[line->measure] : NULL;
+		if (measure && measure->is_supported && !entry)
+			continue;
+		struct row *row = &pager->page.rows.at[pager->page.rows.count++];
+		*row = (struct row){ .key = key,
+				     .levels = measure ? measure->levels : "",
+				     .measure = line->measure,
+				     .formula = line->formula };
+		if (entry) {
+			row->tally = entry->tally;
+			row->entries = entry->entries;
+		}
+		if (row_is_metric(row))
+			fill_metric(pager, bin, row);
+		else if (measure)
+			fill_event(measure, entry, row);
+		if (!(line->remarked >> row->state & 1))
+			(row_is_metric(row) ? remark_on_metric : remark_on_event)(pager, row);
+		line->remarked |= 1U << row->state;
+	}
+}
+
+void pager_fill(struct pager *pager, const struct bin *bin, const struct key *key)
+{
+	pager->page.is_total = bin->is_total;
+	pager->page.start_ns = bin->start_ns;
+	pager->page.end_ns = bin->end_ns;
+	pager->page.rows.count = 0;
+	sort_entries(pager, bin);
+	const struct placed *order = pager->order.at;
+	for (size_t first = 0, end; first < pager->order.count; first = end) {
+		for (end = first;
+		     end < pager->order.count && order[end].place == order[first].place; end++)
+			pager->entry_of_measure.at[order[end].measure] =
+				&bin->entries.at[order[end].entry];
+		add_place(pager, bin, catalog_place(pager->catalog, order[first].place));
+		for (size_t i = first; i < end; i++)
+			pager->entry_of_measure.at[order[i].measure] = NULL;
+	}
+	if (!pager->order.count && !view_needs_threads(pager->catalog->view))
+		add_place(pager, bin,
+			  catalog_place(pager->catalog, catalog_add_place(pager->catalog, key)));
+}
+
+void pager_clear(struct pager *pager)
+{
+	vec_free(&pager->lines);
+	vec_free(&pager->slots);
+	vec_free(&pager->order);
+	vec_free(&pager->entry_of_measure);
+	vec_free(&pager->operands);
+	vec_free(&pager->sizes);
+	vec_free(&pager->page.rows);
+	intern_clear(&pager->sized_places);
+}

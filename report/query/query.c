@@ -1,0 +1,324 @@
+#include "report/query/query.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+
+static struct error *check_patterns(const struct query *query)
+{
+	SCOPED(pool) pool = { 0 };
+	string_vec names = { 0 };
+	vec_each (measure, &query->catalog.measures)
+		vec_push(&names, measure->name);
+	vec_each (formula, &query->metrics.formulas)
+		vec_push(&names, formula->name);
+	pool_keep(&pool, names.at);
+	vec_each (pattern, &query->view.event_patterns) {
+		bool matches = false;
+		vec_each (measure, &query->catalog.measures)
+			matches |= measure_matches(measure, *pattern);
+		vec_each (formula, &query->metrics.formulas)
+			matches |= pattern_matches(*pattern, formula->name);
+		if (!matches)
+			return error_new(
+				ERROR_INPUT, "no recorded event matches '%s'; %s", *pattern,
+				text_suggest(&pool, *pattern, &names)
+					?: "rep --info lists them, and rec -e records others");
+	}
+	return NULL;
+}
+
+static void remark_on_differences(struct query *query, const struct replay *first,
+				  const struct replay *other)
+{
+	const struct recording *a = first->scope.recording, *b = other->scope.recording;
+	if (strcmp(a->machine.cpuid, b->machine.cpuid) != 0 ||
+	    strcmp(a->machine.host, b->machine.host) != 0 ||
+	    strcmp(a->machine.kernel, b->machine.kernel) != 0 ||
+	    a->machine.cpus.count != b->machine.cpus.count)
+		inputs_remark(query->inputs,
+			      "the sides differ in machine: %s is from %s (%s, Linux %s), %s from "
+			      "%s (%s, Linux %s)",
+			      first->origin->name, a->machine.host, a->machine.cpuid,
+			      a->machine.kernel, other->origin->name, b->machine.host,
+			      b->machine.cpuid, b->machine.kernel);
+	SCOPED(intern) names = { 0 };
+	u32_vec event_of_name = { 0 };
+	vec_each (event, &a->events)
+		if (intern_text(&names, event->name) == event_of_name.count)
+			vec_push(&event_of_name, vec_index(&a->events, event));
+	vec_each (event, &b->events) {
+		uint32_t name = intern_find(&names, event->name, strlen(event->name));
+		const struct event *twin =
+			name == NONE ? NULL : &a->events.at[event_of_name.at[name]];
+		if (!twin || strcmp(twin->pmu, event->pmu) != 0)
+			continue;
+		const struct perf_event_attr *x = &twin->attr.perf, *y = &event->attr.perf;
+		if (strcmp(event_levels(twin), event_levels(event)) != 0)
+			inputs_remark(query->inputs,
+				      "the sides differ in privilege level for %s: %s against %s",
+				      event->name, event_levels(twin), event_levels(event));
+		/* The numbers of tracepoints and probes change from boot to boot and build to
+		 * build. */
+		bool is_probe =
+			x->type == PERF_TYPE_TRACEPOINT || strcmp(event->pmu, "uprobe") == 0;
+		if (!is_probe && (x->config != y->config || x->config1 != y->config1 ||
+				  x->config2 != y->config2 ||
+				  (x->type != y->type && MIN(x->type, y->type) < PERF_TYPE_MAX)))
+			inputs_remark(query->inputs, "the sides differ in the encoding of %s",
+				      event->name);
+	}
+	vec_free(&event_of_name);
+}
+
+/* Trials cannot share bins of time, and neither can the ticks of different machines. */
+static struct error *fit_view(struct query *query)
+{
+	struct view *view = &query->view;
+	bool has_trials = false, has_rivals = false;
+	uint64_t longest_interval = 0;
+	vec_each (site, &query->catalog.sites) {
+		has_trials |= site->run.has_trials;
+		has_rivals |= site->run.has_rivals;
+		longest_interval = MAX(longest_interval, site->run.interval_ns);
+	}
+	if (view->compare && !has_rivals && query->replays.count < 2)
+		return error_new(
+			ERROR_USAGE,
+			"--compare needs two files, or one from: rec -r N COMMAND ::: COMMAND");
+	view->keeps |= has_rivals || view->compare ? KEEP(COMMAND) : 0;
+	view->keeps |= has_trials && view_has_intervals(view) ? KEEP(TRIAL) : 0;
+	query->averages_trials = (has_trials || view->compare) && !(view->keeps & KEEP(TRIAL));
+	if (view->every_tick && query->catalog.sites.count > 1 && !(view->keeps & KEEP(HOST))) {
+		view->every_tick = false;
+		view->interval_ns = longest_interval ?: TIME_NEVER;
+	}
+	query->catalog.keeps |= view->keeps;
+	return NULL;
+}
+
+static struct error *meet_recordings(struct query *query)
+{
+	VEC(const struct recording *) recordings = { 0 };
+	const struct replay *first = NULL;
+	vec_each (replay, &query->replays) {
+		if (!replay->is_playing)
+			continue;
+		catalog_add_site(&query->catalog, replay->origin->name, replay->scope.recording);
+		vec_push(&recordings, replay->scope.recording);
+		if (first && query->view.compare)
+			remark_on_differences(query, first, replay);
+		first = first ?: replay;
+	}
+	pool_keep(&query->catalog.pool, recordings.at);
+	if (!first)
+		return NULL;
+	TRY(fit_view(query));
+	return query->view.no_metrics
+		       ? NULL
+		       : metrics_load(&query->metrics, recordings.at, recordings.count);
+}
+
+static int32_t side_of(struct query *query, const struct replay *replay)
+{
+	const struct run *run = &replay->scope.recording->run;
+	const char *file = replay->origin->name;
+	if (!query->view.compare || query->replays.count == 1)
+		return catalog_add_side(&query->catalog, run->command);
+	/* A file may be compared with itself. */
+	SCOPED(pool) pool = { 0 };
+	for (const struct replay *earlier = query->replays.at; earlier < replay; earlier++)
+		if (strcmp(earlier->origin->name, replay->origin->name) == 0)
+			file = pool_printf(&pool, "%s #%u", replay->origin->name,
+					   vec_index(&query->replays, replay) + 1);
+	return catalog_add_side(&query->catalog,
+				run->has_rivals ? pool_printf(&pool, "%s: %s", file, run->command)
+						: file);
+}
+
+static void place_recording(struct query *query, struct replay *replay, uint64_t earliest_wall_ns)
+{
+	const struct recording *recording = replay->scope.recording;
+	struct key *key = &replay->scope.key;
+	*key = key_absent();
+	if (query->view.keeps & KEEP(HOST))
+		key->id[DIM_HOST] = catalog_add_text(&query->catalog, recording->machine.host);
+	if (query->view.keeps & KEEP(COMMAND))
+		key->id[DIM_COMMAND] = side_of(query, replay);
+	if (query->view.keeps & KEEP(TRIAL))
+		key->id[DIM_TRIAL] = (int32_t)recording->run.trial;
+	bool is_aligned = recording->run.wall_ns && !query->view.compare;
+	replay->scope.offset_ns = is_aligned ? recording->run.wall_ns - earliest_wall_ns : 0;
+}
+
+/* Starts the next recording of each origin. Sets is_done if there is none. */
+static struct error *start_round(struct query *query)
+{
+	uint64_t earliest_wall_ns = UINT64_MAX;
+	query->is_done = true;
+	vec_each (replay, &query->replays) {
+		if (query->round == 0 || replay->is_playing)
+			TRY(replay_load(replay));
+		query->is_done &= !replay->is_playing;
+		if (replay->is_playing)
+			earliest_wall_ns = MIN(earliest_wall_ns,
+					       replay->scope.recording->run.wall_ns ?: UINT64_MAX);
+	}
+	if (query->round++ == 0)
+		TRY(meet_recordings(query));
+	if (query->is_done)
+		return NULL;
+	if (query->planned_measures != query->catalog.measures.count) {
+		query->planned_measures = query->catalog.measures.count;
+		if (!query->view.no_metrics)
+			TRY(metrics_bind(&query->metrics));
+		pager_plan(&query->pager);
+	}
+	struct site *site = query->catalog.sites.at;
+	vec_each (replay, &query->replays) {
+		if (!replay->is_playing)
+			continue;
+		place_recording(query, replay, earliest_wall_ns);
+		if (query->round == 1)
+			(site++)->side = replay->scope.key.id[DIM_COMMAND];
+		TRY(replay_start(replay));
+	}
+	return NULL;
+}
+
+struct error *query_open(struct inputs *inputs, const struct view *view, struct query **ret)
+{
+	OWNED(query) query = xcalloc(1, sizeof(*query));
+	query->view = *view;
+	query->inputs = inputs;
+	query->catalog = (struct catalog){ .view = &query->view, .keeps = view->keeps };
+	query->metrics = (struct metrics){ .catalog = &query->catalog, .inputs = inputs };
+	query->pager = (struct pager){ .catalog = &query->catalog,
+				       .metrics = &query->metrics,
+				       .inputs = inputs };
+	query->trials = (struct trials){ .catalog = &query->catalog, .inputs = inputs };
+	vec_reserve(&query->replays, inputs->origins.count);
+	vec_each (origin, &inputs->origins)
+		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog));
+	TRY(start_round(query));
+	if (!query->is_done && !view->is_cell_table)
+		TRY(check_patterns(query));
+	*ret = TAKE(query);
+	return NULL;
+}
+
+static int compare_bins(const struct query *query, const struct replay *a, const struct replay *b)
+{
+	return ORDER(a->bin->is_total, b->bin->is_total) ?: ORDER(a->bin->edge, b->bin->edge) ?:
+	       key_compare(&query->catalog, &a->scope.key, &b->scope.key);
+}
+
+/* Adds up the bins that rank with @first's, and marks them all as used. */
+static const struct bin *merge_bins(struct query *query, struct replay *first)
+{
+	struct bin *merged = &query->merged;
+	const struct bin *result = first->bin;
+	vec_each (replay, &query->replays) {
+		if (replay == first || !replay->bin || compare_bins(query, first, replay) != 0)
+			continue;
+		if (result != merged) {
+			*merged = (struct bin){ result->is_total,     result->start_ns,
+						result->end_ns,	      result->off_ns,
+						result->edge,	      merged->entries,
+						merged->entry_of_slot };
+			merged->entries.count = 0;
+			bin_add(merged, result);
+			result = merged;
+		}
+		merged->start_ns = MIN(merged->start_ns, replay->bin->start_ns);
+		merged->end_ns = MAX(merged->end_ns, replay->bin->end_ns);
+		merged->off_ns = MIN(merged->off_ns, replay->bin->off_ns);
+		bin_add(merged, TAKE(replay->bin));
+	}
+	first->bin = NULL;
+	return result;
+}
+
+/* Fills the pager with the earliest bin of this round, if any is left. */
+static struct error *page_next_bin(struct query *query, bool *found)
+{
+	struct replay *first = NULL;
+	vec_each (replay, &query->replays) {
+		if (!replay->is_playing)
+			continue;
+		if (!replay->bin)
+			TRY(replay_advance(replay));
+		if (replay->bin && (!first || compare_bins(query, replay, first) < 0))
+			first = replay;
+		query->outcome = replay->scope.recording->outcome;
+		query->last_time_ns = MAX(query->last_time_ns,
+					  replay->source->last_tick_ns + replay->scope.offset_ns);
+	}
+	*found = first != NULL;
+	query->has_bins |= *found;
+	if (first)
+		pager_fill(&query->pager, merge_bins(query, first), &first->scope.key);
+	return NULL;
+}
+
+static struct error *check_window(const struct query *query)
+{
+	const struct view *view = &query->view;
+	bool is_damaged = false;
+	vec_each (replay, &query->replays)
+		is_damaged |= replay->source->damage_count > 0;
+	if (query->has_bins || view->is_cell_table || is_damaged)
+		return NULL;
+	if (!view->window_start_ns && view->window_end_ns == TIME_NEVER)
+		return error_new(ERROR_INPUT, "the recording holds no reads");
+	return error_new(ERROR_INPUT,
+			 "no recorded interval falls within --time; the recording is %.6f s long, "
+			 "and rec -I sets how finely it can be cut",
+			 clock_seconds(query->last_time_ns));
+}
+
+struct error *query_next(struct query *query, const struct page **page)
+{
+	*page = NULL;
+	while (!query->is_done) {
+		bool found;
+		TRY(page_next_bin(query, &found));
+		if (found && !query->averages_trials) {
+			*page = &query->pager.page;
+			return NULL;
+		}
+		if (found)
+			trials_add(&query->trials, &query->pager.page);
+		else
+			TRY(start_round(query));
+	}
+	if (query->trials.pages && !query->trials.page.is_total) {
+		trials_finish(&query->trials);
+		*page = &query->trials.page;
+	}
+	return check_window(query);
+}
+
+uint64_t query_wall_time(const struct query *query, uint64_t time_ns)
+{
+	vec_each (replay, &query->replays)
+		if (replay->is_playing && replay->scope.recording->run.wall_ns)
+			return recording_wall_time(replay->scope.recording,
+						   time_ns - replay->scope.offset_ns);
+	return 0;
+}
+
+void query_cleanup(struct query **query_pointer)
+{
+	struct query *query = TAKE(*query_pointer);
+	if (!query)
+		return;
+	vec_each (replay, &query->replays)
+		replay_clear(replay);
+	vec_free(&query->replays);
+	trials_clear(&query->trials);
+	pager_clear(&query->pager);
+	bin_clear(&query->merged);
+	metrics_clear(&query->metrics);
+	catalog_clear(&query->catalog);
+	free(query);
+}

@@ -1,0 +1,33 @@
+/* Answers a view from all the inputs, one page of rows at a time. */
+#pragma once
+
+#include "report/engine/replay.h"
+#include "report/query/pager.h"
+#include "report/query/trials.h"
+
+struct query {
+	struct view view; /* The caller's, adjusted to the recordings. Its lists are borrowed. */
+	struct inputs *inputs;
+	struct catalog catalog;
+	struct metrics metrics;
+	bool averages_trials;
+	struct outcome outcome; /* Of the last recording that ended. */
+
+	VEC(struct replay) replays; /* One for each origin. */
+	size_t planned_measures;
+	uint32_t round; /* The nth recording of every origin is played together. */
+	bool has_bins, is_done;
+	uint64_t last_time_ns;
+	struct bin merged;
+	struct pager pager;
+	struct trials trials;
+};
+
+/* Reads each input's definitions, and refuses a view that they cannot answer. */
+MUST_CHECK struct error *query_open(struct inputs *inputs, const struct view *view,
+				    struct query **ret);
+/* *page is borrowed until the next call, and NULL at the end. */
+MUST_CHECK struct error *query_next(struct query *query, const struct page **page);
+/* The wall-clock time of a page's edge, or 0 if the recordings have none. */
+uint64_t query_wall_time(const struct query *query, uint64_t time_ns);
+void query_cleanup(struct query **query);

@@ -1,0 +1,43 @@
+/* The one result that every output format prints. Each number in it is computed once. */
+#pragma once
+
+#include "report/metrics/formula.h"
+
+enum verdict { VERDICT_NONE, VERDICT_NO_CHANGE, VERDICT_HIGHER, VERDICT_LOWER, VERDICT_UNDEFINED };
+
+/* Over trials, and against a baseline. A number that does not apply is NaN. */
+struct spread {
+	uint32_t n, outliers;
+	double stddev, min, max;
+	double base, change, ci_low, ci_high; /* The last three in percent of base. */
+	double p;			      /* After Holm's correction. */
+	enum verdict verdict;
+};
+
+struct row {
+	const struct key *key;
+	int32_t cgroup, pmu;
+	const char *name, *levels, *unit;
+	uint32_t
+		measure; /* An event's own; for a metric, the one that it stands beside, or NONE. */
+	uint32_t formula; /* NONE for an event. */
+	enum state state;
+	bool is_count; /* The value is tally.count itself, which a double could not hold. */
+	bool passes_threshold;
+	double value;
+	struct tally tally; /* With a spread, that of the last trial. */
+	uint64_t entries;
+	const struct spread *spread; /* NULL unless trials are averaged. */
+};
+
+static inline bool row_is_metric(const struct row *row)
+{
+	return row->formula != NONE;
+}
+
+/* The rows of one bin, sorted by keys and then by event. */
+struct page {
+	bool is_total;
+	uint64_t start_ns, end_ns;
+	VEC(struct row) rows;
+};

@@ -1,0 +1,198 @@
+/* reads: every raw read, as it is stored. */
+#include "report/sql/relation.h"
+
+enum {
+	READ_RECORDING,
+	READ_TIME,
+	READ_EVENT,
+	READ_CPU,
+	READ_THREAD,
+	READ_VAL,
+	READ_ENA,
+	READ_RUN,
+	READ_SERIES,
+	READ_KIND,
+	READ_REGION
+};
+static const struct relation_column read_columns[] = {
+	{ "recording", "INTEGER" },
+	{ "time_ns", "INTEGER" },
+	{ "event", "INTEGER" },
+	{ "cpu", "INTEGER" },
+	{ "thread", "INTEGER" },
+	{ "val", "" },
+	{ "ena", "" },
+	{ "run", "" },
+	{ "series", "INTEGER" },
+	{ "kind", "TEXT" },
+	{ "region", "TEXT" },
+	{ 0 },
+};
+
+struct reads_cursor {
+	struct relation_cursor cursor;
+	struct walk walk;
+	enum step step;
+	uint32_t tick;
+	size_t next;	     /* Track or part. */
+	u32_vec reads_taken; /* Of each track. */
+
+	/* The current read: a column's value is values[column * stride]. */
+	const struct part *part;
+	uint32_t series, member, member_count;
+	uint64_t time_ns;
+	const uint64_t *values;
+	size_t stride;
+};
+
+static size_t describe(const struct relation *relation UNUSED, struct relation_column *columns)
+{
+	return relation_copy_columns(read_columns, columns);
+}
+
+static bool next_tick_read(struct reads_cursor *own)
+{
+	const struct ticks *ticks = &own->walk.source->ticks;
+	for (; own->tick < ticks->count; own->tick++, own->next = 0) {
+		while (own->next < ticks->tracks.count) {
+			const struct track *track = &ticks->tracks.at[own->next];
+			uint32_t *taken = &own->reads_taken.at[own->next++];
+			if (*taken == track->count || track_tick(track, *taken) != own->tick)
+				continue;
+			own->part = NULL;
+			own->series = track->series;
+			own->time_ns = ticks->column[TICK_TIME][own->tick];
+			own->values = track->values + (*taken)++;
+			own->stride = track->count;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool next_part_read(struct reads_cursor *own)
+{
+	if (own->next == own->walk.source->parts.count)
+		return false;
+	own->part = &own->walk.source->parts.at[own->next++];
+	own->series = own->part->series;
+	own->time_ns = own->part->time_ns;
+	own->values = own->part->values;
+	own->stride = 1;
+	return true;
+}
+
+static struct error *next_item(struct reads_cursor *own)
+{
+	const struct narrowing *narrowing = &own->cursor.narrowing;
+	struct source *source = own->walk.source;
+	if (own->walk.is_in_recording && source->last_tick_ns > narrowing->to_ns)
+		source_skip_to(source, UINT64_MAX, SPAN_HAS_PARTS);
+	else if (own->walk.is_in_recording && narrowing->from_ns)
+		source_skip_to(source, narrowing->from_ns - 1, SPAN_HAS_PARTS);
+	uint64_t before = source ? source->last_tick_ns : 0;
+	TRY(walk_next(&own->walk, &own->step));
+	own->cursor.is_done = own->step == STEP_DONE;
+	own->tick = 0;
+	own->next = 0;
+	if (own->step == STEP_TICKS) {
+		vec_reset(&own->reads_taken, own->walk.source->ticks.tracks.count);
+		if (before > narrowing->to_ns ||
+		    own->walk.source->last_tick_ns < narrowing->from_ns)
+			own->tick = own->walk.source->ticks.count;
+	}
+	return NULL;
+}
+
+static const struct series *series_of(const struct reads_cursor *own)
+{
+	return &own->walk.source->recording.series.at[own->series];
+}
+
+/* A series that is only a clock has one row, with no event. */
+static struct error *next_row(struct reads_cursor *own)
+{
+	if (++own->member < own->member_count)
+		return NULL;
+	while (!(own->step == STEP_TICKS && next_tick_read(own)) &&
+	       !(own->step == STEP_PARTS && next_part_read(own))) {
+		TRY(next_item(own));
+		if (own->cursor.is_done)
+			return NULL;
+	}
+	own->member = 0;
+	own->member_count = series_of(own)->member_count;
+	return NULL;
+}
+
+static struct error *step(struct relation_cursor *cursor)
+{
+	struct reads_cursor *own = (struct reads_cursor *)cursor;
+	const struct narrowing *narrowing = &cursor->narrowing;
+	own->walk.inputs = cursor->context->inputs;
+	own->walk.options.follow = cursor->context->view->follow;
+	do
+		TRY(next_row(own));
+	while (!cursor->is_done &&
+	       ((narrowing->cpu >= 0 && series_of(own)->cpu != narrowing->cpu) ||
+		(narrowing->event >= 0 &&
+		 (!own->member_count ||
+		  series_of(own)->members[own->member] != narrowing->event))));
+	return NULL;
+}
+
+static struct datum value(const struct relation_cursor *cursor, size_t column)
+{
+	static const char *const kinds[PART_KINDS] = { "sample", "exit", "settled", "region" };
+	const struct reads_cursor *own = (const struct reads_cursor *)cursor;
+	const struct recording *recording = &own->walk.source->recording;
+	const struct series *series = series_of(own);
+	switch (column) {
+	case READ_RECORDING:
+		return datum_integer(own->walk.recording);
+	case READ_TIME:
+		return datum_unsigned(own->time_ns);
+	case READ_EVENT:
+		return own->member_count ? datum_integer(series->members[own->member]) : NO_DATUM;
+	case READ_CPU:
+		return series->cpu == CPU_ANY ? NO_DATUM : datum_integer(series->cpu);
+	case READ_THREAD:
+		if (own->part)
+			return datum_unsigned(own->part->thread);
+		return series->thread == NONE
+			       ? NO_DATUM
+			       : datum_unsigned(recording->threads.at[series->thread].id);
+	case READ_VAL:
+		return own->member_count
+			       ? datum_unsigned(
+					 own->values[(COLUMN_VAL + own->member) * own->stride])
+			       : NO_DATUM;
+	case READ_ENA:
+		return datum_unsigned(own->values[COLUMN_ENA * own->stride]);
+	case READ_RUN:
+		return datum_unsigned(own->values[COLUMN_RUN * own->stride]);
+	case READ_SERIES:
+		return datum_integer(own->series);
+	case READ_KIND:
+		return datum_text(own->part ? kinds[own->part->kind] : "tick");
+	default:
+		if (!own->part || own->part->kind != PART_REGION)
+			return NO_DATUM;
+		return datum_text(recording->regions
+					  .at[intern_find(&recording->region_ids,
+							  &own->part->region, sizeof(uint64_t))]
+					  .path);
+	}
+}
+
+static void clear(struct relation_cursor *cursor)
+{
+	struct reads_cursor *own = (struct reads_cursor *)cursor;
+	if (own->walk.inputs)
+		walk_clear(&own->walk);
+	vec_free(&own->reads_taken);
+}
+
+const struct relation reads_relation = {
+	"reads", sizeof(struct reads_cursor), describe, step, value, clear, NULL
+};

@@ -1,0 +1,130 @@
+/* results, deltas and thread_deltas: each is the rows of a query. */
+#include "common/clock.h"
+#include "report/sql/relation.h"
+
+struct results_cursor {
+	struct relation_cursor cursor;
+	enum field fields[FIELDS];
+	int32_t cpu;
+	struct query *query;
+	const struct page *page;
+	size_t row;
+};
+
+static const uint32_t cell_keys =
+	KEEP(HOST) | KEEP(COMMAND) | KEEP(TRIAL) | KEEP_CPU_SIDE | KEEP(CGROUP) | KEEP(PMU);
+
+static uint32_t keys_of(const struct relation *relation)
+{
+	return cell_keys | (relation == &thread_deltas_relation ? KEEP_THREAD_SIDE : 0);
+}
+
+static size_t list_fields(const struct relation *relation, enum field *fields)
+{
+	size_t count = 0;
+	for (enum field field = 0; field < FIELDS; field++) {
+		bool is_key = field >= FIELD_KEYS && field < FIELD_KIND;
+		if (relation == &results_relation ||
+		    (is_key ? keys_of(relation) >> (field - FIELD_KEYS) & 1 : field <= FIELD_STATE))
+			fields[count++] = field;
+	}
+	return count;
+}
+
+static const char *type_of(enum field field)
+{
+	if (field >= FIELD_KEYS && field < FIELD_KIND)
+		return TEXT_DIMS >> (field - FIELD_KEYS) & 1 ? "TEXT" : "INTEGER";
+	if (field == FIELD_COUNT || field == FIELD_VALUE ||
+	    (field >= FIELD_VAL && field <= FIELD_RUN))
+		return "";
+	if (field == FIELD_START || field == FIELD_END || field == FIELD_N ||
+	    field == FIELD_ENTRIES)
+		return "INTEGER";
+	return field >= FIELD_STDDEV && field <= FIELD_P ? "REAL" : "TEXT";
+}
+
+static size_t describe(const struct relation *relation, struct relation_column *columns)
+{
+	enum field fields[FIELDS];
+	size_t count = list_fields(relation, fields);
+	for (size_t i = 0; i < count; i++)
+		columns[i] = (struct relation_column){ field_names[fields[i]], type_of(fields[i]) };
+	return count;
+}
+
+static struct view cell_view(struct results_cursor *own)
+{
+	const struct view *asked = own->cursor.context->view;
+	const struct narrowing *narrowing = &own->cursor.narrowing;
+	struct view view = {
+		.keeps = keys_of(own->cursor.relation),
+		.cache_level = asked->cache_level,
+		.cpus = asked->cpus,
+		.only_name = narrowing->name,
+		.no_scale = asked->no_scale,
+		.window_start_ns = asked->window_start_ns,
+		.window_end_ns = asked->window_end_ns,
+		.event_patterns = asked->event_patterns,
+		.every_tick = true,
+		.no_metrics = true,
+		.is_cell_table = true,
+	};
+	if (view.keeps & KEEP(TID)) {
+		view.pids = asked->pids;
+		view.tids = asked->tids;
+	}
+	if (!view.cpus.count && narrowing->cpu >= 0 && narrowing->cpu <= INT32_MAX) {
+		own->cpu = (int32_t)narrowing->cpu;
+		view.hinted_cpus = (struct cpus){ &own->cpu, 1 };
+	}
+	if (!view.window_start_ns && view.window_end_ns == TIME_NEVER) {
+		view.window_start_ns = narrowing->from_ns;
+		view.window_end_ns = narrowing->to_ns;
+		view.widens_window = true;
+	}
+	return view;
+}
+
+static struct error *start(struct results_cursor *own)
+{
+	const struct relation_context *context = own->cursor.context;
+	list_fields(own->cursor.relation, own->fields);
+	struct view view =
+		own->cursor.relation == &results_relation ? *context->view : cell_view(own);
+	view.skips_unanswerable = context->is_export && view.is_cell_table;
+	return query_open(context->inputs, &view, &own->query);
+}
+
+static struct error *step(struct relation_cursor *cursor)
+{
+	struct results_cursor *own = (struct results_cursor *)cursor;
+	if (!own->query)
+		TRY(start(own));
+	for (own->row++; !cursor->is_done && (!own->page || own->row >= own->page->rows.count);
+	     own->row = 0) {
+		TRY(query_next(own->query, &own->page));
+		cursor->is_done = !own->page;
+	}
+	return NULL;
+}
+
+static struct datum value(const struct relation_cursor *cursor, size_t column)
+{
+	const struct results_cursor *own = (const struct results_cursor *)cursor;
+	return field_value(own->query, own->page, &own->page->rows.at[own->row],
+			   own->fields[column]);
+}
+
+static void clear(struct relation_cursor *cursor)
+{
+	query_cleanup(&((struct results_cursor *)cursor)->query);
+}
+
+#define QUERY_RELATION(name)                                                                       \
+	{                                                                                          \
+		name, sizeof(struct results_cursor), describe, step, value, clear, NULL            \
+	}
+const struct relation results_relation = QUERY_RELATION("results");
+const struct relation deltas_relation = QUERY_RELATION("deltas");
+const struct relation thread_deltas_relation = QUERY_RELATION("thread_deltas");

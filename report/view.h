@@ -1,0 +1,90 @@
+/* The question that is asked of the recordings: by what, of what, when, and derived how. */
+#pragma once
+
+#include "common/cpus.h"
+#include "common/metric.h"
+
+/* The keys that rows can be kept apart by, in the order of the schema. */
+enum dim {
+	DIM_HOST,
+	DIM_COMMAND,
+	DIM_TRIAL,
+	DIM_SOCKET,
+	DIM_DIE,
+	DIM_CLUSTER,
+	DIM_CACHE,
+	DIM_CORE,
+	DIM_NODE,
+	DIM_CPU,
+	DIM_PID,
+	DIM_TID,
+	DIM_COMM,
+	DIM_CGROUP,
+	DIM_PMU,
+	DIM_REGION,
+	DIMS,
+};
+
+#define KEEP(dim) (1U << DIM_##dim)
+#define KEEP_CPU_SIDE                                                                              \
+	(KEEP(SOCKET) | KEEP(DIE) | KEEP(CLUSTER) | KEEP(CACHE) | KEEP(CORE) | KEEP(NODE) |        \
+	 KEEP(CPU))
+#define KEEP_THREAD_SIDE (KEEP(PID) | KEEP(TID) | KEEP(COMM))
+#define TEXT_DIMS                                                                                  \
+	(KEEP(HOST) | KEEP(COMMAND) | KEEP(COMM) | KEEP(CGROUP) | KEEP(PMU) | KEEP(REGION))
+
+/* A way of grouping is a row of data. Summing and printing never ask which one it is. */
+struct grouping {
+	const char *name; /* As in --per-NAME. */
+	uint32_t keeps;
+};
+extern const struct grouping groupings[]; /* Ends with a NULL name. */
+
+struct constant {
+	const char *name;
+	double value;
+};
+
+struct view {
+	uint32_t keeps;
+	int cache_level; /* 0 is the highest. */
+
+	string_vec event_patterns;
+	const char *only_name;	 /* A hint: rows of other names may be left out. */
+	struct cpus cpus;	 /* Empty is all. */
+	struct cpus hinted_cpus; /* Like only_name. */
+	u32_vec pids, tids;
+
+	bool has_totals, every_tick;
+	uint64_t interval_ns;
+	uint64_t window_start_ns, window_end_ns;
+	bool widens_window; /* Its ends move outwards, not to the nearest tick. */
+
+	bool no_scale, hybrid_merge, no_metrics, metric_only, topdown;
+	int topdown_depth; /* 0 is every level that the file can answer. */
+	string_vec metric_names;
+	VEC(struct metric) own_metrics;
+	VEC(struct constant) constants;
+	const char *tables;
+	bool tables_are_optional; /* They come from the environment, and may be for another CPU. */
+
+	bool compare, follow;
+	/* A row for each cell that was read: keys that the file lacks are empty, not an error. */
+	bool is_cell_table;
+	bool skips_unanswerable; /* A recording that lacks threads gives no rows, not an error. */
+};
+
+static inline bool view_has_intervals(const struct view *view)
+{
+	return view->every_tick || view->interval_ns;
+}
+
+static inline bool view_needs_threads(const struct view *view)
+{
+	return (view->keeps & KEEP_THREAD_SIDE) || view->pids.count || view->tids.count;
+}
+
+static inline bool view_names_metrics(const struct view *view)
+{
+	return view->metric_names.count || view->own_metrics.count || view->topdown;
+}
