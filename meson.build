@@ -38,5 +38,8 @@ zstd = dependency('libzstd', version: '>= 1.4')
 
 subdir('common')
 subdir('format')
+subdir('record')
 subdir('report')
+
+rec = executable('rec', 'record/main.c', dependencies: record, install: true)
 rep = executable('rep', 'report/main.c', dependencies: report, install: true)

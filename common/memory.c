@@ -50,6 +50,16 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return must_exist(reallocarray(items, *capacity, item_size));
 }
 
+int compare_u32(const void *a, const void *b)
+{
+	return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+int compare_u64(const void *a, const void *b)
+{
+	return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 void *pool_keep(struct pool *pool, void *allocation)
 {
 	vec_push(&pool->owned, allocation);

@@ -71,6 +71,9 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 /* -1, 0 or 1, for sorting. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+int compare_u32(const void *a, const void *b);
+int compare_u64(const void *a, const void *b);
+
 typedef VEC(uint32_t) u32_vec;
 typedef VEC(uint64_t) u64_vec;
 typedef VEC(const char *) string_vec;

@@ -16,6 +16,7 @@ common_sources = files(
   'progress.c',
   'tables/entry.c',
   'tables/folder.c',
+  'tables/listing.c',
   'tables/tables.c',
   'text.c',
 )

@@ -71,6 +71,19 @@ const struct metric *library_find(const struct library *library, const char *nam
 	return *pmu ? library_find(library, name, "") : NULL;
 }
 
+char *library_suggest(const struct library *library, const char *name)
+{
+	SCOPED(pool) pool = { 0 };
+	string_vec known = { 0 };
+	vec_each (metric, &library->metrics) {
+		vec_push(&known, (*metric)->name);
+		text_split(&pool, (*metric)->groups, ";", &known);
+	}
+	const char *suggestion = text_suggest(&pool, name, &known);
+	vec_free(&known);
+	return suggestion ? xstrdup(suggestion) : NULL;
+}
+
 void library_clear(struct library *library)
 {
 	vec_free(&library->metrics);

@@ -33,6 +33,8 @@ struct library {
 void library_add(struct library *library, const struct metric *metric);
 /* The definition for @pmu, else the one for any PMU, else NULL. */
 const struct metric *library_find(const struct library *library, const char *name, const char *pmu);
+/* "did you mean ...?" for a mistyped metric or group, or NULL. The caller frees it. */
+char *library_suggest(const struct library *library, const char *name);
 void library_clear(struct library *library);
 
 struct expr;

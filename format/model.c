@@ -155,8 +155,8 @@ void recording_find_families(struct recording *recording)
 const char *note_kind_name(uint32_t kind)
 {
 	static const char *const names[NOTE_KINDS] = {
-		"mark",	     "enabled",	    "disabled",	  "lost",
-		"throttled", "cpu-offline", "cpu-online", "warning",
+		"mark",	       "enabled",    "disabled", "lost",	"throttled",
+		"cpu-offline", "cpu-online", "warning",	 "region-cost",
 	};
 	return kind < NOTE_KINDS ? names[kind] : "unknown";
 }

@@ -102,7 +102,8 @@ enum note_kind {
 	NOTE_THROTTLED,
 	NOTE_CPU_OFFLINE, /* CPU @number. */
 	NOTE_CPU_ONLINE,
-	NOTE_WARNING, /* Something that the recorder said, for every reader to repeat. */
+	NOTE_WARNING,	  /* Something that the recorder said, for every reader to repeat. */
+	NOTE_REGION_COST, /* An empty region counts @number of the event named @text. */
 	NOTE_KINDS,
 };
 
@@ -123,8 +124,9 @@ struct run {
 	uint64_t wall_ns, monotonic_ns; /* Time 0 on both clocks; 0 if unknown. */
 	uint64_t interval_ns;
 	bool keeps_cpus, keeps_threads, keeps_regions;
-	bool counts_cpus; /* The target is CPUs or cgroups, not tasks. */
-	bool core_wide;	  /* And those CPUs make whole cores. */
+	bool follows_children; /* Threads born during the run have parts of their own. */
+	bool counts_cpus;      /* The target is CPUs or cgroups, not tasks. */
+	bool core_wide;	       /* And those CPUs make whole cores. */
 };
 
 /* One trial, as known when it ends. */

@@ -54,7 +54,7 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 		FIELD(TEXT, command_line), FIELD(TEXT, build_id), FIELD(TEXT, read_method),
 		FIELD(U64, wall_ns), FIELD(U64, monotonic_ns), FIELD(U64, interval_ns),
 		FIELD(BOOL, keeps_cpus), FIELD(BOOL, keeps_threads), FIELD(BOOL, keeps_regions),
-		FIELD(BOOL, counts_cpus), FIELD(BOOL, core_wide) },
+		FIELD(BOOL, follows_children), FIELD(BOOL, counts_cpus), FIELD(BOOL, core_wide) },
 #undef OF
 #define OF struct event
 	[RECORD_EVENT] = { FIELD(TEXT, name), FIELD(TEXT, pmu), FIELD(TEXT, cgroup),

@@ -40,6 +40,10 @@ void inputs_review(struct inputs *inputs, const struct source *source, enum item
 	const char *cost = outcome_split_cost(&recording->outcome, &pool);
 	if (cost && recording->run.trial <= 1)
 		inputs_remark(inputs, "%s", cost);
+	if (recording->run.has_trials && recording->outcome.status)
+		inputs_remark(inputs,
+			      "'%s' ended with status %u in some trials; --per-trial shows each",
+			      recording->run.command, recording->outcome.status);
 	if (recording->outcome.records_lost)
 		inputs_remark(inputs,
 			      "%" PRIu64 " records of threads were lost; totals are right, and "

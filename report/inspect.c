@@ -26,8 +26,9 @@ static void census_add(struct census *census, const struct source *source, enum 
 		buffer_printf(&census->notes, "  %12.6f s  %s ", clock_seconds(note->time_ns),
 			      note_kind_name(note->kind));
 		put_printable(&census->notes, note->text);
-		if (note->kind == NOTE_LOST || note->kind == NOTE_CPU_OFFLINE ||
-		    note->kind == NOTE_CPU_ONLINE)
+		buffer_text(&census->notes, *note->text ? " " : "");
+		if (note->kind == NOTE_LOST || note->kind == NOTE_REGION_COST ||
+		    note->kind == NOTE_CPU_OFFLINE || note->kind == NOTE_CPU_ONLINE)
 			put_u64(&census->notes, note->number);
 		end_line(&census->notes);
 		if (census->notes.count > NOTES_SHOWN_BYTES)

@@ -278,7 +278,7 @@ static struct error *add_entry(const struct table_loader *loader, const json_t *
 						      strcspn(encoding + 1, "/")),
 				.scale_unit = pool_strdup(&loader->tables->pool,
 							  field(&entry, "ScaleUnit")) });
-	if (*field(&entry, "EventName") && !loader->metrics_only)
+	if (*field(&entry, "EventName") && !loader->metrics_only && !loader->is_listing)
 		TRY(error_wrap(add_event(loader, &entry), "event %s", field(&entry, "EventName")));
 	return *field(&entry, "MetricExpr") ? add_metric(loader, &entry) : NULL;
 }

@@ -10,6 +10,7 @@ struct table_loader {
 	json_t *standard;     /* The architecture's shared entries by lower-case name, or NULL. */
 	const char *core_pmu; /* For events with no Unit, where a file is for one core type. */
 	bool metrics_only;
+	bool is_listing; /* From perf list, where an event with no Encoding is of no use. */
 };
 
 /* The text of a file that a user hands us, without any byte order mark. */

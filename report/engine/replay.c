@@ -115,8 +115,14 @@ static struct error *read_item(struct replay *replay)
 	progress_show(replay->origin->name, replay->source->input.offset,
 		      replay->source->input.size);
 	inputs_review(replay->scope.inputs, replay->source, item);
-	vec_each (note, &replay->source->notes)
+	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;
+		if (note->kind == NOTE_REGION_COST && note->number &&
+		    (replay->scope.view->keeps & KEEP(REGION)))
+			inputs_remark(replay->scope.inputs,
+				      "each entry adds about %zu to a region's count of %s",
+				      (size_t)note->number, note->text);
+	}
 	replay->has_ended = item == ITEM_END;
 	if (replay->has_ended)
 		TRY(check_end(replay));

@@ -98,7 +98,11 @@ static void add_share(struct split *split, const struct cell *cell, uint32_t thr
 static bool is_childless(const struct stretch *stretch, uint32_t root)
 {
 	const struct moment *end = &stretch->cut->end;
-	return stretch->lineage->kin.at[root].first_fork_ns > end->time_ns + end->sweep_ns;
+	/* It may have forked in a file of the set that is not here. */
+	bool has_unseen_past = stretch->scope->recording->start_ns &&
+			       stretch->scope->recording->run.follows_children;
+	return !has_unseen_past &&
+	       stretch->lineage->kin.at[root].first_fork_ns > end->time_ns + end->sweep_ns;
 }
 
 static bool is_finished_by(const struct thread *thread, const struct cut *cut)
@@ -251,13 +255,11 @@ void stretch_split_by_thread(const struct stretch *stretch)
 	bool may_hide_forks = has_gaps(stretch) || stretch->scope->recording->outcome.records_lost;
 	vec_each (cell, &stretch->scaler->cells) {
 		uint32_t root = series_of(stretch, cell)->thread;
-		bool is_inherited =
-			scope_event(stretch->scope, series_of(stretch, cell), cell->member)
-				->attr.perf.inherit_stat;
 		if (root == NONE)
 			add_tally(&split, cell, NONE, stretch->cell_tallies[cell->sum]);
 		else if (is_childless(stretch, root) &&
-			 !(may_hide_forks && is_inherited && stretch->is_whole_run))
+			 !(may_hide_forks && stretch->scope->recording->run.follows_children &&
+			   stretch->is_whole_run))
 			add_childless_root(&split, cell, root);
 		else if (stretch->is_whole_run)
 			add_remainder(&split, cell, root);

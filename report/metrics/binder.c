@@ -50,11 +50,6 @@ void binder_update(struct binder *binder)
 	}
 }
 
-static int compare_indexes(const void *a, const void *b)
-{
-	return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static enum match match_of(const struct binder *binder, const struct event_name *name,
 			   uint32_t measure)
 {
@@ -76,7 +71,7 @@ u32_vec binder_find(struct binder *binder, const struct event_name *name)
 				if (match_of(binder, name, *measure) != MATCH_NONE)
 					vec_push(&found, *measure);
 	}
-	vec_sort(&found, compare_indexes);
+	vec_sort(&found, compare_u32);
 	size_t distinct = 0;
 	vec_each (measure, &found)
 		if (!distinct || *measure != found.at[distinct - 1])

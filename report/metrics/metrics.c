@@ -247,16 +247,9 @@ static bool has_formula_for(const struct metrics *metrics, const char *name)
 
 static struct error *unknown_metric(const struct metrics *metrics, const char *name)
 {
-	SCOPED(pool) pool = { 0 };
-	string_vec known = { 0 };
-	vec_each (metric, &metrics->library.metrics) {
-		vec_push(&known, (*metric)->name);
-		text_split(&pool, (*metric)->groups, ";", &known);
-	}
-	pool_keep(&pool, known.at);
+	AUTO_FREE char *suggestion = library_suggest(&metrics->library, name);
 	return error_new(ERROR_INPUT, "no metric or group is named '%s'; %s", name,
-			 text_suggest(&pool, name, &known)
-				 ?: "rep --list shows those known, and --tables DIR loads more");
+			 suggestion ?: "rep --list shows those known, and --tables DIR loads more");
 }
 
 static struct error *add_named(struct metrics *metrics)

@@ -1,0 +1,45 @@
+/* Follows the births, names and exits of threads through the rings, and stores their reads. */
+#pragma once
+
+#include "format/records.h"
+#include "record/count/root.h"
+
+struct tracked;
+
+struct tracker {
+	root_vec *roots;
+	uint64_t start_ns; /* Time 0, on the monotonic clock. */
+	uint64_t forks, lost, alive;
+	bool was_throttled;
+
+	uint64_t last_id;
+	struct tracked *by_tid;
+	VEC(struct tracked *) changed;
+	VEC(struct lineage_count {
+		uint32_t exit_rings; /* How many exit records each descendant makes. */
+		uint64_t descendants, unfinished;
+	}) families; /* For each root. */
+	VEC(struct ring_record {
+		uint64_t time_ns;
+		size_t words, size; /* In tracker.words. */
+		uint32_t root, member;
+		const struct counter *counter;
+	}) records;
+	u64_vec words;
+	struct buffer reads;
+};
+
+/* Root number n gets the thread id n + 1. */
+void tracker_start(struct tracker *tracker, root_vec *roots, uint64_t start_ns);
+/* Empties the rings, and appends records of threads and their parts. */
+void tracker_drain(struct tracker *tracker, struct buffer *parts);
+/* Call once counting has stopped. It waits a moment for threads that are half way through exiting.
+ */
+void tracker_finish(struct tracker *tracker, struct buffer *parts, uint64_t end_ns);
+/* Keeps a thread's entry until it is released, even if it exits. It is added if it is unknown. */
+struct tracked *tracker_hold(struct tracker *tracker, uint32_t pid, uint32_t tid);
+void tracker_release(struct tracked *tracked);
+const struct thread *tracked_thread(const struct tracked *tracked);
+/* 0 the first time for each thread, then 1, and so on. */
+uint32_t tracked_next_session(struct tracked *tracked);
+void tracker_clear(struct tracker *tracker);

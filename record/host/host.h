@@ -1,0 +1,45 @@
+/* The machine that a plan is for, as its sysfs describes it. It need not be the one we run on. */
+#pragma once
+
+#include "common/machine.h"
+#include "common/tables/tables.h"
+
+struct pmu {
+	const char *name, *path;
+	const char *alias; /* Another name, or NULL. */
+	uint32_t type;
+	struct cpus cpus; /* Empty if it covers every CPU. */
+	bool is_core, is_uncore;
+};
+
+struct host {
+	struct pool pool;
+	const char *sysfs;
+	bool is_this_machine;
+	struct machine machine;
+	VEC(struct pmu) pmus;
+	size_t core_pmus; /* More than one makes a hybrid machine. */
+
+	const char *tables_path; /* NULL asks an installed perf. */
+	bool has_tables;
+	struct tables tables;
+	const char *tracefs;
+	int tracefs_fd;
+};
+
+/* @sysfs and @cpuid may be NULL, for this machine's. *host must be cleared even after a failure. */
+MUST_CHECK struct error *host_open(struct host *host, const char *sysfs, const char *cpuid,
+				   const char *tables_path);
+/* Brings the topology up to date. A CPU that has gone offline keeps what was known of it. */
+void host_read_topology(struct host *host);
+struct cpus host_online_cpus(const struct host *host, struct pool *pool);
+/* Loads host->tables, the first time. */
+MUST_CHECK struct error *host_need_tables(struct host *host);
+/* Sets host->tracefs, the first time. If none is mounted, root gets a mount that only we see. */
+MUST_CHECK struct error *host_need_tracefs(struct host *host);
+/* True if @pattern, as typed before a '/' or as a table's Unit, means this PMU. */
+bool pmu_matches(const struct pmu *pmu, const char *pattern);
+void host_clear(struct host *host);
+
+/* Fills in the CPU's id, model and clock from the CPU itself. */
+void host_identify_cpu(struct host *host);

@@ -1,0 +1,256 @@
+/* Named regions. This runs inside other people's programs, so it never prints and never aborts. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+
+#include "common/clock.h"
+#include "record/library/page.h"
+#include "record/library/protocol.h"
+
+struct thread_regions {
+	int socket;
+	struct region_offer offer;
+	size_t width, event_count;
+	int fds[REGION_EVENTS];
+	event_page *pages[REGION_EVENTS];
+	struct region_table *table;
+	uint32_t refused_depth; /* How many of the open regions were past a limit. */
+	uint64_t now[1 + 3 * REGION_EVENTS];
+};
+
+static bool is_recorded;
+static pthread_key_t exit_key;
+static _Thread_local struct thread_regions *own;
+static _Thread_local bool has_asked;
+
+static void release(struct thread_regions *regions, bool has_pages)
+{
+	for (size_t i = 0; i < regions->event_count; i++) {
+		page_unmap(has_pages ? regions->pages[i] : NULL);
+		close(regions->fds[i]);
+	}
+	if (regions->table)
+		munmap(regions->table, region_table_size(regions->width));
+	close(regions->socket);
+	free(regions);
+}
+
+static void leave_at_exit(void *regions)
+{
+	own = NULL;
+	release(regions, true);
+}
+
+/* The child is another thread, and starts outside every region. */
+static void leave_after_fork(void)
+{
+	if (own)
+		release(own, false);
+	own = NULL;
+	has_asked = false;
+	pthread_setspecific(exit_key, NULL);
+}
+
+__attribute__((constructor(101))) static void look_for_recorder(void)
+{
+	is_recorded = secure_getenv(ENV_REGIONS) &&
+		      pthread_key_create(&exit_key, leave_at_exit) == 0 &&
+		      pthread_atfork(NULL, NULL, leave_after_fork) == 0;
+}
+
+static bool receive_offer(struct thread_regions *regions)
+{
+	union {
+		struct cmsghdr header;
+		char room[CMSG_SPACE((1 + REGION_EVENTS) * sizeof(int))];
+	} rights;
+	struct iovec body = { &regions->offer, sizeof(regions->offer) };
+	struct msghdr message = { .msg_iov = &body,
+				  .msg_iovlen = 1,
+				  .msg_control = &rights,
+				  .msg_controllen = sizeof(rights) };
+	if (TEMP_FAILURE_RETRY(recvmsg(regions->socket, &message, MSG_CMSG_CLOEXEC)) !=
+		    sizeof(regions->offer) ||
+	    !CMSG_FIRSTHDR(&message))
+		return false;
+	int table_fd;
+	regions->event_count = (rights.header.cmsg_len - CMSG_LEN(sizeof(int))) / sizeof(int);
+	memcpy(&table_fd, CMSG_DATA(&rights.header), sizeof(int));
+	memcpy(regions->fds, CMSG_DATA(&rights.header) + sizeof(int),
+	       regions->event_count * sizeof(int));
+	regions->width = regions->event_count + 2 * (size_t)regions->offer.group_count;
+	void *table = message.msg_flags & MSG_CTRUNC
+			      ? MAP_FAILED
+			      : mmap(NULL, region_table_size(regions->width),
+				     PROT_READ | PROT_WRITE, MAP_SHARED, table_fd, 0);
+	close(table_fd);
+	regions->table = table == MAP_FAILED ? NULL : table;
+	return regions->table;
+}
+
+static void map_pages(struct thread_regions *regions)
+{
+	for (size_t i = 0; i < regions->event_count; i++) {
+		event_page *page = page_map(regions->fds[i]);
+		/* Pages count as locked memory, so one that will never serve is given back. */
+		if (page && page->cap_user_rdpmc)
+			regions->pages[i] = page;
+		else
+			page_unmap(page);
+	}
+}
+
+static struct thread_regions *connect_thread(void)
+{
+	struct sockaddr_un address;
+	socklen_t length = control_address(secure_getenv(ENV_REGIONS) ?: "@", &address);
+	struct control_request request = { .kind = REQUEST_REGIONS,
+					   .tid = (uint32_t)syscall(SYS_gettid) };
+	struct thread_regions *regions = calloc(1, sizeof(*regions));
+	if (!regions)
+		return NULL;
+	regions->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (TEMP_FAILURE_RETRY(connect(regions->socket, (struct sockaddr *)&address, length)) !=
+		    0 ||
+	    TEMP_FAILURE_RETRY(send(regions->socket, &request, sizeof(request), MSG_NOSIGNAL)) <
+		    0 ||
+	    !receive_offer(regions)) {
+		release(regions, false);
+		return NULL;
+	}
+	map_pages(regions);
+	pthread_setspecific(exit_key, regions);
+	return regions;
+}
+
+static struct region_row *row_at(const struct thread_regions *regions, uint32_t row)
+{
+	return region_row(regions->table, regions->width, row);
+}
+
+/* Gives what has been counted since the last boundary to the current region. */
+static void account(struct thread_regions *regions)
+{
+	uint64_t *last = regions->table->words,
+		 *sums = row_at(regions, regions->table->current)->values;
+	for (size_t group = 0, event = 0; group < regions->offer.group_count; group++) {
+		size_t members = regions->offer.members[group], width = 2 + members;
+		uint64_t *now = regions->now + 1;
+		bool is_read = page_read_group(regions->pages + event, members, now) ||
+			       read(regions->fds[event], regions->now, 8 * (1 + width)) > 0;
+		/* A time from the page is an extrapolation, and can be a little ahead of the next
+		 * read(). */
+		for (size_t i = 0; is_read && i < width; i++) {
+			sums[i] += now[i] > last[i] ? now[i] - last[i] : 0;
+			last[i] = now[i] > last[i] ? now[i] : last[i];
+		}
+		event += members;
+		last += width;
+		sums += width;
+	}
+}
+
+/* Finds or adds the current region's child of this name. 0 if that would pass a limit. */
+static uint32_t child_named(struct thread_regions *regions, const char *name)
+{
+	struct region_table *table = regions->table;
+	struct region_row *parent = row_at(regions, table->current);
+	for (uint32_t row = parent->first_child; row; row = row_at(regions, row)->next_sibling)
+		if (strcmp(row_at(regions, row)->name, name) == 0)
+			return row;
+	if (table->row_count == REGION_ROWS || parent->depth == REGION_DEPTH ||
+	    strlen(name) >= REGION_NAME_SIZE)
+		return 0;
+	uint32_t row = table->row_count;
+	struct region_row *child = row_at(regions, row);
+	*child = (struct region_row){ .parent = table->current,
+				      .next_sibling = parent->first_child,
+				      .depth = parent->depth + 1 };
+	memcpy(child->name, name, strlen(name));
+	parent->first_child = row;
+	__atomic_store_n(&table->row_count, row + 1, __ATOMIC_RELEASE);
+	return row;
+}
+
+static void step_sequence(struct region_table *table)
+{
+	__atomic_store_n(&table->sequence, table->sequence + 1, __ATOMIC_RELEASE);
+}
+
+/* Enters the region @name, or with NULL leaves the current one. */
+static void cross(struct thread_regions *regions, const char *name)
+{
+	struct region_table *table = regions->table;
+	/* A signal handler has broken into a boundary. */
+	if (table->sequence % 2)
+		return;
+	int saved = errno;
+	step_sequence(table);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	uint32_t next = !name			 ? row_at(regions, table->current)->parent
+			: regions->refused_depth ? 0
+						 : child_named(regions, name);
+	if (name && !next) {
+		regions->refused_depth++;
+		table->refused++;
+	} else if (!name && regions->refused_depth) {
+		regions->refused_depth--;
+	} else {
+		row_at(regions, next)->entries += name != NULL;
+		account(regions);
+		table->current = next;
+	}
+	step_sequence(table);
+	errno = saved;
+}
+
+/* Times empty regions, on a row that is never shown. The least is the cost; the rest is noise. */
+static void measure_cost(struct thread_regions *regions)
+{
+	enum { ROUNDS = 32 };
+	struct region_table *table = regions->table;
+	uint64_t *least = table->words + regions->width, least_ns = UINT64_MAX;
+	struct region_row *row = row_at(regions, child_named(regions, COST_ROW_NAME));
+	for (int round = 0; round < ROUNDS; round++) {
+		memset(row->values, 0, 8 * regions->width);
+		uint64_t start = clock_now();
+		recrep_begin(COST_ROW_NAME);
+		recrep_end();
+		uint64_t took = clock_now() - start;
+		least_ns = took < least_ns ? took : least_ns;
+		for (size_t i = 0; i < regions->width; i++)
+			least[i] =
+				round == 0 || row->values[i] < least[i] ? row->values[i] : least[i];
+	}
+	__atomic_store_n(&table->cost_ns, least_ns ?: 1, __ATOMIC_RELEASE);
+}
+
+static void join(void)
+{
+	int saved = errno;
+	has_asked = true;
+	own = connect_thread();
+	if (own) {
+		own->table->row_count = 1;
+		if (own->offer.measures_cost)
+			measure_cost(own);
+	}
+	errno = saved;
+}
+
+void recrep_begin(const char *name)
+{
+	if (!is_recorded)
+		return;
+	if (!has_asked)
+		join();
+	if (own)
+		cross(own, name ?: "(null)");
+}
+
+void recrep_end(void)
+{
+	if (is_recorded && own)
+		cross(own, NULL);
+}

@@ -1,0 +1,308 @@
+#include "record/plan/encode.h"
+
+#include "common/cpuid.h"
+#include "common/file.h"
+#include "common/generic.h"
+#include "common/text.h"
+
+static bool find_in_sysfs(struct host *host, const struct pmu *pmu, const char *name,
+			  struct alias *ret)
+{
+	SCOPED(pool) pool = { 0 };
+	struct listing names = file_list(&pool, "%s/events", pmu->path);
+	vec_each (own, &names) {
+		if (strcasecmp(*own, name) != 0 || strchr(*own, '.'))
+			continue;
+		const char *path = pool_printf(&pool, "%s/events/%s", pmu->path, *own);
+		*ret = (struct alias){
+			.terms = file_text(&host->pool, "%s", path) ?: "",
+			.unit = file_text(&host->pool, "%s.unit", path) ?: "",
+			.scale = 1,
+			.flags = (file_number(0, "%s.per-pkg", path) ? EVENT_PER_PKG : 0) |
+				 (file_number(0, "%s.snapshot", path) ? EVENT_SNAPSHOT : 0),
+		};
+		text_to_double(file_text(&pool, "%s.scale", path) ?: "", &ret->scale);
+		return true;
+	}
+	return false;
+}
+
+bool table_event_fits(struct host *host, const struct pmu *pmu, const struct table_event *event)
+{
+	if (*event->pmu ? !pmu_matches(pmu, event->pmu) : !pmu->is_core)
+		return false;
+	return !*event->compat ||
+	       regex_matches(event->compat,
+			     file_text(&host->pool, "%s/identifier", pmu->path) ?: "");
+}
+
+bool alias_find(struct host *host, const struct pmu *pmu, const char *name, struct alias *ret)
+{
+	for (const struct table_event *event = tables_find(&host->tables, name); event;
+	     event = tables_find_next(&host->tables, event)) {
+		if (!table_event_fits(host, pmu, event))
+			continue;
+		/* The kernel knows best how its own PMU spells an event. */
+		if (find_in_sysfs(host, pmu, name, ret))
+			return true;
+		*ret = (struct alias){ .terms = event->terms,
+				       .flags = event->per_pkg ? EVENT_PER_PKG : 0 };
+		ret->scale = scale_unit_parse(event->scale_unit, &ret->unit);
+		return true;
+	}
+	return find_in_sysfs(host, pmu, name, ret);
+}
+
+/* A format file, such as "config:0-7,32-35": the word, and the bits that a value fills. */
+static bool read_format(const struct pmu *pmu, const char *term, union attr *attr, uint64_t **word,
+			uint64_t *mask)
+{
+	SCOPED(pool) pool = { 0 };
+	char *bits = pmu && !strchr(term, '/') ? file_text(&pool, "%s/format/%s", pmu->path, term)
+					       : NULL;
+	const char *name = bits ? strsep(&bits, ":") : term;
+	const struct {
+		const char *name;
+		size_t word;
+	} words[] = {
+		{ "config", offsetof(struct perf_event_attr, config) / 8 },
+		{ "config1", offsetof(struct perf_event_attr, config1) / 8 },
+		{ "config2", offsetof(struct perf_event_attr, config2) / 8 },
+		{ "config3", ATTR_CONFIG3_WORD },
+	};
+	struct cpus listed = { 0 };
+	OWNED(error) error = cpus_parse(&pool, bits ?: "0-63", &listed);
+	*mask = 0;
+	vec_each (bit, &listed)
+		*mask |= *bit < 64 ? UINT64_C(1) << *bit : 0;
+	*word = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		*word = strcmp(name, words[i].name) == 0 ? &attr->words[words[i].word] : *word;
+	return *word && *mask;
+}
+
+void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned *planned)
+{
+	union attr scratch;
+	uint64_t *word, mask;
+	planned->event.pmu = pmu->name;
+	planned->event.attr.perf.type = pmu->type;
+	planned->event.flags |= pmu->is_uncore			      ? EVENT_UNCORE
+				: pmu->is_core && host->core_pmus > 1 ? EVENT_CORE_TYPE
+								      : 0;
+	/* A lone core PMU lists only the CPUs that are online now, and covers later ones too. */
+	planned->cpus = planned->event.flags & (EVENT_UNCORE | EVENT_CORE_TYPE)
+				? pmu->cpus
+				: (struct cpus){ 0 };
+	if (pmu->is_core && pmu->cpus.count && read_format(pmu, "rdpmc", &scratch, &word, &mask))
+		planned->user_read_config1 = mask;
+}
+
+void encode_generic(const struct host *host, const struct pmu *pmu, uint32_t type, uint64_t config,
+		    struct planned *planned)
+{
+	planned->event.pmu = generic_pmu_name(type);
+	if (pmu)
+		encode_pmu(host, pmu, planned);
+	planned->event.attr.perf.type = type;
+	planned->event.attr.perf.config =
+		config | (pmu && host->core_pmus > 1 ? (uint64_t)pmu->type << 32 : 0);
+}
+
+bool parse_raw(const char *name, uint64_t *config)
+{
+	const char *digits = name[0] == 'r' ? name + (text_starts_with(name, "r0x") ? 3 : 1) : "";
+	size_t length = strlen(digits);
+	if (length < 1 || length > 16 || strspn(digits, "0123456789abcdefABCDEF") != length)
+		return false;
+	*config = strtoull(digits, NULL, 16);
+	return true;
+}
+
+struct error *unknown_event(struct host *host, const char *name, const struct pmu *pmu)
+{
+	SCOPED(pool) pool = { 0 };
+	string_vec known = { 0 };
+	const struct table_event *elsewhere = tables_find(&host->tables, name);
+	if (elsewhere && !pmu)
+		return error_new(ERROR_INPUT,
+				 "event '%s' needs the PMU %s, which this machine does not show",
+				 name, *elsewhere->pmu ? elsewhere->pmu : "of the CPU");
+	generic_event_list(&pool, &known);
+	vec_each (own, &host->pmus) {
+		struct listing names = pmu && own != pmu ? (struct listing){ 0 }
+							 : file_list(&pool, "%s/events", own->path);
+		vec_each (alias, &names)
+			if (!strchr(*alias, '.'))
+				vec_push(&known, *alias);
+	}
+	vec_each (event, &host->tables.events)
+		if (!pmu || table_event_fits(host, pmu, event))
+			vec_push(&known, event->name);
+	pool_keep(&pool, known.at);
+	return error_new(ERROR_USAGE, "unknown event '%s'%s%s; %s", name, pmu ? " on " : "",
+			 pmu ? pmu->name : "",
+			 text_suggest(&pool, name, &known)
+				 ?: host->tables.events.count
+				    ? "see rec --list"
+				    : "see rec --list; vendor events need --tables DIR");
+}
+
+static struct error *unknown_term(const struct pmu *pmu, const char *name)
+{
+	SCOPED(pool) pool = { 0 };
+	SCOPED(buffer) terms = { 0 };
+	struct listing names =
+		pmu ? file_list(&pool, "%s/format", pmu->path) : (struct listing){ 0 };
+	vec_each (term, &names)
+		buffer_printf(&terms, "%s, ", *term);
+	return error_new(
+		ERROR_USAGE,
+		"%s has no term '%s'; it takes %sconfig, config1, config2, config3 and name",
+		pmu ? pmu->name : "this event", name, buffer_string(&terms));
+}
+
+static struct error *encode_number(const struct pmu *pmu, struct term term, union attr *attr,
+				   bool adds_bits)
+{
+	uint64_t *word, mask, value = 1, bits = 0;
+	if (!read_format(pmu, term.name, attr, &word, &mask))
+		return unknown_term(pmu, term.name);
+	if (term.value && !text_to_u64(term.value, &value))
+		return error_new(ERROR_USAGE, "%s takes a number, not '%s'", term.name, term.value);
+	for (uint64_t left = mask; left; left &= left - 1, value >>= 1)
+		bits |= value & 1 ? left & -left : 0;
+	if (value)
+		return error_new(ERROR_USAGE, "%s=%s does not fit the term's %d bits", term.name,
+				 term.value, __builtin_popcountll(mask));
+	*word = (adds_bits ? *word : *word & ~mask) | bits;
+	return NULL;
+}
+
+/* True for the terms that set no bits. Those for sampling mean nothing when counting. */
+static bool take_plain_term(struct term term, struct planned *planned)
+{
+	static const char *const for_sampling[] = { "period",	  "freq",	"time",
+						    "call-graph", "stack-size", "max-stack" };
+	for (size_t i = 0; i < ARRAY_SIZE(for_sampling); i++)
+		if (strcmp(term.name, for_sampling[i]) == 0)
+			return true;
+	if (strcmp(term.name, "name") == 0 && term.value)
+		planned->event.name = term.value;
+	else if (strcmp(term.name, "metric-id") == 0 && term.value)
+		planned->event.metric_id = term.value;
+	else if (strcmp(term.name, "percore") == 0)
+		planned->event.flags |=
+			!term.value || strcmp(term.value, "0") != 0 ? EVENT_PER_CORE : 0;
+	else
+		return false;
+	return true;
+}
+
+static bool is_given(term_vec terms, const char *name)
+{
+	vec_each (term, &terms)
+		if (strcmp(term->name, name) == 0)
+			return true;
+	return false;
+}
+
+static struct error *encode_alias(struct host *host, const struct pmu *pmu, const char *name,
+				  term_vec given, struct planned *planned)
+{
+	struct alias alias;
+	uint32_t type;
+	uint64_t config;
+	bool is_generic = pmu && generic_event_find(name, &type, &config);
+	if (is_generic && (type == PERF_TYPE_SOFTWARE ? pmu->type == type : pmu->is_core)) {
+		encode_generic(host, type == PERF_TYPE_SOFTWARE ? NULL : pmu, type, config,
+			       planned);
+		return NULL;
+	}
+	if (pmu && !alias_find(host, pmu, name, &alias))
+		TRY(host_need_tables(host));
+	if (!pmu || !alias_find(host, pmu, name, &alias))
+		return pmu ? unknown_event(host, name, pmu) : unknown_term(pmu, name);
+
+	term_vec terms;
+	TRY(syntax_parse_terms(&host->pool, alias.terms, &terms));
+	vec_each (term, &terms) {
+		bool is_blank = term->value && strcmp(term->value, "?") == 0;
+		if (is_blank && !is_given(given, term->name))
+			return error_new(ERROR_USAGE, "%s needs a value for its term %s", name,
+					 term->name);
+		if (!is_blank && !take_plain_term(*term, planned))
+			TRY(encode_number(pmu, *term, &planned->event.attr, true));
+	}
+	planned->event.unit = alias.unit;
+	planned->event.scale = alias.scale;
+	planned->event.flags |= alias.flags;
+	return NULL;
+}
+
+static bool names_alias(const struct pmu *pmu, struct term term)
+{
+	union attr scratch;
+	uint64_t *word, number;
+	return !term.value && strcmp(term.name, "percore") != 0 &&
+	       !read_format(pmu, term.name, &scratch, &word, &number) &&
+	       !parse_raw(term.name, &number);
+}
+
+struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
+			   struct planned *planned)
+{
+	struct perf_event_attr *attr = &planned->event.attr.perf;
+	size_t aliases = 0;
+	vec_each (term, &terms) {
+		uint64_t number;
+		/* event=NAME is another way to write NAME. */
+		bool is_spelt_out = strcmp(term->name, "event") == 0 && term->value &&
+				    (*term->value < '0' || *term->value > '9');
+		if (is_spelt_out)
+			*term = (struct term){ term->value, NULL };
+		if (!term->value && parse_raw(term->name, &number))
+			attr->config = number;
+		if (!names_alias(pmu, *term))
+			continue;
+		if (aliases++)
+			return error_new(ERROR_USAGE,
+					 "'%s' is no term of the PMU, and one event cannot be two",
+					 term->name);
+		TRY(encode_alias(host, pmu, term->name, terms, planned));
+	}
+	vec_each (term, &terms) {
+		uint64_t number;
+		if (!names_alias(pmu, *term) && (term->value || !parse_raw(term->name, &number)) &&
+		    !take_plain_term(*term, planned))
+			TRY(encode_number(pmu, *term, &planned->event.attr, false));
+	}
+
+	/* These pseudo-events have code 0: slots with umask 4, and the metrics with 0x80 and up. */
+	struct alias slots;
+	uint64_t umask = attr->config >> 8;
+	bool is_pseudo = pmu && pmu->is_core && attr->type == pmu->type && !(attr->config & 0xff) &&
+			 (umask == 4 || umask >> 4 == 8);
+	if (is_pseudo && find_in_sysfs(host, pmu, "slots", &slots))
+		*(umask == 4 ? &planned->is_slots : &planned->needs_slots) = true;
+	return NULL;
+}
+
+void encode_modifiers(const char *modifiers, struct planned *planned)
+{
+	struct perf_event_attr *attr = &planned->event.attr.perf;
+	planned->has_own_levels = strpbrk(modifiers, "ukh");
+	planned->has_own_guest = strpbrk(modifiers, "GH");
+	planned->is_weak = strchr(modifiers, 'W');
+	attr->exclude_user = planned->has_own_levels && !strchr(modifiers, 'u');
+	attr->exclude_kernel = planned->has_own_levels && !strchr(modifiers, 'k');
+	attr->exclude_hv = planned->has_own_levels && !strchr(modifiers, 'h');
+	attr->exclude_host = planned->has_own_guest && !strchr(modifiers, 'H');
+	/* Like perf, we count the host unless asked; PMUs that know no guests refuse the bit. */
+	bool knows_guests = !(planned->event.flags & (EVENT_UNCORE | EVENT_NEVER_MULTIPLEXED));
+	attr->exclude_guest = planned->has_own_guest ? !strchr(modifiers, 'G') : knows_guests;
+	attr->exclude_idle = strchr(modifiers, 'I') != NULL;
+	attr->pinned = strchr(modifiers, 'D') != NULL;
+	attr->exclusive = strchr(modifiers, 'e') != NULL;
+	/* p, P, S, b and R choose how samples are taken, which changes no count. */
+}

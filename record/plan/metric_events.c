@@ -1,0 +1,318 @@
+/* Chooses the events that metrics need, shares them between metrics, and groups them. */
+#include "common/constants.h"
+#include "common/cpuid.h"
+#include "common/expr.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "record/plan/bundles.h"
+
+/* The events of one metric. */
+struct need {
+	planned_vec events;
+	bool wants_group;
+	size_t order;
+};
+
+struct chooser {
+	struct bundles *bundles;
+	struct host *host;
+	struct plan *plan;
+	struct library library;
+	VEC(struct need) needs;
+	struct intern stored;  /* The definitions that are in the plan. */
+	struct intern singles; /* The events that have been added outside any group. */
+};
+
+static void chooser_clear(struct chooser *chooser)
+{
+	vec_each (need, &chooser->needs)
+		vec_free(&need->events);
+	vec_free(&chooser->needs);
+	library_clear(&chooser->library);
+	intern_clear(&chooser->stored);
+	intern_clear(&chooser->singles);
+}
+
+/* Appends what @name means for @metric: on a hybrid machine, only its own core type. */
+static struct error *resolve_operand(struct chooser *chooser, const struct metric *metric,
+				     const char *name, planned_vec *events)
+{
+	struct host *host = chooser->host;
+	item_vec items = { 0 };
+	name = pool_strdup(&host->pool, name);
+	struct error *error = syntax_parse(&host->pool, name, &items);
+	pool_keep(&host->pool, items.at);
+	TRY(error);
+	size_t first = events->count, kept = first;
+	TRY(resolve_event(host, items.at[0].at, chooser->bundles->request->levels, events));
+	for (size_t i = first; i < events->count; i++) {
+		struct planned *planned = &events->at[i];
+		planned->event.metric_id = name;
+		planned->is_weak = true;
+		if (!*metric->pmu || !(planned->event.flags & EVENT_CORE_TYPE) ||
+		    strcmp(planned->event.pmu, metric->pmu) == 0 || strchr(name, '/'))
+			events->at[kept++] = *planned;
+	}
+	events->count = kept;
+	return kept > first ? NULL
+			    : error_new(ERROR_INPUT, "%s has no event '%s'", metric->pmu, name);
+}
+
+/* What is known before anything has been counted. */
+static struct expr_value value_now(struct chooser *chooser, const struct metric *metric,
+				   const struct operand *operand)
+{
+	const struct request *request = chooser->bundles->request;
+	const struct machine *machine = &chooser->host->machine;
+	enum constant_id constant = constant_find(operand->text);
+	if (operand->kind == OPERAND_CPUID)
+		return (struct expr_value){ .number =
+						    cpuid_matches(operand->text, machine->cpuid) };
+	if (operand->kind == OPERAND_CONSTANT && constant != CONSTANT_UNKNOWN &&
+	    !constant_is_size(constant))
+		return (struct expr_value){
+			.number = constant_value(
+				constant,
+				(struct constant_context){ machine, request->counts_cpus,
+							   request_is_core_wide(request, machine) })
+		};
+	if (operand->kind != OPERAND_HAS_EVENT)
+		return (struct expr_value){ .grade = EXPR_UNKNOWN };
+	planned_vec events = { 0 };
+	OWNED(error) error = resolve_operand(chooser, metric, operand->text, &events);
+	vec_free(&events);
+	return (struct expr_value){ .number = !error };
+}
+
+static const struct planned *find_event(const planned_vec *events, const struct planned *wanted)
+{
+	vec_each (planned, events)
+		if (strcasecmp(*planned->event.metric_id ? planned->event.metric_id
+							 : planned->event.name,
+			       wanted->event.metric_id) == 0 &&
+		    strcmp(planned->event.pmu, wanted->event.pmu) == 0)
+			return planned;
+	return NULL;
+}
+
+static struct error *add_live_events(struct chooser *chooser, const struct metric *metric,
+				     struct expr *expr, planned_vec *events)
+{
+	size_t count = expr->operands.count;
+	AUTO_FREE struct expr_value *values = xcalloc(count, sizeof(*values));
+	AUTO_FREE bool *is_live = xcalloc(count, sizeof(*is_live));
+	for (size_t i = 0; i < count; i++)
+		values[i] = value_now(chooser, metric, &expr->operands.at[i]);
+	expr_eval(expr, values, is_live);
+	for (size_t i = 0; i < count; i++) {
+		const struct operand *operand = &expr->operands.at[i];
+		/* rep answers has_event() from the file, so an event that exists must be in it. */
+		bool is_needed = operand->kind == OPERAND_EVENT ||
+				 operand->kind == OPERAND_SOURCE_COUNT ||
+				 (operand->kind == OPERAND_HAS_EVENT && values[i].number != 0);
+		if (!is_live[i] || !is_needed || strcasecmp(operand->text, "duration_time") == 0)
+			continue;
+		planned_vec found = { 0 };
+		struct error *error = resolve_operand(chooser, metric, operand->text, &found);
+		vec_each (planned, &found)
+			if (!error && !find_event(events, planned))
+				vec_push(events, *planned);
+		vec_free(&found);
+		TRY(error_wrap(error, "metric %s", metric->name));
+	}
+	return NULL;
+}
+
+static void store(struct chooser *chooser, const struct metric *metric, bool is_requested)
+{
+	uint32_t index = intern_add(&chooser->stored, &metric, sizeof(const struct metric *));
+	if (index == chooser->plan->metrics.count)
+		vec_push(&chooser->plan->metrics, *metric);
+	chooser->plan->metrics.at[index].requested |= is_requested;
+}
+
+static bool may_group(const struct chooser *chooser, const struct metric *metric,
+		      const char *asked_as)
+{
+	const char *constraint = metric->constraint;
+	bool has_watchdog =
+		chooser->host->is_this_machine && file_number(0, "/proc/sys/kernel/nmi_watchdog");
+	return !chooser->bundles->request->metric_no_group &&
+	       !groups_contain(metric->ungrouped_in, asked_as) &&
+	       strcasecmp(constraint, "NO_GROUP_EVENTS") != 0 &&
+	       !(strcasestr(constraint, "NMI") && has_watchdog &&
+		 !strcasestr(constraint, "THRESHOLD")) &&
+	       !(strcasecmp(constraint, "NO_GROUP_EVENTS_SMT") == 0 &&
+		 chooser->host->machine.smt_on);
+}
+
+/* A threshold's extra events stay out of the metric's group, and it is dropped if it lacks any. */
+static void add_threshold(struct chooser *chooser, const struct metric *metric)
+{
+	SCOPED(expr) expr = { 0 };
+	struct need need = { .order = chooser->needs.count };
+	OWNED(error) error = library_parse(&chooser->library, metric, metric->threshold, &expr)
+				     ?: add_live_events(chooser, metric, &expr, &need.events);
+	if (error) {
+		vec_free(&need.events);
+		return;
+	}
+	vec_push(&chooser->needs, need);
+	vec_each (named, &expr.metrics)
+		store(chooser, *named, false);
+}
+
+static struct error *add_metric(struct chooser *chooser, const struct metric *metric,
+				const char *asked_as)
+{
+	SCOPED(expr) expr = { 0 };
+	struct need need = { .wants_group = may_group(chooser, metric, asked_as),
+			     .order = chooser->needs.count };
+	struct error *error = library_parse(&chooser->library, metric, metric->expr, &expr)
+				      ?: add_live_events(chooser, metric, &expr, &need.events);
+	if (error) {
+		vec_free(&need.events);
+		return error;
+	}
+	vec_push(&chooser->needs, need);
+	store(chooser, metric, true);
+	vec_each (named, &expr.metrics)
+		store(chooser, *named, false);
+	if (*metric->threshold && !chooser->bundles->request->metric_no_threshold)
+		add_threshold(chooser, metric);
+	return NULL;
+}
+
+/* Of several metrics, those that this machine cannot count are left out, unless that is all. */
+static struct error *add_selection(struct chooser *chooser, const topdown_vec *selection,
+				   const char *asked_as)
+{
+	const char *core_type = chooser->bundles->request->core_type;
+	OWNED(error) first_error = NULL;
+	size_t added = 0, failed = 0;
+	vec_each (node, selection) {
+		if (core_type && *node->metric->pmu && !strstr(node->metric->pmu, core_type))
+			continue;
+		struct error *error = add_metric(chooser, node->metric, asked_as);
+		*(error ? &failed : &added) += 1;
+		first_error = error_first(first_error, error);
+	}
+	if (added && first_error)
+		vec_push(&chooser->plan->warnings,
+			 pool_printf(&chooser->host->pool,
+				     "%zu metrics of %s are left out; the first: %s", failed,
+				     asked_as, first_error->message));
+	return added ? NULL : TAKE(first_error);
+}
+
+static struct error *unknown_metric(const struct chooser *chooser, const char *name)
+{
+	AUTO_FREE char *suggestion = library_suggest(&chooser->library, name);
+	return error_new(
+		ERROR_USAGE, "no metric or group is named '%s'; %s", name,
+		suggestion
+			?: chooser->library.metrics.count
+			   ? "see rec --list"
+			   : "metrics come from vendor tables: give --tables DIR, or install perf");
+}
+
+static struct error *add_named(struct chooser *chooser, const char *name)
+{
+	topdown_vec selection = { 0 };
+	vec_each (metric, &chooser->library.metrics)
+		if (metric_is_selected(*metric, name))
+			vec_push(&selection, { .metric = *metric });
+	pool_keep(&chooser->host->pool, selection.at);
+	return selection.count ? add_selection(chooser, &selection, name)
+			       : unknown_metric(chooser, name);
+}
+
+static struct error *add_topdown(struct chooser *chooser, int depth, bool only_default)
+{
+	topdown_vec selection = { 0 };
+	library_topdown(&chooser->library, depth, &selection);
+	pool_keep(&chooser->host->pool, selection.at);
+	if (only_default &&
+	    (!selection.count || !groups_contain(selection.at[0].metric->groups, "Default")))
+		return NULL;
+	if (!selection.count)
+		return error_new(ERROR_INPUT,
+				 "there are no top-down metrics for CPU %s; give --tables DIR",
+				 chooser->host->machine.cpuid);
+	return add_selection(chooser, &selection,
+			     pool_printf(&chooser->host->pool, "TopdownL%d", depth));
+}
+
+static bool is_covered(const struct need *need, const planned_vec *by)
+{
+	vec_each (planned, &need->events)
+		if (!(planned->event.flags & EVENT_NEVER_MULTIPLEXED) && !find_event(by, planned))
+			return false;
+	return true;
+}
+
+static bool is_new_single(struct chooser *chooser, const struct planned *planned)
+{
+	const struct event *event = &planned->event;
+	AUTO_FREE char *key =
+		xasprintf("%s\n%s", *event->metric_id ? event->metric_id : event->name, event->pmu);
+	uint32_t before = intern_count(&chooser->singles);
+	return intern_name(&chooser->singles, key) == before;
+}
+
+/* Groups first, the largest first, so that smaller ones and lone events can share their counters.
+ */
+static int compare_needs(const void *first, const void *second)
+{
+	const struct need *a = first, *b = second;
+	return ORDER(b->wants_group, a->wants_group) ?: (a->wants_group ? ORDER(b->events.count, a->events.count) : 0) ?: ORDER(a->order, b->order);
+}
+
+static void add_bundles(struct chooser *chooser)
+{
+	bool shares = !chooser->bundles->request->metric_no_merge;
+	vec_each (bundle, &chooser->bundles->all)
+		vec_each (planned, &bundle->members)
+			is_new_single(chooser, planned);
+	vec_sort(&chooser->needs, compare_needs);
+	vec_each (need, &chooser->needs) {
+		bool needs_own_group = need->wants_group;
+		for (const struct need *larger = chooser->needs.at;
+		     shares && needs_own_group && larger < need; larger++)
+			needs_own_group = !is_covered(need, &larger->events);
+		size_t multiplexed = 0;
+		vec_each (planned, &need->events)
+			multiplexed += !(planned->event.flags & EVENT_NEVER_MULTIPLEXED);
+		planned_vec group = { 0 }, singles = { 0 };
+		vec_each (planned, &need->events) {
+			bool is_new = is_new_single(chooser, planned);
+			if (needs_own_group && (multiplexed > 1 || !shares) &&
+			    !(planned->event.flags & EVENT_NEVER_MULTIPLEXED))
+				vec_push(&group, *planned);
+			else if (is_new)
+				vec_push(&singles, *planned);
+		}
+		bundles_add(chooser->bundles, &group, true);
+		bundles_add(chooser->bundles, &singles, false);
+	}
+}
+
+struct error *bundles_add_metrics(struct bundles *bundles, struct plan *plan)
+{
+	const struct request *request = bundles->request;
+	SCOPED(chooser) chooser = { .bundles = bundles, .host = bundles->host, .plan = plan };
+	if (!request->metrics.count && !request->topdown && !request->adds_default_metrics)
+		return NULL;
+	TRY(host_need_tables(chooser.host));
+	vec_each (metric, &chooser.host->tables.metrics)
+		library_add(&chooser.library, metric);
+	vec_each (name, &request->metrics)
+		TRY(add_named(&chooser, *name));
+	if (request->topdown)
+		TRY(add_topdown(&chooser, request->topdown_depth, false));
+	/* Nobody asked for these, so a machine that cannot count them does without. */
+	if (request->adds_default_metrics)
+		error_free(add_topdown(&chooser, 1, true));
+	add_bundles(&chooser);
+	return NULL;
+}

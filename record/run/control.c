@@ -1,0 +1,184 @@
+#include "record/run/control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "format/block.h"
+
+static char *socket_name(uint64_t id)
+{
+	return xasprintf("@recrep-%016" PRIx64, id);
+}
+
+static struct error *open_end(const char *name, bool is_fifo, int *fd)
+{
+	struct stat status;
+	uint64_t number = 0;
+	if (!is_fifo)
+		TRY(flag_u64("--control fd:", name, 0, INT32_MAX, &number));
+	/* Holding both ends of a FIFO lets its other users come and go. */
+	*fd = is_fifo ? open(name, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW)
+		      : fcntl((int)number, F_DUPFD_CLOEXEC, 0);
+	if (*fd < 0)
+		return error_os("--control: cannot open %s%s", is_fifo ? "" : "descriptor ", name);
+	if (is_fifo && (fstat(*fd, &status) != 0 || !S_ISFIFO(status.st_mode)))
+		return error_new(ERROR_USAGE, "--control: %s is not a FIFO; make one with mkfifo",
+				 name);
+	return NULL;
+}
+
+static struct error *open_spec(struct control *control, const char *spec)
+{
+	bool is_fifo = text_starts_with(spec, "fifo:");
+	if (!is_fifo && !text_starts_with(spec, "fd:"))
+		return error_new(ERROR_USAGE,
+				 "--control takes fifo:CTL[,ACK] or fd:N[,M], not '%s'", spec);
+	AUTO_FREE char *names = xstrdup(strchr(spec, ':') + 1);
+	char *ack = names;
+	TRY(open_end(strsep(&ack, ","), is_fifo, &control->command_fd));
+	return ack && *ack ? open_end(ack, is_fifo, &control->ack_fd) : NULL;
+}
+
+struct error *control_open(struct control *control, const char *spec, uint64_t id)
+{
+	*control = (struct control){
+		.name = socket_name(id), .listener = -1, .command_fd = -1, .ack_fd = -1
+	};
+	if (spec)
+		TRY(open_spec(control, spec));
+	struct sockaddr_un address;
+	socklen_t length = control_address(control->name, &address);
+	control->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (control->listener < 0 ||
+	    bind(control->listener, (struct sockaddr *)&address, length) != 0 ||
+	    listen(control->listener, SOMAXCONN) != 0)
+		return error_os("cannot listen for marks");
+	return NULL;
+}
+
+static bool is_ready(int fd, short events)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, 0) == 1;
+}
+
+const char *control_next_line(struct control *control, bool *has_ended)
+{
+	enum { LONGEST_LINE = 256 };
+	struct buffer *line = &control->line;
+	/* The descriptor may be shared with others, so it cannot be made non-blocking. */
+	for (char c; is_ready(control->command_fd, POLLIN);) {
+		*has_ended = read(control->command_fd, &c, 1) != 1;
+		if (*has_ended || c == '\n' || c == '\0' || line->count == LONGEST_LINE) {
+			buffer_string(line);
+			line->count = 0;
+			return *text_trim((char *)line->at) ? (char *)line->at : NULL;
+		}
+		buffer_byte(line, (uint8_t)c);
+	}
+	return NULL;
+}
+
+void control_acknowledge(const struct control *control)
+{
+	/* perf sends the NUL too, and scripts count on five bytes. */
+	if (is_ready(control->ack_fd, POLLOUT))
+		error_free(fd_write_all(control->ack_fd, "ack\n", sizeof("ack\n")));
+}
+
+static struct ucred peer_of(int socket)
+{
+	struct ucred peer = { .uid = (uid_t)-1 };
+	getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer;
+}
+
+/* A command that has dropped its privileges may still mark its own phases. */
+static bool is_our_descendant(pid_t pid)
+{
+	enum { MOST_GENERATIONS = 1000 };
+	for (int generation = 0; pid > 1 && generation < MOST_GENERATIONS; generation++) {
+		SCOPED(pool) pool = { 0 };
+		const char *fields = strrchr(file_text(&pool, "/proc/%d/stat", pid) ?: "", ')');
+		pid = fields && strlen(fields) > 4
+			      ? (pid_t)strtol(fields + strlen(") S "), NULL, 10)
+			      : 0;
+		if (pid == getpid())
+			return true;
+	}
+	return false;
+}
+
+int control_accept(const struct control *control)
+{
+	int socket = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct ucred peer = peer_of(socket);
+	if (peer.uid != 0 && peer.uid != geteuid() && !is_our_descendant(peer.pid))
+		close_fd(&socket);
+	return socket;
+}
+
+bool control_receive(int socket, struct control_request *request, uint32_t *pid)
+{
+	*pid = (uint32_t)peer_of(socket).pid;
+	return recv(socket, request, sizeof(*request), 0) == sizeof(*request) &&
+	       memchr(request->name, '\0', sizeof(request->name));
+}
+
+void control_clear(struct control *control)
+{
+	if (!control->name)
+		return;
+	free(control->name);
+	close_fd(&control->listener);
+	close_fd(&control->command_fd);
+	close_fd(&control->ack_fd);
+	buffer_clear(&control->line);
+}
+
+static struct error *find_recorder(const char *path, char **name)
+{
+	uint8_t bytes[FILE_HEADER_SIZE];
+	struct file_header header;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return error_hint(error_os("no recorder found: " ENV_CONTROL
+					   " is not set, and cannot open %s",
+					   path),
+				  "name its file with -o");
+	if (pread(fd, bytes, sizeof(bytes), 0) != sizeof(bytes) || !file_header_get(bytes, &header))
+		return error_new(ERROR_INPUT, "%s is not a file that rec is writing", path);
+	*name = socket_name(header.id);
+	return NULL;
+}
+
+struct error *control_send_mark(const char *name, const char *path)
+{
+	struct control_request request = { .kind = REQUEST_MARK };
+	if (!*name || strlen(name) >= sizeof(request.name))
+		return error_new(ERROR_USAGE, "--mark takes a name of 1 to %zu bytes",
+				 sizeof(request.name) - 1);
+	memcpy(request.name, name, strlen(name));
+	const char *above = path ? NULL : getenv(ENV_CONTROL);
+	AUTO_FREE char *recorder = above ? xstrdup(above) : NULL;
+	if (!recorder)
+		TRY(find_recorder(path ?: "run.dat", &recorder));
+	if (above && strcmp(above, NOT_RECORDED) == 0)
+		return NULL;
+
+	struct sockaddr_un address;
+	socklen_t length = control_address(recorder, &address);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	char done;
+	if (connect(fd, (struct sockaddr *)&address, length) != 0)
+		return error_new(ERROR_INPUT, "the recorder of %s has ended, so there is nothing to mark", above ? "this command" : path ?: "run.dat");
+	if (send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 || recv(fd, &done, 1, 0) != 1)
+		return error_new(ERROR_INPUT, "the recorder did not take the mark; it may have "
+					      "ended, or belong to another user");
+	return NULL;
+}

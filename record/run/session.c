@@ -1,0 +1,312 @@
+#include "record/run/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/random.h>
+
+#include "common/bounds.h"
+#include "common/clock.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "record/host/cgroup.h"
+#include "record/run/fixtures.h"
+#include "record/run/trial.h"
+
+struct session {
+	const struct settings *settings;
+	struct host *host;
+	struct plan *plan;
+	uint64_t id;
+	struct process process;
+	struct fixtures fixtures;
+	struct fit fit;
+	struct layout layout;
+	struct control control;
+	struct spool spool;
+	string_vec names, build_ids; /* Of each command. */
+
+	struct child straggler; /* A command that has outlived its recording. */
+	int status;
+	bool is_stopping, ignores_status;
+	uint64_t trials, ticks, missed, elapsed_ns;
+};
+
+static const char *describe_target(const struct settings *settings, struct pool *pool)
+{
+	const struct target *target = &settings->target;
+	struct buffer text = { 0 };
+	vec_each (pid, &target->pids)
+		buffer_printf(&text, "%s%u", text.count ? "," : "process id ", *pid);
+	vec_each (tid, &target->tids)
+		buffer_printf(&text, "%s%u",
+			      tid > target->tids.at ? ","
+			      : text.count	    ? " and thread id "
+						    : "thread id ",
+			      *tid);
+	if (!text.count)
+		buffer_printf(&text, "%s%s", target->cpus.count ? "CPU(s) " : "system wide",
+			      cpus_format(pool, target->cpus));
+	return pool_keep(pool, buffer_take_string(&text));
+}
+
+/* A mistyped command is found here, before it can cost the user the older file. */
+static struct error *name_commands(struct session *session)
+{
+	const struct settings *settings = session->settings;
+	struct pool *pool = &session->host->pool;
+	bool measures_command =
+		!target_attaches(&settings->target) && !settings->request.counts_cpus;
+	vec_each (argv, &settings->commands) {
+		const char *program = binary_find_program(pool, argv->at[0]);
+		if (!program) {
+			session->status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+			return error_os("cannot run %s", argv->at[0]);
+		}
+		const char *name = pool_keep(pool, text_shell_join(argv->at, argv->count - 1));
+		vec_each (earlier, &session->names)
+			if (strcmp(*earlier, name) == 0)
+				name = pool_printf(pool, "%s #%zu", name, session->names.count + 1);
+		vec_push(&session->names, measures_command || settings->commands.count > 1
+						  ? name
+						  : describe_target(settings, pool));
+		vec_push(&session->build_ids, binary_build_id(pool, program));
+	}
+	if (!settings->commands.count) {
+		vec_push(&session->names, describe_target(settings, pool));
+		vec_push(&session->build_ids, "");
+	}
+	if (settings->target.pids.count)
+		session->build_ids.at[0] = binary_build_id(
+			pool, pool_printf(pool, "/proc/%u/exe", settings->target.pids.at[0]));
+	return NULL;
+}
+
+static void say_what_is_missing(const struct session *session)
+{
+	const struct settings *settings = session->settings;
+	bool was_asked = settings->request.event_lists.count || settings->request.metrics.count ||
+			 settings->request.topdown;
+	size_t missing = 0;
+	vec_each (planned, &session->plan->events) {
+		const struct event *event = &planned->event;
+		if (settings->verbose)
+			say("%s: pmu %s, type %u, config 0x%llx, levels %s%s%s", event->name,
+			    event->pmu, event->attr.perf.type, event->attr.perf.config,
+			    event_levels(event), *event->failure ? "; not supported: " : "",
+			    event->failure);
+		else if (*event->failure && was_asked && !settings->quiet && missing++ < 3)
+			say("%s is not supported: %s", event->name, event->failure);
+	}
+	if (missing > 3)
+		say("and %zu more; rep --info lists them", missing - 3);
+}
+
+static struct error *get_ready(struct session *session)
+{
+	const struct settings *settings = session->settings;
+	const struct target *target = &settings->target;
+	size_t roots = !target->counts_cpus;
+	TRY(process_start(&session->process, strcmp(settings->output.path, "-") == 0));
+	if (getrandom(&session->id, sizeof(session->id), 0) != sizeof(session->id))
+		return error_os("cannot get a random id");
+	TRY(name_commands(session));
+	if (target_attaches(target))
+		TRY(roots_count(target, &roots));
+	TRY(fixtures_create(&session->fixtures, session->plan, session->host, settings->own_cgroup,
+			    session->id));
+	TRY(fit_plan(&session->fit, session->plan, target, session->host));
+	TRY(layout_make(&session->layout, session->plan, target, session->host, roots));
+	say_what_is_missing(session);
+	return control_open(&session->control, settings->control, session->id);
+}
+
+static void tell_commands(const struct session *session, bool is_recorded)
+{
+	setenv(ENV_CONTROL, is_recorded ? session->control.name : NOT_RECORDED, true);
+	if (is_recorded && session->settings->regions)
+		setenv(ENV_REGIONS, session->control.name, true);
+	else
+		unsetenv(ENV_REGIONS);
+}
+
+static struct error *run_unrecorded(struct session *session, const char *const *argv,
+				    uint32_t *status)
+{
+	struct child child;
+	tell_commands(session, false);
+	TRY(child_fork(&child, &session->process, argv));
+	child_release(&child);
+	child_wait(&child, &session->process, TIME_NEVER);
+	session->is_stopping |= session->process.stop_signal != 0;
+	*status = child.outcome.status;
+	return NULL;
+}
+
+static struct error *run_hook(struct session *session, const char *flag, const char *script)
+{
+	uint32_t status = 0;
+	if (script)
+		TRY(run_unrecorded(session, (const char *[]){ "/bin/sh", "-c", script, NULL },
+				   &status));
+	return !status || session->is_stopping
+		       ? NULL
+		       : error_new(ERROR_INPUT, "the %s command ended with status %u", flag,
+				   status);
+}
+
+static void say_how_it_went(const struct session *session, const struct outcome *outcome)
+{
+	SCOPED(pool) pool = { 0 };
+	const char *cost = outcome_split_cost(outcome, &pool);
+	if (outcome->records_lost)
+		say("%" PRIu64 " records of threads were lost; totals are right, and what they "
+			       "held goes to the row 'other'. "
+		    "More locked memory (ulimit -l) makes the rings larger",
+		    outcome->records_lost);
+	if (session->settings->quiet || session->trials > session->names.count)
+		return;
+	if (cost)
+		say("%s", cost);
+	if (outcome->threads_alive)
+		say("%" PRIu64
+		    " threads were still alive at the end, so their own counts are lagged",
+		    outcome->threads_alive);
+}
+
+static struct error *record_trial(struct session *session, size_t command, uint32_t number)
+{
+	const struct settings *settings = session->settings;
+	const char *const *argv =
+		settings->commands.count ? settings->commands.at[command].at : NULL;
+	SCOPED(trial) trial = { .settings = settings,
+				.process = &session->process,
+				.control = &session->control };
+	tell_commands(session, true);
+	if (argv)
+		TRY(child_fork(&trial.child, &session->process, argv));
+	if (session->fixtures.cgroup)
+		TRY(cgroup_move(session->fixtures.cgroup, trial.child.pid));
+	TRY(meter_open(&trial.meter, settings, &session->layout, trial.child.pid,
+		       argv ? argv[0] : ""));
+	TRY(trial_prepare(&trial));
+	if (!session->spool.writer)
+		TRY(spool_start(&session->spool, &settings->output, session->id));
+
+	struct run *run = &trial.meter.recording.run;
+	run->id = session->id;
+	run->trial = number;
+	run->has_trials = settings->repeats;
+	run->has_rivals = settings->commands.count > 1;
+	run->command = session->names.at[command];
+	run->command_line = settings->command_line;
+	run->build_id = session->build_ids.at[command];
+	trial_run(&trial, &session->spool);
+
+	session->trials++;
+	session->ticks += trial.meter.ticks;
+	session->missed += trial.meter.missed;
+	session->elapsed_ns += trial.meter.last_tick_ns;
+	session->straggler = trial.child;
+	session->ignores_status = trial.ending == ENDING_LIMIT;
+	session->is_stopping = session->process.stop_signal || trial.ending == ENDING_WRITE_ERROR ||
+			       trial.child.pid;
+	if (!session->status && !session->ignores_status)
+		session->status = (int)trial.child.outcome.status;
+	say_how_it_went(session, &trial.child.outcome);
+	return NULL;
+}
+
+static struct error *run_once(struct session *session, size_t command, uint64_t round)
+{
+	const struct settings *settings = session->settings;
+	uint32_t ignored;
+	if (settings->syncs_first)
+		sync();
+	TRY(run_hook(session, "--pre", settings->pre));
+	if (session->is_stopping)
+		return NULL;
+	if (round < settings->warmups)
+		TRY(run_unrecorded(session, settings->commands.at[command].at, &ignored));
+	else
+		TRY(record_trial(session, command, (uint32_t)(round - settings->warmups + 1)));
+	return session->straggler.pid ? NULL : run_hook(session, "--post", settings->post);
+}
+
+/* The commands take turns, so that drift in the machine hits them alike. */
+static struct error *run_all(struct session *session)
+{
+	const struct settings *settings = session->settings;
+	uint64_t rounds = settings->warmups + (settings->trials ?: LIMIT_TRIALS),
+		 commands = session->names.count;
+	if (!settings->quiet && settings->repeats && settings->trials)
+		progress_enable(0);
+	for (uint64_t run = 0; run < rounds * commands && !session->is_stopping; run++) {
+		progress_show(session->names.at[run % commands], run, rounds * commands);
+		TRY(run_once(session, run % commands, run / commands));
+	}
+	return NULL;
+}
+
+/* A stalled disk or pipe gets all the time it wants, unless we have been told to stop. */
+static struct error *complete_file(struct session *session, uint64_t *bytes)
+{
+	uint64_t progress, last_progress = 0, give_up_ns = clock_now() + 5 * NS_PER_S;
+	spool_close(&session->spool);
+	while (!spool_wait(&session->spool, &progress)) {
+		child_take_signals(&session->straggler, &session->process);
+		if (progress != last_progress || !session->process.stop_signal)
+			give_up_ns = clock_now() + 5 * NS_PER_S;
+		last_progress = progress;
+		if (clock_now() > give_up_ns) {
+			say("%s takes no more data, so the recording is incomplete",
+			    session->settings->output.path);
+			_exit(STATUS_FAILED);
+		}
+	}
+	struct error *error = error_wrap(spool_finish(&session->spool, bytes), "%s",
+					 session->settings->output.path);
+	return error_hint(error, "what was written before can still be read");
+}
+
+static void say_what_was_written(const struct session *session, uint64_t bytes)
+{
+	const struct settings *settings = session->settings;
+	const char *path = settings->output.path;
+	SCOPED(pool) pool = { 0 };
+	const char *quoted = pool_keep(&pool, text_shell_join(&path, 1));
+	say("wrote %.1f KB to %s (%.3f s, %" PRIu64 " tick%s%s%s); see it with: rep %s%s%s",
+	    (double)bytes / 1000, strcmp(path, "-") ? path : "stdout",
+	    clock_seconds(session->elapsed_ns), session->ticks, session->ticks == 1 ? "" : "s",
+	    session->missed ? pool_printf(&pool, ", %" PRIu64 " missed", session->missed) : "",
+	    settings->repeats ? pool_printf(&pool, ", %" PRIu64 " trials", session->trials) : "",
+	    session->names.count > 1 ? "--compare " : "", quoted,
+	    output_rotates(&settings->output) ? "*" : "");
+}
+
+int session_run(const struct settings *settings, struct host *host, struct plan *plan)
+{
+	struct session session = { .settings = settings, .host = host, .plan = plan };
+	uint64_t bytes = 0;
+	OWNED(error) error = get_ready(&session) ?: run_all(&session);
+	progress_hide();
+	if (session.spool.writer)
+		error = error_first(error, complete_file(&session, &bytes));
+	if (error)
+		say("%s", error->message);
+	else if (session.trials && !settings->quiet)
+		say_what_was_written(&session, bytes);
+	control_clear(&session.control);
+	fit_clear(&session.fit);
+	if (session.straggler.pid) {
+		child_wait(&session.straggler, &session.process, TIME_NEVER);
+		session.status = session.ignores_status ? session.status
+							: (int)session.straggler.outcome.status;
+	}
+	fixtures_clear(&session.fixtures);
+	layout_clear(&session.layout);
+	vec_free(&session.names);
+	vec_free(&session.build_ids);
+	if (error)
+		return session.trials || !session.status ? STATUS_FAILED : session.status;
+	return session.trials ? session.status : 128 + session.process.stop_signal;
+}
