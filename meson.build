@@ -43,3 +43,8 @@ subdir('report')
 
 rec = executable('rec', 'record/main.c', dependencies: record, install: true)
 rep = executable('rep', 'report/main.c', dependencies: report, install: true)
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests')
+endif

@@ -39,10 +39,10 @@ record = declare_dependency(
   dependencies: format,
 )
 
+region_library_sources = files('library/counter.c', 'library/region.c')
 region_library = both_libraries(
   'recrep',
-  'library/counter.c',
-  'library/region.c',
+  region_library_sources,
   include_directories: root,
   dependencies: threads,
   gnu_symbol_visibility: 'hidden',

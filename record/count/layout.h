@@ -17,7 +17,7 @@ struct layout {
 	const struct target *target;
 	struct host *host;
 	VEC(struct group)
-		groups; /* For tasks, the first is a pack, and is the clock of the others. */
+	groups; /* For tasks, the first is a pack, and is the clock of the others. */
 
 	unsigned split;
 	bool follows_children; /* Threads born during the run are told apart, through rings. */

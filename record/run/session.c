@@ -160,7 +160,7 @@ static void say_how_it_went(const struct session *session, const struct outcome 
 	const char *cost = outcome_split_cost(outcome, &pool);
 	if (outcome->records_lost)
 		say("%" PRIu64 " records of threads were lost; totals are right, and what they "
-			       "held goes to the row 'other'. "
+		    "held goes to the row 'other'. "
 		    "More locked memory (ulimit -l) makes the rings larger",
 		    outcome->records_lost);
 	if (session->settings->quiet || session->trials > session->names.count)

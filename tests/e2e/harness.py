@@ -1,0 +1,119 @@
+"""Running rec, rep and the workloads, and saying why when a test cannot."""
+import contextlib
+import functools
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RECREP_BUILD", ROOT / "build")).resolve()
+SHARED = ROOT.parent / "shared"
+NOBODY = 65534
+CPUS = sorted(os.sched_getaffinity(0))
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+KERNEL = tuple(int(n) for n in os.uname().release.replace("-", ".").split(".")[:2])
+IS_ROOT = os.geteuid() == 0
+IS_SANITIZED = bool(os.environ.get("RECREP_SANITIZED"))
+
+
+def needs(condition, reason):
+    return pytest.mark.skipif(not condition, reason=f"needs {reason}")
+
+
+def needs_program(name):
+    return needs(shutil.which(name), name)
+
+
+needs_root = needs(IS_ROOT, "root")
+needs_counters = needs(IS_ROOT or PARANOID <= 2, "kernel.perf_event_paranoid <= 2")
+needs_shared = needs(SHARED.is_dir(), "the shared recordings and tables")
+needs_two_cpus = needs(len(CPUS) > 1, "two CPUs")
+needs_plain_build = needs(not IS_SANITIZED, "a build without sanitizers")
+
+
+def as_user(user):
+    return dict(user=user, group=user, extra_groups=[]) if user else {}
+
+
+def run(*argv, status=0, user=None, **how):
+    how = dict(capture_output=True, timeout=300, text=True, errors="surrogateescape") | how
+    if not how["text"]:
+        del how["errors"]
+    result = subprocess.run([str(word) for word in argv], **as_user(user), **how)
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+rec = functools.partial(run, "rec")
+rep = functools.partial(run, "rep")
+
+
+def rows(*args, kind="event", **how):
+    lines = rep(*args, "--format=json", **how).stdout.splitlines()
+    return [row for row in map(json.loads, lines) if not kind or row.get("kind", kind) == kind]
+
+
+def sql(query, *args, **how):
+    return [tuple(row.values()) for row in rows(*args, "--sql", query, kind=None, **how)]
+
+
+def counts(*args, by="name", **how):
+    """Maps a key, or a tuple of several, to the count. No key may come twice."""
+    found = rows(*args, **how)
+    keys = [row[by] if isinstance(by, str) else tuple(row[key] for key in by) for row in found]
+    assert len(set(keys)) == len(keys), keys
+    return {key: row["count"] for key, row in zip(keys, found)}
+
+
+def metrics(*args, **how):
+    return {row["name"]: row["value"] for row in rows(*args, kind="metric", **how)}
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+    return result
+
+
+@contextlib.contextmanager
+def background(*argv, user=None, **how):
+    how = (
+        dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) | how
+    )
+    with subprocess.Popen([str(word) for word in argv], **as_user(user), **how) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def recording(*args, path="run.dat", **how):
+    """A recorder that has started to count."""
+    Path(path).unlink(missing_ok=True)
+    with background("rec", "-o", path, *args, **how) as recorder:
+        wait_for(
+            lambda: recorder.poll() is not None or (os.path.exists(path) and os.path.getsize(path))
+        )
+        yield recorder
+
+
+def finish(recorder, status=0):
+    assert recorder.wait(60) == status, recorder.stderr.read()
+
+
+def reach(workload):
+    """Returns once `known` has come to its next wait step."""
+    assert workload.stdout.readline()
+
+
+def resume(workload):
+    workload.stdin.write("\n")
+    workload.stdin.flush()

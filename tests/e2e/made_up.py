@@ -1,0 +1,89 @@
+"""Recordings of made-up machines, with exactly the reads that a test wants."""
+import struct
+
+from reference import recording as fmt
+
+S = 10**9
+PER_PKG, SNAPSHOT, UNCORE, CORE_TYPE, NEVER_MULTIPLEXED, FELL_BACK, CANNOT_FIRE, TOOL = (
+    1 << n for n in range(8)
+)
+GENERIC = {"cycles": (0, 0), "instructions": (0, 1), "task-clock": (1, 1), "page-faults": (1, 2)}
+
+
+def topology(sockets=1, cores=2):
+    return [dict(socket=s, core=c, node=s) for s in range(sockets) for c in range(cores)]
+
+
+class Recording:
+    def __init__(self, cpus=None, machine=None, **run):
+        self.cpus = topology() if cpus is None else cpus
+        self.machine = {"host": "made-up", "cpuid": "GenuineIntel-6-55-4"} | (machine or {})
+        self.run = {"trial": 1, "command": "test", "keeps_cpus": 1} | run
+        self.events, self.others, self.widths, self.ticks = [], [], [], {}
+        self.parts, self.notes, self.roots = [], [], []
+
+    def event(self, name, levels="uk", scale=1.0, config=None, **fields):
+        kind, generic = GENERIC.get(name.split(":")[0], (4, 0x100 + len(self.events)))
+        bits = ("u" not in levels) << 4 | ("k" not in levels) << 5
+        attr = struct.pack("<IIQQQQQ", kind, 136, config or generic, 0, 0, 0, bits)
+        (scale,) = struct.unpack("<Q", struct.pack("<d", scale))
+        own = dict(name=name, pmu="cpu", family=len(self.events), group=-1, attr=attr, scale=scale)
+        self.events.append(fmt.record("event", **own | fields))
+        return len(self.events) - 1
+
+    def task(self, tid=100, comm="task"):
+        number = len(self.roots) + 1
+        self.roots.append(fmt.record("thread", id=number, root=number, pid=tid, tid=tid, comm=comm))
+        return number - 1
+
+    def metric(self, name, expr, **fields):
+        self.others.append(fmt.record("metric", **dict(name=name, expr=expr, requested=1) | fields))
+
+    def series(self, events, reads, cpu=0, task=-1, clock=-1):
+        """reads maps times to (val, ena, run), or is one such read at 1 s. val may be a list."""
+        events = events if isinstance(events, list) else [events]
+        number = len(self.widths)
+        self.widths.append(len(events))
+        self.others.append(fmt.record("series", cpu=cpu, thread=task, clock=clock, members=events))
+        for time, (val, ena, run) in (reads if isinstance(reads, dict) else {S: reads}).items():
+            self.ticks.setdefault(time, {})[number] = [
+                ena,
+                run,
+                *(val if isinstance(val, list) else [val]),
+            ]
+        return number
+
+    def count(self, name, value, cpu=0, **fields):
+        """An event that ran all the time, on one CPU."""
+        return self.series(self.event(name, **fields), (value, S, S), cpu=cpu)
+
+    def blocks(self, number=0, sweep=0, ticks_per_block=3):
+        cpus = [
+            fmt.record("cpu", **dict(number=n, online=1) | cpu) for n, cpu in enumerate(self.cpus)
+        ]
+        records = [fmt.record("machine", **self.machine), *cpus, fmt.record("run", **self.run)]
+        yield fmt.DEFINITIONS, number, b"".join(records + self.events + self.roots + self.others)
+        yield fmt.NOTES, number, b"".join(self.notes)
+        yield fmt.PARTS, number, b"".join(self.parts)
+        ticks = [(time, sweep, reads) for time, reads in sorted(self.ticks.items())]
+        for first in range(0, len(ticks), ticks_per_block):
+            yield fmt.TICKS, number, fmt.pack_ticks(ticks[first : first + ticks_per_block])
+        yield fmt.OUTCOME, number, fmt.record("outcome")
+
+    def write(self, path="run.dat", **how):
+        with open(path, "wb") as file:
+            file.write(fmt.pack_file(list(self.blocks(**how))))
+        return path
+
+
+def write_trials(path, trials, levels="uk", **fields):
+    """Each trial is a count of the event x, or a mapping of names to counts."""
+    blocks = []
+    for number, counts in enumerate(trials):
+        recording = Recording(trial=number + 1, has_trials=1, **fields)
+        for name, count in (counts if isinstance(counts, dict) else {"x": counts}).items():
+            recording.count(name, count, levels=levels)
+        blocks += recording.blocks(number)
+    with open(path, "wb") as file:
+        file.write(fmt.pack_file(blocks))
+    return path

@@ -1,0 +1,381 @@
+"""Every thread, process and cgroup, against workloads whose counts are known."""
+import contextlib
+import os
+import resource
+import signal
+from pathlib import Path
+
+import pytest
+from harness import (
+    CPUS,
+    IS_ROOT,
+    IS_SANITIZED,
+    KERNEL,
+    NOBODY,
+    background,
+    counts,
+    finish,
+    needs,
+    needs_counters,
+    needs_program,
+    needs_root,
+    needs_two_cpus,
+    reach,
+    rec,
+    recording,
+    rep,
+    resume,
+    rows,
+    sql,
+    wait_for,
+)
+
+pytestmark = needs_counters
+needs_history = needs(KERNEL >= (6, 12), "Linux 6.12")
+
+
+def workers(count):
+    return {f"w{n}": n % 17 + 1 for n in range(count)}
+
+
+def by_thread(*args):
+    return sorted(
+        (row["comm"], row["count"], row["state"])
+        for row in rows("--per-thread", "-e", "hits", *args)
+    )
+
+
+@pytest.mark.parametrize("step, count", [("threads", 2000), ("processes", 2000), ("burst", 2000)])
+def test_thousands_of_short_lives_are_each_exact(hits, user, step, count):
+    expected = sorted((name, n, "exact") for name, n in (workers(count) | {"known": 5}).items())
+    for _ in range(2 if IS_SANITIZED or step == "burst" else 20):
+        rec("-e", f"task-clock,{hits},page-faults", "known", step, count, "hit", 5, user=user)
+        assert by_thread() == expected
+    sums = "select cpu, name, sum(val) from results group by 1, 2 having sum(val)"
+    assert sql(sums, "--per-thread", "--per-cpu") == sql(sums, "--per-cpu")
+
+
+def test_grandchildren_are_exact_too(hits, user):
+    rec(
+        "-e",
+        f"page-faults,{hits},task-clock",
+        "sh",
+        "-c",
+        "known processes 300 & known threads 300 & known processes 300; wait",
+        user=user,
+    )
+    assert counts("--per-comm", "-e", "hits", by="comm") == {
+        name: 3 * n for name, n in workers(300).items()
+    } | {"sh": 0, "known": 0}
+
+
+def test_names_parents_births_and_exits(hits):
+    rec("-e", hits, "sh", "-c", "known name renamed threads 1 hit 2; :")
+    assert sql(
+        "select t.comm, t.first_comm, p.comm, t.pid = p.pid, t.birth_ns < t.exit_ns from threads t left join threads p on t.parent = p.thread"
+    ) == [
+        ("sh", "sh", None, None, 1),
+        ("renamed", "sh", "sh", 0, 1),
+        ("w0", "renamed", "renamed", 1, 1),
+    ]
+    assert counts("--per-process", by="comm") == {"sh": 0, "renamed": 3}
+    ((pid, tid),) = sql("select pid, tid from threads where comm = 'w0'")
+    assert (counts("-p", pid), counts("-t", tid)) == ({"hits": 3}, {"hits": 1})
+    assert sql("select comm, sum(count) from thread_deltas where comm != 'sh' group by 1") == [
+        ("renamed", 2),
+        ("w0", 1),
+    ]
+
+
+def test_a_thread_that_calls_exec_keeps_its_count(hits):
+    rec("-e", hits, "sh", "-c", "known hit 100 exec 0 hit 20; :")
+    assert [row[1:] for row in by_thread()] == [(23, "exact"), (100, "exact"), (0, "exact")]
+
+
+@needs_history
+def test_threads_have_a_history(user):
+    rec("-I", 10, "-e", "task-clock", "known", "spinner", 200, user=user)
+    steps = [row for row in rows("--per-thread", "--ticks") if row["comm"] == "spinner"]
+    assert len(steps) >= 10 and {row["state"] for row in steps} == {"lagged"}
+    assert sum(row["count"] for row in steps) == counts("--per-comm", by="comm")["spinner"]
+
+
+def test_threads_alive_at_the_end_are_lagged_and_their_rest_is_other(hits, user):
+    with recording(
+        "-e",
+        hits,
+        "--timeout",
+        1000,
+        "known",
+        "hit",
+        4,
+        "threads",
+        2,
+        "sleepers",
+        3,
+        10,
+        "wait",
+        1,
+        user=user,
+    ) as recorder:
+        finish(recorder)
+        assert "3 threads were still alive" in recorder.stderr.read()
+    assert by_thread() == [
+        ("known", 4, "exact"),
+        ("other", 30, "exact"),
+        *[("sleeper", 0, "lagged")] * 3,
+        ("w0", 1, "exact"),
+        ("w1", 2, "exact"),
+    ]
+
+
+def test_lost_records_are_reported_and_their_counts_go_to_other(hits):
+    def little_memory():
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+
+    with recording(
+        "-e",
+        hits,
+        "known",
+        "wait",
+        1,
+        "threads",
+        15000,
+        "wait",
+        2,
+        user=NOBODY if IS_ROOT else None,
+        preexec_fn=little_memory,
+    ) as recorder:
+        reach(recorder)
+        recorder.send_signal(signal.SIGSTOP)
+        resume(recorder)
+        reach(recorder)
+        recorder.send_signal(signal.SIGCONT)
+        resume(recorder)
+        finish(recorder)
+        assert "were lost" in recorder.stderr.read()
+    found, truth = by_thread(), workers(15000)
+    assert "were lost" in rep("--per-thread").stderr
+    assert sum(n for _, n, _ in found) == sum(truth.values())
+    assert all(n == truth[name] for name, n, state in found if state == "exact" and name != "other")
+    assert [n > 0 for name, n, _ in found if name == "other"] == [True]
+
+
+def test_the_table_shows_the_largest_threads_first(hits):
+    rec("-e", hits, "known", "threads", 1000)
+    lines = [line.split() for line in rep("--per-thread").stdout.splitlines()]
+    assert [line[1] for line in lines if "hits" in line] == ["17"] * 25
+    assert "--top 0" in rep("--per-thread").stdout
+    assert rep("--per-thread", "--top", 0).stdout.count(" hits") == 1001
+
+
+@needs_root
+@needs_program("perf")
+@needs_program("make")
+def test_a_build_is_ranked_and_agrees_with_one_inherited_counter():
+    for n in range(6):
+        Path(f"f{n}.c").write_text(
+            "".join(
+                f"int f{n}_{i}(int x) {{ int s = 0; while (x--) s += x * {i} % 7; return s; }}\n"
+                for i in range(300)
+            )
+        )
+    Path("Makefile").write_text(
+        "CFLAGS = -O2 -fPIC\nall.so: f0.o f1.o f2.o f3.o f4.o f5.o\n\t$(CC) -shared -o $@ $^\n"
+    )
+    # perf counts rec too, unless rec's own threads are taken out; so perf attaches to the command.
+    with recording("sh", "-c", "echo $$; read go; exec make -s -j2 CC=gcc") as recorder:
+        pid = recorder.stdout.readline().strip()
+        with background(
+            "perf", "stat", "-x,", "-e", "task-clock", "-p", pid, "sh", "-c", "echo; read done"
+        ) as perf:
+            reach(perf)
+            resume(recorder)
+            finish(recorder)
+            resume(perf)
+            theirs = int(perf.stderr.read().split(",")[3])
+    ours = counts("--per-comm", "-e", "task-clock", by="comm")
+    assert max(ours, key=ours.get) == "cc1" and ours["as"] > 0 and ours["ld"] > 0
+    assert sum(ours.values()) == pytest.approx(theirs, rel=0.001)
+    assert rows("--per-socket") and rows("-I", 1000, "--summary")[-1]["bin"] == "total"
+
+
+@contextlib.contextmanager
+def attached(steps, *flags, user=None, by="-p"):
+    with background("known", *steps, user=user) as target:
+        reach(target)
+        with recording(by, target.pid, *flags, user=user) as recorder:
+            yield target, recorder
+
+
+def test_threads_born_after_attaching_get_their_own_rows(hits, user):
+    with attached(["hit", 999, "wait", 1, "threads", 10], "-e", hits, user=user) as (
+        target,
+        recorder,
+    ):
+        resume(target)
+        finish(recorder)
+    assert by_thread() == sorted(
+        (name, n, "exact") for name, n in (workers(10) | {"known": 0}).items()
+    )
+
+
+def test_a_thread_that_was_there_at_attach_is_exact_though_its_children_live(hits, user):
+    with attached(
+        ["wait", 1, "hit", 7, "threads", 2, "sleepers", 1, 50, "hit", 1, "wait", 2],
+        "-e",
+        hits,
+        user=user,
+    ) as (target, recorder):
+        resume(target)
+        reach(target)
+        recorder.terminate()
+        finish(recorder)
+    assert by_thread() == [
+        ("known", 8, "exact"),
+        ("other", 50, "exact"),
+        ("sleeper", 0, "lagged"),
+        ("w0", 1, "exact"),
+        ("w1", 2, "exact"),
+    ]
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("flags", [[], ["-i"], ["-i", "--split=thread"]])
+def test_skipping_sleeping_threads_loses_no_history(hits, flags):
+    steps = [
+        step for n in range(1, 9) for step in ["pin", CPUS[n // 3 % 2], "hit", n, "sleep", 150]
+    ]
+    with attached(["sleepers", 5, 0, "wait", 1, *steps], "-I", 5, "-e", hits, *flags, by="-p") as (
+        target,
+        recorder,
+    ):
+        resume(target)
+        finish(recorder)
+    running, levels = 0, []
+    for row in rows("--ticks"):
+        running += row["count"]
+        levels.append(running)
+    assert all(levels.count(n * (n + 1) // 2) >= 2 for n in range(1, 9)) and running == 36
+    assert sql("select count(*) < 200 from reads") == [(1,)]
+
+
+def test_no_inherit_counts_only_the_thread_itself(hits):
+    rec("-i", "-e", hits, "known", "threads", 5, "hit", 3)
+    assert by_thread() == [("known", 3, "exact")]
+    with attached(
+        ["sleepers", 2, 0, "wait", 1, "threads", 5, "hit", 3], "-i", "-e", hits, by="-t"
+    ) as (target, recorder):
+        resume(target)
+        finish(recorder)
+    assert by_thread() == [("known", 3, "exact")]
+
+
+def test_a_hundred_attaches_to_a_process_that_churns_threads():
+    with background("known", "churners", 2, "wait", 1) as target:
+        reach(target)
+        for _ in range(10 if IS_SANITIZED else 100):
+            assert (
+                rec(
+                    "-q", "-p", target.pid, "-e", "task-clock,page-faults", "-I", 5, "--timeout", 20
+                ).stderr
+                == ""
+            )
+            whole = counts("-e", "task-clock")["task-clock"]
+            assert (
+                sql("select sum(count) from results", "--per-thread", "-e", "task-clock")[0]
+                == (whole,)
+                and whole > 0
+            )
+
+
+def test_five_thousand_sleeping_threads_are_all_recorded():
+    rec("-I", 100, "known", "sleepers", 5000, 0, "sleep", 500)
+    assert sql(
+        "select count(*), records_lost from threads, recordings where exit_ns is not null"
+    ) == [(5001, 0)]
+
+
+def limit(kind, soft, hard):
+    return lambda: resource.setrlimit(kind, (soft, hard))
+
+
+def test_the_soft_descriptor_limit_is_raised():
+    rec(
+        "--split=cpu",
+        "-e",
+        ",".join(["page-faults"] * 40),
+        "true",
+        preexec_fn=limit(resource.RLIMIT_NOFILE, 30, 100 + 50 * os.cpu_count()),
+    )
+    assert len(rows("--per-cpu")) == 40 * os.cpu_count()
+
+
+@needs_two_cpus
+def test_too_few_descriptors_mean_a_fallback_or_a_refusal_with_the_numbers():
+    events, few = ",".join(["page-faults"] * 60), limit(resource.RLIMIT_NOFILE, 100, 100)
+    assert "falling back to --split=none" in rec("-e", events, "true", preexec_fn=few).stderr
+    refusal = rec("--split=cpu", "-e", events, "touch", "ran", preexec_fn=few, status=125).stderr
+    assert "open files" in refusal and "is 100" in refusal and not os.path.exists("ran")
+
+
+def test_too_little_locked_memory_gives_up_threads_before_cpus():
+    how = dict(user=NOBODY if IS_ROOT else None, preexec_fn=limit(resource.RLIMIT_MEMLOCK, 0, 0))
+    events = ",".join(["page-faults"] * 60)
+    assert "falling back to --split=cpu\n" in rec("-e", events, "true", **how).stderr
+    assert (
+        "KB of locked memory" in rec("--per-thread", "-e", events, "true", status=125, **how).stderr
+    )
+
+
+def test_the_cost_of_the_split_is_said_when_forks_are_many():
+    assert "--own-cgroup" in rec("known", "processes", 1000).stderr
+    assert "--split=none" in rep().stderr
+    assert "--own-cgroup" not in rec("known", "spin", 20).stderr
+
+
+def cgroup_root():
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    return next(
+        (Path(m[1]) for m in mounts if m[2] == "cgroup2" and os.access(m[1], os.W_OK)), None
+    )
+
+
+needs_cgroups = needs(IS_ROOT and cgroup_root(), "a writable cgroup2 mount")
+
+
+@pytest.fixture
+def cgroups():
+    names = [f"recrep-test-{os.getpid()}-{n}" for n in "ab"]
+    for name in names:
+        (cgroup_root() / name).mkdir()
+    yield names
+    for name in names:
+        (cgroup_root() / name).rmdir()
+
+
+@needs_cgroups
+def test_cgroups_keep_their_names(hits, cgroups):
+    a, b = cgroups
+    script = "; ".join(
+        f"sh -c 'echo $$ > {cgroup_root() / name}/cgroup.procs; known hit {n}'"
+        for name, n in [(a, 30), (b, 500)]
+    )
+    rec("-e", hits, "--for-each-cgroup", a[:-1] + ".", "sh", "-c", script + "; known hit 7")
+    assert counts(by="cgroup") == {a: 30, b: 500}
+    rec("-e", f"{hits},{hits}", "-G", f",{b}", "sh", "-c", script + "; known hit 7")
+    assert counts(by="cgroup") == {None: 537, b: 500}
+    assert "no cgroup" in rec("--for-each-cgroup", "nonesuch", "true", status=125).stderr
+
+
+@needs_cgroups
+def test_own_cgroup_counts_the_command_and_leaves_nothing(hits):
+    def ours():
+        return list(cgroup_root().rglob("recrep_*"))
+
+    rec("--own-cgroup", "-e", hits, "sh", "-c", "known processes 17; sleep 2 >/dev/null 2>&1 &")
+    assert counts() == {"hits": sum(workers(17).values())} and rows("--per-cpu") and not ours()
+    with recording("--own-cgroup", "known", "wait", 1) as recorder:
+        assert ours()
+        recorder.kill()
+        wait_for(lambda: not ours())

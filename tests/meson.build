@@ -1,0 +1,4 @@
+subdir('workloads')
+
+foreach name : []
+endforeach

@@ -1,0 +1,4 @@
+#pragma once
+
+void parse(void);
+void in_library(void);

@@ -1,0 +1,6 @@
+#include "tests/workloads/calls.h"
+
+void in_library(void)
+{
+	__asm__ volatile("");
+}
