@@ -10,6 +10,8 @@ format_sources = files(
   'perfdata/features.c',
   'perfdata/header.c',
   'perfdata/reader.c',
+  'perfdata/writer.c',
+  'perfdata/writer_features.c',
   'reader.c',
   'records.c',
   'scanner.c',

@@ -11,7 +11,13 @@ report_sources = files(
   'engine/summer.c',
   'engine/threads.c',
   'export/convert.c',
+  'export/html/charts.c',
+  'export/html/page.c',
+  'export/html/tables.c',
+  'export/openmetrics.c',
   'export/outfile.c',
+  'export/perf_data.c',
+  'export/perfetto.c',
   'export/sqlite.c',
   'help.c',
   'inputs.c',
@@ -45,7 +51,27 @@ report_sources = files(
   'sql/vtab.c',
   'view.c',
 )
+
+# --html embeds the chart library. Without it, that one flag says so.
+fs = import('fs')
+assets = ['-DASSETS="@0@"'.format(meson.current_source_dir() / 'export/html')]
+foreach macro, name : {'DYGRAPHS_SCRIPT': 'dygraph.min.js', 'DYGRAPHS_STYLE': 'dygraph.min.css'}
+  path = get_option('dygraphs') / name
+  assets += '-D@0@="@1@"'.format(macro, fs.exists(path) ? path : '/dev/null')
+endforeach
+summary('--html', fs.exists(path), bool_yn: true)
+# The compiler does not list embedded files as dependencies, so their hashes stand in.
+foreach name : ['page.css', 'page.js']
+  assets += '-D@0@=0x@1@'.format(name.underscorify().to_upper(), fs.hash('export/html' / name, 'md5').substring(0, 8))
+  fs.read('export/html' / name)
+endforeach
+
 report = declare_dependency(
-  link_with: static_library('report', report_sources, dependencies: [format, smartcols, sqlite]),
+  link_with: static_library(
+    'report',
+    report_sources,
+    c_args: assets,
+    dependencies: [format, smartcols, sqlite],
+  ),
   dependencies: format,
 )

@@ -38,8 +38,9 @@ static const struct {
 	const char *name;
 	export_fn *write;
 } exporters[] = {
-	{ "convert", export_convert }, { "sqlite", export_sqlite },
-	/* EXPORTS */
+	{ "convert", export_convert },	       { "sqlite", export_sqlite },
+	{ "perf-data", export_perf_data },     { "perfetto", export_perfetto },
+	{ "openmetrics", export_openmetrics }, { "html", export_html },
 };
 
 static const struct option plain_flags[] = {

@@ -79,6 +79,15 @@ static inline bool view_has_intervals(const struct view *view)
 	return view->every_tick || view->interval_ns;
 }
 
+/* The same question for each interval alone: every tick, unless -I says otherwise. */
+static inline struct view view_over_time(const struct view *view)
+{
+	struct view over_time = *view;
+	over_time.every_tick = !view->interval_ns;
+	over_time.has_totals = over_time.compare = false;
+	return over_time;
+}
+
 static inline bool view_needs_threads(const struct view *view)
 {
 	return (view->keeps & KEEP_THREAD_SIDE) || view->pids.count || view->tids.count;

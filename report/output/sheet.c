@@ -2,6 +2,7 @@
 
 #include <libsmartcols/libsmartcols.h>
 
+#include "common/intern.h"
 #include "common/text.h"
 
 static void put_number(struct buffer *text, const struct datum *datum)
@@ -71,6 +72,7 @@ void sheet_start(struct sheet *sheet, struct out *out, enum format format, const
 {
 	*sheet = (struct sheet){ .out = out, .format = format, .width = width };
 	sheet->json_keys = xcalloc(width, sizeof(*sheet->json_keys));
+	SCOPED(intern) seen = { 0 };
 	if (format == FORMAT_TABLE) {
 		sheet->table = scols_new_table();
 		scols_table_set_termforce(sheet->table, SCOLS_TERMFORCE_NEVER);
@@ -85,8 +87,13 @@ void sheet_start(struct sheet *sheet, struct out *out, enum format format, const
 			put_csv_field(&out->text, names[i], ",");
 			buffer_byte(&out->text, i + 1 < width ? ',' : '\n');
 		} else {
+			/* A reader would keep only one of two keys that are alike. */
+			uint32_t before = intern_count(&seen);
+			AUTO_FREE char *name = intern_text(&seen, names[i]) == before
+						       ? xstrdup(names[i])
+						       : xasprintf("%s:%zu", names[i], i + 1);
 			buffer_byte(&sheet->json_keys[i], i ? ',' : '{');
-			put_json_string(&sheet->json_keys[i], names[i]);
+			put_json_string(&sheet->json_keys[i], name);
 			buffer_byte(&sheet->json_keys[i], ':');
 		}
 	}

@@ -307,6 +307,15 @@ uint64_t query_wall_time(const struct query *query, uint64_t time_ns)
 	return 0;
 }
 
+uint64_t query_monotonic_start(const struct query *query)
+{
+	vec_each (replay, &query->replays)
+		if (replay->is_playing &&
+		    replay->scope.recording->run.monotonic_ns > replay->scope.offset_ns)
+			return replay->scope.recording->run.monotonic_ns - replay->scope.offset_ns;
+	return 0;
+}
+
 void query_cleanup(struct query **query_pointer)
 {
 	struct query *query = TAKE(*query_pointer);

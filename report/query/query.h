@@ -30,4 +30,6 @@ MUST_CHECK struct error *query_open(struct inputs *inputs, const struct view *vi
 MUST_CHECK struct error *query_next(struct query *query, const struct page **page);
 /* The wall-clock time of a page's edge, or 0 if the recordings have none. */
 uint64_t query_wall_time(const struct query *query, uint64_t time_ns);
+/* Time 0 of the current pages, on the monotonic clock of the first machine. */
+uint64_t query_monotonic_start(const struct query *query);
 void query_cleanup(struct query **query);

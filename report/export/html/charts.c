@@ -1,0 +1,152 @@
+/* The numbers behind the page's timelines and heat map. Long runs get wider bins, not more. */
+#include "common/clock.h"
+#include "report/export/html/page.h"
+
+enum {
+	MOST_TIMELINES = 48,
+	TIMELINE_BINS = 1500,
+	MOST_HEAT_MAPS = 16,
+	HEAT_MAP_BINS = 300,
+	HEAT_MAP_VALUES = 250000
+};
+
+/* Lines of values over shared bins. An event's value is its rate, since bins differ in length. */
+struct grid {
+	size_t most_lines;
+	struct intern keys;
+	VEC(struct grid_line { struct buffer heading, values, estimated; }) lines;
+	struct buffer edges;
+	size_t bins;
+};
+
+static void grid_clear(struct grid *grid)
+{
+	vec_each (line, &grid->lines) {
+		buffer_clear(&line->heading);
+		buffer_clear(&line->values);
+		buffer_clear(&line->estimated);
+	}
+	vec_free(&grid->lines);
+	intern_clear(&grid->keys);
+	buffer_clear(&grid->edges);
+}
+
+static void pad_line(struct grid_line *line, size_t bins)
+{
+	while (line->estimated.count < bins) {
+		buffer_text(&line->values, line->values.count ? ",null" : "null");
+		buffer_byte(&line->estimated, '0');
+	}
+}
+
+static void put_heading(struct buffer *text, struct labels *labels, const struct row *row,
+			bool is_level)
+{
+	const struct key *key = row->key;
+	AUTO_FREE char *name = html_row_name(labels, row, false);
+	AUTO_FREE char *unit = xasprintf("%.40s%s", row->unit, is_level ? "" : "/s");
+	buffer_text(text, "\"name\":");
+	put_json_string(text, name);
+	buffer_text(text, ",\"unit\":");
+	put_json_string(text, unit);
+	if (key->id[DIM_CPU] == KEY_ABSENT)
+		return;
+	struct key socket = *key;
+	socket.id[DIM_CPU] = socket.id[DIM_TRIAL] = socket.id[DIM_COMMAND] = KEY_ABSENT;
+	buffer_printf(text, ",\"cpu\":%d,\"socket\":", key->id[DIM_CPU]);
+	put_json_string(text, label_key(labels, &socket));
+}
+
+static void add_value(struct grid *grid, struct labels *labels, const struct page *page,
+		      const struct row *row)
+{
+	const struct catalog *catalog = &labels->query->catalog;
+	bool is_level = row_is_metric(row) ||
+			(catalog->measures.at[row->measure].event.flags & EVENT_SNAPSHOT);
+	const uintptr_t key[] = { (uintptr_t)row->key, row->measure, row->formula };
+	uint32_t index = grid->lines.count < grid->most_lines
+				 ? intern_add(&grid->keys, key, sizeof(key))
+				 : intern_find(&grid->keys, key, sizeof(key));
+	if (index == grid->lines.count)
+		put_heading(&vec_push(&grid->lines, { 0 })->heading, labels, row, is_level);
+	double value =
+		is_level ? row->value : row->value / clock_seconds(page->end_ns - page->start_ns);
+	if (index == NONE || !isfinite(value))
+		return;
+	struct grid_line *line = &grid->lines.at[index];
+	pad_line(line, grid->bins);
+	buffer_printf(&line->values, "%s%.4g", line->values.count ? "," : "", value);
+	buffer_byte(&line->estimated, row->state > STATE_EXACT ? '1' : '0');
+}
+
+static void put_grid(struct buffer *text, const char *name, struct grid *grid)
+{
+	buffer_printf(text, "%s\"%s\":{\"edges\":[%s],\"lines\":[", text->count ? "," : "", name,
+		      buffer_string(&grid->edges));
+	vec_each (line, &grid->lines) {
+		pad_line(line, grid->bins);
+		buffer_printf(text, "%s{%s,\"values\":[%s],\"estimated\":\"%s\"}",
+			      line > grid->lines.at ? ",\n" : "", buffer_string(&line->heading),
+			      buffer_string(&line->values), buffer_string(&line->estimated));
+	}
+	buffer_text(text, "]}");
+}
+
+/* Of several trials, the first is drawn. */
+static struct error *fill_grid(struct html_page *page, struct view view, size_t bins,
+			       struct grid *grid)
+{
+	view.has_totals = false;
+	view.interval_ns = MAX(page->view->interval_ns, page->duration_ns / bins + 1);
+	/* Files do not tick together, so bins that merge them must be wider than a tick. */
+	if (page->inputs->origins.count > 1)
+		view.interval_ns = MAX(view.interval_ns, page->longest_interval_ns);
+	OWNED(query) query = NULL;
+	TRY(query_open(page->inputs, &view, &query));
+	SCOPED(labels) labels = { 0 };
+	labels_start(&labels, query);
+	for (const struct page *bin; grid->bins < 2 * bins;) {
+		TRY(query_next(query, &bin));
+		if (!bin || query->round > 1)
+			break;
+		if (!grid->bins)
+			put_seconds(&grid->edges, bin->start_ns);
+		buffer_byte(&grid->edges, ',');
+		put_seconds(&grid->edges, bin->end_ns);
+		vec_each (row, &bin->rows)
+			if (state_has_value(row->state) &&
+			    (!view.keeps || (row->key->id[DIM_CPU] != KEY_ABSENT &&
+					     row->measure < MOST_HEAT_MAPS)))
+				add_value(grid, &labels, bin, row);
+		grid->bins++;
+	}
+	return NULL;
+}
+
+struct error *html_add_timelines(struct html_page *page)
+{
+	SCOPED(grid) grid = { .most_lines = MOST_TIMELINES };
+	/* The sides of a comparison share no time. */
+	if (!page->view->compare && page->duration_ns)
+		TRY(fill_grid(page, html_view(page, 0), TIMELINE_BINS, &grid));
+	put_grid(&page->data, "timelines", &grid);
+	return NULL;
+}
+
+struct error *html_add_heat_map(struct html_page *page)
+{
+	enum { FEWEST_BINS = 30 };
+	SCOPED(grid) grid = { .most_lines = HEAT_MAP_VALUES / FEWEST_BINS };
+	struct view view = html_view(page, KEEP(CPU) | (page->cpus ? KEEP(SOCKET) : 0));
+	size_t lines = MAX(page->cpus, 1) * MIN(MAX(page->events, 1), MOST_HEAT_MAPS);
+	view.no_metrics = true;
+	view.event_patterns = view.metric_names = (string_vec){ 0 };
+	view.own_metrics.count = 0;
+	view.topdown = false;
+	if (page->has_cpus && page->inputs->origins.count == 1 && page->duration_ns)
+		TRY(fill_grid(page, view,
+			      MIN(MAX(HEAT_MAP_VALUES / lines, FEWEST_BINS), HEAT_MAP_BINS),
+			      &grid));
+	put_grid(&page->data, "heat", &grid);
+	return NULL;
+}

@@ -1,0 +1,184 @@
+/*
+ * OpenMetrics text, for `promtool tsdb create-blocks-from openmetrics`. It wants each series in one
+ * piece, and we get them tick by tick, so a temporary database puts them in order.
+ */
+#include <sqlite3.h>
+
+#include "common/clock.h"
+#include "report/export/export.h"
+#include "report/output/schema.h"
+
+struct samples {
+	struct inputs *inputs;
+	sqlite3 *db;
+	sqlite3_stmt *add, *list;
+	struct intern series; /* Each one's name and labels. */
+	u64_vec totals;
+	struct buffer text;
+};
+
+static void samples_clear(struct samples *samples)
+{
+	sqlite3_finalize(samples->add);
+	sqlite3_finalize(samples->list);
+	sqlite3_close(samples->db);
+	intern_clear(&samples->series);
+	vec_free(&samples->totals);
+	buffer_clear(&samples->text);
+}
+
+static struct error *sorting_failed(const struct samples *samples)
+{
+	return error_new(ERROR_OS, "cannot sort the samples: %s; TMPDIR says where that is done",
+			 sqlite3_errmsg(samples->db));
+}
+
+static struct error *samples_open(struct samples *samples)
+{
+	/* Prometheus keeps one sample a millisecond; with max(), the other columns are the last
+	 * one's. */
+	if (sqlite3_open("", &samples->db) != SQLITE_OK ||
+	    sqlite3_exec(samples->db,
+			 "PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE samples (is_metric, "
+			 "series, ms, value)",
+			 NULL, NULL, NULL) != SQLITE_OK ||
+	    sqlite3_prepare_v2(samples->db, "INSERT INTO samples VALUES (?, ?, ?, ?)", -1,
+			       &samples->add, NULL) != SQLITE_OK ||
+	    sqlite3_prepare_v2(samples->db,
+			       "SELECT is_metric, series, ms, value, max(rowid) FROM samples GROUP "
+			       "BY 1, 2, 3 ORDER BY 1, 2, 3",
+			       -1, &samples->list, NULL) != SQLITE_OK)
+		return sorting_failed(samples);
+	return NULL;
+}
+
+static void put_label(struct buffer *text, const char *name, struct datum value)
+{
+	SCOPED(buffer) plain = { 0 };
+	if (value.type == DATUM_NULL)
+		return;
+	if (value.type == DATUM_TEXT)
+		put_printable(&plain, value.text);
+	else
+		put_u64(&plain, value.unsigned_integer);
+	buffer_printf(text, "%s%s=\"", text->at[text->count - 1] == '{' ? "" : ",", name);
+	vec_each (c, &plain) {
+		if (*c == '"' || *c == '\\')
+			buffer_byte(text, '\\');
+		buffer_byte(text, *c);
+	}
+	buffer_byte(text, '"');
+}
+
+static uint32_t series_of(struct samples *samples, const struct query *query,
+			  const struct page *page, const struct row *row)
+{
+	struct buffer *text = &samples->text;
+	text->count = 0;
+	buffer_text(text, row_is_metric(row) ? "recrep_metric{" : "recrep_events_total{");
+	put_label(text, row_is_metric(row) ? "metric" : "event", datum_text(row->name));
+	for (enum field field = FIELD_KEYS; field < FIELD_KIND; field++)
+		put_label(text, field_names[field], field_value(query, page, row, field));
+	buffer_byte(text, '}');
+	return intern_add(&samples->series, text->at, text->count);
+}
+
+static struct error *add_sample(struct samples *samples, const struct row *row, uint32_t series,
+				uint64_t wall_ns)
+{
+	struct buffer *text = &samples->text;
+	text->count = 0;
+	if (row_is_metric(row))
+		put_real(text, row->value);
+	else
+		put_u64(text, samples->totals.at[series]);
+	sqlite3_bind_int(samples->add, 1, row_is_metric(row));
+	sqlite3_bind_int64(samples->add, 2, series);
+	sqlite3_bind_int64(samples->add, 3, (sqlite3_int64)(wall_ns / NS_PER_MS));
+	sqlite3_bind_text(samples->add, 4, buffer_string(text), -1, SQLITE_TRANSIENT);
+	sqlite3_step(samples->add);
+	return sqlite3_reset(samples->add) == SQLITE_OK ? NULL : sorting_failed(samples);
+}
+
+static struct error *add_row(struct samples *samples, const struct query *query,
+			     const struct page *page, const struct row *row)
+{
+	uint32_t series = series_of(samples, query, page, row);
+	bool is_new = series == samples->totals.count;
+	vec_resize(&samples->totals, intern_count(&samples->series));
+	if (!row_is_metric(row)) {
+		if (is_new)
+			TRY(add_sample(samples, row, series,
+				       query_wall_time(query, page->start_ns)));
+		samples->totals.at[series] += row->tally.count;
+		if (samples->totals.at[series] > UINT64_C(1) << 53)
+			inputs_remark(samples->inputs,
+				      "%s passes 2^53, past which Prometheus rounds", row->name);
+		if (row->state == STATE_SCALED || row->state == STATE_PARTIAL)
+			inputs_remark(samples->inputs,
+				      "%s is an estimate, which OpenMetrics cannot say; it is the "
+				      "sum of its intervals",
+				      row->name);
+	}
+	return add_sample(samples, row, series, query_wall_time(query, page->end_ns));
+}
+
+/* Prometheus multiplies the seconds by 1000 and truncates, which can fall short of the millisecond.
+ */
+static void put_timestamp(struct buffer *text, uint64_t ms)
+{
+	size_t start = text->count;
+	buffer_printf(text, "%zu.%03zu", (size_t)ms / 1000, (size_t)ms % 1000);
+	if ((uint64_t)(strtod(buffer_string(text) + start, NULL) * 1000) != ms)
+		buffer_byte(text, '1');
+}
+
+static struct error *put_samples(struct samples *samples, struct out *out)
+{
+	static const char *const headings[] = {
+		"# TYPE recrep_events counter\n# HELP recrep_events Events counted since the "
+		"recording began. Times are CLOCK_REALTIME.\n",
+		"# TYPE recrep_metric gauge\n# HELP recrep_metric A metric over the interval that "
+		"ends here. Times are CLOCK_REALTIME.\n",
+	};
+	sqlite3_stmt *list = samples->list;
+	for (int family = -1; sqlite3_step(list) == SQLITE_ROW; out_drain(out)) {
+		if (sqlite3_column_int(list, 0) != family)
+			buffer_text(&out->text, headings[family = sqlite3_column_int(list, 0)]);
+		buffer_printf(&out->text, "%s %s ",
+			      (const char *)intern_key(&samples->series,
+						       (uint32_t)sqlite3_column_int64(list, 1)),
+			      sqlite3_column_text(list, 3));
+		put_timestamp(&out->text, (uint64_t)sqlite3_column_int64(list, 2));
+		buffer_byte(&out->text, '\n');
+	}
+	buffer_text(&out->text, "# EOF\n");
+	return sqlite3_reset(list) == SQLITE_OK ? out_flush(out) : sorting_failed(samples);
+}
+
+struct error *export_openmetrics(struct inputs *inputs, const struct view *view,
+				 const struct outfile *file)
+{
+	struct view over_time = view_over_time(view);
+	over_time.keeps |= KEEP(HOST);
+	OWNED(query) query = NULL;
+	TRY(query_open(inputs, &over_time, &query));
+	vec_each (site, &query->catalog.sites)
+		if (!site->run.wall_ns)
+			return error_new(
+				ERROR_INPUT,
+				"%s has no time of day, as perf.data never does; record with rec",
+				site->name);
+	SCOPED(samples) samples = { .inputs = inputs };
+	TRY(samples_open(&samples));
+	for (const struct page *page;;) {
+		TRY(query_next(query, &page));
+		if (!page)
+			break;
+		vec_each (row, &page->rows)
+			if (state_has_value(row->state))
+				TRY(add_row(&samples, query, page, row));
+	}
+	SCOPED(out) out = { .fd = file->fd };
+	return put_samples(&samples, &out);
+}
