@@ -1,4 +1,5 @@
 subdir('workloads')
+subdir('fuzz')
 
 foreach name : []
 endforeach

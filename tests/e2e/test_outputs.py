@@ -1,0 +1,400 @@
+"""Every way out: numbers stay exact, and text stays text."""
+import contextlib
+import csv
+import html
+import io
+import json
+import os
+import re
+import socket
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import made_up
+import pytest
+from harness import (
+    IS_ROOT,
+    ROOT,
+    SHARED,
+    background,
+    counts,
+    needs_counters,
+    needs_plain_build,
+    needs_program,
+    needs_root,
+    needs_shared,
+    rec,
+    rep,
+    rows,
+    run,
+    sql,
+    wait_for,
+)
+from made_up import Recording, S
+from reference.recording import record
+
+NAMES = [
+    "a,b",
+    'q"x',
+    "=1+1",
+    "b\\s",
+    "new\nline",
+    "esc\x1b[2J",
+    "\udcff\udcfe",
+    "csi\u009b",
+    "</script><b id=x>",
+    "'); --",
+]
+AS_TEXT = [name.replace("\udcff\udcfe", "\\xff\\xfe") for name in NAMES]
+EVENT = "cpu/event=0x4,umask=0x3/"
+
+
+@pytest.fixture
+def hostile():
+    made = Recording(
+        machine={"host": NAMES[-2]}, command=" ".join(NAMES), keeps_threads=1, wall=1700000000 * S
+    )
+    events = [made.event(EVENT), made.event(NAMES[-2] + NAMES[5], unit=NAMES[5])]
+    for number, name in enumerate(NAMES):
+        made.series(events, ([number + 1, 0], S, S), task=made.task(100 + number, name))
+    made.notes.append(record("note", kind=7, text=NAMES[5]))
+    return made.write()
+
+
+def test_names_stay_text_in_json_sql_and_csv(hostile):
+    assert list(counts("--per-thread", "-e", EVENT, by="comm")) == AS_TEXT
+    assert [name for name, in sql("select comm from threads")] == AS_TEXT
+    assert len(
+        [json.loads(line) for line in rep("--per-thread", "-j").stdout.splitlines()]
+    ) == 2 * len(NAMES)
+    for flag in "--format=csv", "-x,":
+        table = list(csv.reader(io.StringIO(rep("--per-thread", flag).stdout)))
+        assert len({len(row) for row in table}) == 1 and any(EVENT in row for row in table)
+        assert not any(cell.startswith("=") for row in table for cell in row)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "--per-thread",
+        "--per-comm --format=csv",
+        "--per-thread -x,",
+        "--per-thread -j",
+        "--format=json",
+        "--info",
+        "--check",
+        "--list",
+        "--per-comm --metric-only --metric m=1",
+        "--sql=select*from(threads)",
+        "-e nonesuch",
+        "--openmetrics -",
+        "--perfetto -",
+    ],
+)
+def test_nothing_reaches_a_terminal_unescaped(hostile, flags):
+    result = rep(*flags.split(), text=False, status=None)
+    assert result.returncode == ("nonesuch" in flags)
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", (result.stdout + result.stderr).decode())
+
+
+@pytest.mark.parametrize("count", [2**53 + 1, 2**63 + 1])
+def test_a_large_count_is_exact_everywhere(count):
+    made = Recording()
+    made.count("x", count)
+    rep(made.write(), "--sqlite", "out.db")
+    (row,) = csv.DictReader(io.StringIO(rep("--format=csv").stdout))
+    ((stored,),) = sqlite3.connect("out.db").execute("select count from deltas")
+    assert {
+        int(row["count"]),
+        int(row["value"]),
+        counts()["x"],
+        int(stored),
+        int(rep("-x,").stdout.split(",")[0]),
+    } == {count}
+
+
+def test_times_are_on_the_named_clock():
+    made = Recording(wall=1700000000 * S, monotonic=100 * S)
+    made.series(made.event("x"), {S // 4: (5, S, S)})
+    text = rep(made.write(), "--openmetrics", "-").stdout
+    assert (
+        'recrep_events_total{event="x",host="made-up"} 5 1700000000.250\n' in text
+        and "CLOCK_REALTIME" in text
+    )
+    trace = json.loads(rep("--perfetto", "-").stdout)
+    assert [
+        (event["ts"], event["args"]["value"])
+        for event in trace["traceEvents"]
+        if event["ph"] == "C"
+    ] == [(100e6, 5), (100.25e6, 0)]
+    assert trace["otherData"]["clock"] == "CLOCK_MONOTONIC"
+
+
+def test_a_failed_export_leaves_no_file_and_never_replaces_the_input(hostile):
+    Path("out.db").write_text("older")
+    rep("--per-region", "--sqlite", "out.db", status=1)
+    assert Path("out.db").read_text() == "older" and sorted(os.listdir()) == ["out.db", "run.dat"]
+    for flag in "--convert", "-o":
+        assert "being read" in rep(flag, "./run.dat", status=2).stderr
+    assert "No space left" in rep("-o", "/dev/full", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "flags, words",
+    [
+        ("--per-sockt", "did you mean --per-socket?"),
+        ("--time 2,1", "ends before"),
+        ("--format=xml", "table, csv or json"),
+        ("-x, --per-comm", "--format=csv"),
+        ("--fail-above 1", "--compare"),
+    ],
+)
+def test_bad_usage_exits_2(hostile, flags, words):
+    assert words in rep(*flags.split(), status=2).stderr
+
+
+@needs_root
+@needs_program("perf")
+@pytest.mark.parametrize(
+    "flags", [["-I", 0], ["-I", 2], ["-a", "-I", 0], ["--split=none", "-I", 0]]
+)
+def test_perf_reports_our_counts(hits, flags):
+    rec(
+        *flags,
+        "-e",
+        f"{hits},page-faults,cycles,duration_time",
+        "known",
+        "processes",
+        50,
+        "sleep",
+        10,
+    )
+    assert "leaves out" in rep("--perf-data", "perf.data").stderr
+    theirs = [
+        line.split(",")[bool(flags[-1]) :]
+        for line in run(
+            "perf", "stat", "-x,", "report", "-i", "perf.data", stdin=subprocess.DEVNULL
+        ).stderr.splitlines()
+    ]
+    for name in "hits", "page-faults":
+        assert (
+            sum(int(row[0]) for row in theirs if row[2] == name and row[0].isdigit())
+            == counts()[name]
+        )
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "path", sorted((SHARED / "golden").rglob("perf.data")), ids=lambda p: p.parent.name
+)
+def test_perf_data_to_ours_and_back_keeps_every_read(path):
+    rep(path, "--convert", "ours.dat")
+    rep("ours.dat", "--perf-data", "back.data")
+    assert rep("back.data", "--dump").stdout == rep(path, "--dump").stdout
+    assert (
+        rep("back.data", "--ticks", "--format=csv").stdout
+        == rep(path, "--ticks", "--format=csv").stdout
+    )
+
+
+def open_in_browser(page):
+    """The page's DOM once its script has run, and then a drag across the first chart."""
+    drag = """<script>
+      const canvas = document.querySelector(".chart canvas + canvas"), box = canvas.getBoundingClientRect();
+      const labels = () => [...document.querySelectorAll(".chart")].map(c => c.querySelector(".dygraph-axis-label-x").textContent);
+      const before = labels();
+      for (const [type, x] of [["mousedown", 0.6], ["mousemove", 0.9], ["mouseup", 0.9]])
+        canvas.dispatchEvent(new MouseEvent(type, {bubbles: true, clientX: box.left + x * box.width, clientY: box.top + 30}));
+      document.title = labels().every((label, n) => label !== before[n]) ? "zoomed" : "stuck";
+    </script>"""
+    Path("shown.html").write_text(Path(page).read_text() + drag)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync".split()
+    result = run(
+        "chromium",
+        *flags,
+        *["--no-sandbox"] * IS_ROOT,
+        f"--user-data-dir={os.getcwd()}/profile",
+        "--enable-logging=stderr",
+        "--log-net-log=net.json",
+        "--window-size=1400,1000",
+        "--dump-dom",
+        Path("shown.html").resolve().as_uri(),
+    )
+    assert "CONSOLE" not in result.stderr
+    # Requests that a page makes name it as their initiator; the browser's own do not.
+    assert not re.search(r'"initiator":"(?!not an origin)', Path("net.json").read_text())
+    return re.sub(r"<script.*?</script>|<style.*?</style>", "", result.stdout, flags=re.S)
+
+
+@needs_plain_build
+@needs_program("chromium")
+def test_hostile_names_stay_text_in_the_page(hostile):
+    rep("--html", "page.html")
+    dom = open_in_browser("page.html")
+    assert "<b " not in dom and dom.count(html.escape(NAMES[-2], quote=False)) >= 4
+
+
+@needs_plain_build
+@needs_program("chromium")
+def test_an_hour_on_128_cpus_makes_a_small_page_that_zooms():
+    made = Recording(made_up.topology(sockets=2, cores=64))
+    events = [made.event(name) for name in ["cycles", "instructions", *"abcdefghijklmn"]]
+    for cpu in range(128):
+        times = range(0, 3601, 1 if cpu == 0 else 10)
+        made.series(
+            events,
+            {
+                t
+                * S: (
+                    [t * 1234567 * (e + cpu + 1) + t % 7 * 99991 for e in range(16)],
+                    t * S,
+                    t * S // (1 + cpu // 64),
+                )
+                for t in times
+            },
+            cpu=cpu,
+        )
+    made.metric("front", "a / cycles / 9", groups="TopdownL1", scale_unit="100%")
+    rep(made.write(ticks_per_block=200), "--html", "page.html")
+    assert os.path.getsize("page.html") < 5e6
+    dom = open_in_browser("page.html")
+    assert (
+        "<title>zoomed" in dom
+        and dom.count('class="heat"') == 2
+        and dom.count('class="chart"') == 18
+    )
+    assert 'class="number estimate"' in dom and "bottleneck" in dom
+
+
+def test_the_page_has_regions_threads_and_comparisons():
+    data = ROOT / "tests/data"
+    assert {"threads", "regions"} <= set(
+        re.findall(r'section id="(\w+)"', rep(data / "v1.dat", "--html", "-").stdout)
+    )
+    assert "+5.00% to +5.00%" in rep(data / "v1-trials.dat", "--html", "-").stdout
+
+
+@pytest.fixture
+def fleet():
+    for number in 1, 2, 3:
+        made = Recording(machine={"host": f"web{number}"}, wall=1700000000 * S + number * 777777)
+        # Three ticks a millisecond, which is more than Prometheus takes.
+        made.series(
+            made.event("cycles"),
+            {n * 333333: (n * number * (2**40 + 1), n, n) for n in range(1, 900)},
+        )
+        made.event("instructions", failure="no")
+        made.write(f"web{number}.dat", ticks_per_block=100)
+    return ["web1.dat", "web2.dat", "web3.dat"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@needs_program("promtool")
+@needs_program("prometheus")
+def test_prometheus_takes_three_hosts_and_returns_our_totals(fleet):
+    for path in fleet:
+        rep(path, "--openmetrics", "host.txt")
+        run("promtool", "tsdb", "create-blocks-from", "openmetrics", "host.txt", "data")
+    Path("empty.yml").write_text("{}")
+    address = f"127.0.0.1:{free_port()}"
+    with background(
+        "prometheus",
+        "--config.file=empty.yml",
+        "--storage.tsdb.path=data",
+        "--storage.tsdb.retention.time=100y",
+        f"--web.listen-address={address}",
+        stderr=subprocess.DEVNULL,
+    ):
+        answer = wait_for(
+            lambda: run(
+                "promtool",
+                "query",
+                "instant",
+                "-o",
+                "json",
+                "--time=1700000060",
+                f"http://{address}",
+                "recrep_events_total",
+                status=None,
+            ).stdout
+        )
+    assert {
+        entry["metric"]["host"]: int(entry["value"][1]) for entry in json.loads(answer)
+    } == counts(*fleet, "--per-host", "-e", "cycles", by="host")
+
+
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+@contextlib.contextmanager
+def clickhouse():
+    port = free_port()
+    Path("server.xml").write_text(
+        f"<yandex><listen_host>127.0.0.1</listen_host><tcp_port>{port}</tcp_port><path>{os.getcwd()}/data/</path><logger><console>1</console></logger>"
+        "<mark_cache_size>1000000</mark_cache_size><profiles><default/></profiles><quotas><default/></quotas><users><default><password/>"
+        "<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></default></users></yandex>"
+    )
+    Path("clickhouse-client.xml").write_text(
+        f"<config><host>127.0.0.1</host><port>{port}</port></config>"
+    )
+    client = ["clickhouse-client", "--host", "127.0.0.1", "--port", port, "--query"]
+    with background(
+        "clickhouse-server",
+        "--config-file=server.xml",
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ):
+        wait_for(lambda: run(*client, "select 1", status=None, input="").stdout)
+        yield port, lambda query: run(*client, query, input="").stdout
+
+
+@needs_program("clickhouse-server")
+def test_clickhouse_takes_three_hosts_as_the_manual_says(fleet):
+    table, question = blocks_in("exports.md", "sql")
+    (load,) = [block for block in blocks_in("exports.md", "sh") if "clickhouse-client" in block]
+    with clickhouse() as (port, ask):
+        ask(table)
+        for path in fleet:
+            run(
+                "sh",
+                "-ec",
+                load.replace("run.dat", path).replace(
+                    "clickhouse-client", f"clickhouse-client --host 127.0.0.1 --port {port}"
+                ),
+            )
+        found = {
+            (host, name): total
+            for host, name, total, *_ in map(str.split, ask(question).splitlines())
+        }
+    assert found == {
+        key: str(count or "\\N")
+        for key, count in counts(*fleet, "--per-host", by=("host", "name")).items()
+    }
+
+
+@needs_counters
+def test_each_sql_recipe_runs_and_has_rows():
+    rec(
+        "-I",
+        1,
+        "sh",
+        "-c",
+        "known threads 5 spinner 30; rec --mark late; known processes 5 spin 10",
+    )
+    recipes = blocks_in("sql.md", "sql")
+    assert len(recipes) >= 8
+    rep("--sqlite", "out.db")
+    for recipe in recipes:
+        assert (
+            [pytest.approx(row) for row in sql(recipe)]
+            == sqlite3.connect("out.db").execute(recipe).fetchall()
+            != []
+        ), recipe
+    assert rows("--sql", "select 1 a; select 2 a") == [{"a": 1}, {"a": 2}]
