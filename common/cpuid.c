@@ -11,10 +11,16 @@ bool cpuid_is_arm(const char *cpuid)
 
 bool regex_matches(const char *pattern, const char *text)
 {
-	/* Counted repeats and back references can cost without bound, and no table needs them. */
-	enum { LONGEST_PATTERN = 256 };
-	if (strlen(pattern) > LONGEST_PATTERN || strpbrk(pattern, "{\\"))
+	/* regcomp() copies what is repeated, so repeats of repeats cost without bound. */
+	enum { LONGEST_PATTERN = 256, MOST_REPEATS = 6 };
+	size_t repeats = 0;
+	for (const char *c = pattern; *c; c++)
+		repeats += strchr("+*?^$", *c) != NULL;
+	if (strlen(pattern) > LONGEST_PATTERN || repeats > MOST_REPEATS || strchr(pattern, '{'))
 		return false;
+	for (const char *c = pattern; (c = strchr(c, '\\')); c += 2)
+		if (!c[1] || !strchr(".-+*?()[]|\\", c[1]))
+			return false;
 	AUTO_FREE char *whole = xasprintf("^(%s)$", pattern);
 	regex_t regex;
 	if (regcomp(&regex, whole, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)

@@ -74,12 +74,18 @@ static struct error *require(struct parser *parser, const char *symbol, const ch
 	return take(parser, symbol) ? NULL : expected(parser, what);
 }
 
+/* Between the @s of pmu@terms@, tables do not always escape an '='. */
 static size_t name_length(const char *text)
 {
 	size_t length = 0;
-	while (isalnum((uint8_t)text[length]) || (text[length] && strchr("_.:@?", text[length])) ||
-	       (text[length] == '\\' && text[length + 1]))
-		length += text[length] == '\\' ? 2 : 1;
+	for (bool is_in_terms = false; text[length]; length++) {
+		char c = text[length];
+		is_in_terms ^= c == '@';
+		if (c == '\\' && text[length + 1])
+			length++;
+		else if (!isalnum((uint8_t)c) && !strchr(is_in_terms ? "_.:@?=" : "_.:@?", c))
+			break;
+	}
 	return length;
 }
 

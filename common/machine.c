@@ -41,7 +41,7 @@ int machine_last_cache(const struct machine *machine)
 {
 	for (int level = CACHE_LEVELS; level > 0; level--)
 		vec_each (cpu, &machine->cpus)
-			if (cpu->cache[level - 1] >= 0)
+			if (cpu->online && cpu->cache[level - 1] >= 0)
 				return level;
 	return 0;
 }

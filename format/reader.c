@@ -150,6 +150,7 @@ static struct error *begin_recording(struct reader *reader, const struct block_h
 	reader->recording = block->recording;
 	reader->has_recording = true;
 	reader->has_ended = reader->has_ticks = false;
+	reader->source.last_tick_ns = reader->source.missed_ticks = 0;
 	return NULL;
 }
 

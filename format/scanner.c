@@ -59,8 +59,7 @@ static struct error *find_block(struct scanner *scanner, bool *found)
 	struct input *input = &scanner->source->input;
 	const struct block_header *block = &scanner->block;
 	if (scanner->file_is_complete) {
-		input->follows = false;
-		if (input->is_file && input_peek(input, 1))
+		if (!scanner->source->options.follow && input_peek(input, 1))
 			return error_new(ERROR_INPUT, "more data follows the end of the recording; "
 						      "to read several, give each as its own file");
 		return NULL;

@@ -44,7 +44,7 @@ static struct error *with_context(struct source *source, struct error *error)
 struct error *source_next_recording(struct source *source, bool *found)
 {
 	source->filter = (struct column_filter){ 0 };
-	source->last_tick_ns = source->missed_ticks = 0;
+
 	*found = false;
 	return with_context(source, source->ops->next_recording(source, found));
 }

@@ -17,6 +17,7 @@ record_sources = files(
   'host/host.c',
   'host/identify.c',
   'host/topology.c',
+  'host/vendor.c',
   'options.c',
   'plan/bundles.c',
   'plan/describe.c',

@@ -40,6 +40,15 @@ void inputs_review(struct inputs *inputs, const struct source *source, enum item
 	const char *cost = outcome_split_cost(&recording->outcome, &pool);
 	if (cost && recording->run.trial <= 1)
 		inputs_remark(inputs, "%s", cost);
+	if (recording->start_ns)
+		inputs_remark(inputs,
+			      "%s starts %.3f s into its run; name the earlier files of its set "
+			      "too, for the rest",
+			      source->origin->name, clock_seconds(recording->start_ns));
+	if (recording->outcome.continues && !source->damage_count)
+		inputs_remark(inputs,
+			      "%s ends before its run does; later files of its set have the rest",
+			      source->origin->name);
 	if (recording->run.has_trials && recording->outcome.status)
 		inputs_remark(inputs,
 			      "'%s' ended with status %u in some trials; --per-trial shows each",

@@ -17,6 +17,7 @@ struct report {
 	struct inputs inputs;
 	struct out out;
 	bool has_regression;
+	bool has_compared; /* Some row that --fail-above judges has a baseline. */
 };
 
 static void look_for_regressions(struct report *report, const struct query *query,
@@ -33,6 +34,7 @@ static void look_for_regressions(struct report *report, const struct query *quer
 		vec_each (name, &options->higher_is_better)
 			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
 		const struct spread *spread = row->spread;
+		report->has_compared |= is_chosen && !isnan(spread->base);
 		/* A rise from nothing has no percentage, and is above any. */
 		bool is_from_zero = spread->verdict == VERDICT_UNDEFINED && spread->p < 0.05 &&
 				    (row->value > 0) == (bad == VERDICT_HIGHER);
@@ -65,6 +67,9 @@ static struct error *print_results(struct report *report)
 	}
 	if (printer->ops->finish)
 		printer->ops->finish(printer);
+	if (!isnan(options->fail_above) && !report->has_compared)
+		return error_new(ERROR_INPUT, "--fail-above has nothing to judge: no chosen row "
+					      "has a value on both sides");
 	return NULL;
 }
 
@@ -119,10 +124,10 @@ static struct error *run(struct report *report)
 			 &report->inputs.origins));
 	if (options->output && strcmp(options->output, "-") != 0) {
 		TRY(refuse_overwriting(options->output, &report->inputs));
-		report->out.fd = open(options->output,
-				      O_WRONLY | O_CREAT | O_CLOEXEC |
-					      (options->appends ? O_APPEND : O_TRUNC),
-				      0666);
+		report->out.fd = open(
+			options->output,
+			O_WRONLY | O_CREAT | O_CLOEXEC | (options->appends ? O_APPEND : 0), 0666);
+		report->out.replaces = !options->appends;
 		if (report->out.fd < 0)
 			return error_os("cannot create %s", options->output);
 	}
@@ -131,6 +136,7 @@ static struct error *run(struct report *report)
 	vec_each (export, &options->exports)
 		TRY(run_export(report, export));
 	struct error *error = act(report);
+	report->out.replaces &= !error || report->out.text.count;
 	return error_first(error,
 			   error_wrap(out_flush(&report->out), "%s", options->output ?: "stdout"));
 }

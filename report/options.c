@@ -306,8 +306,9 @@ static struct error *settle(struct options *options)
 	    (view_has_intervals(view) || view->follow || (view->keeps & KEEP(TRIAL))))
 		return error_new(ERROR_USAGE,
 				 "--compare works on the totals of trials; --time narrows them");
-	if (!view->compare && !isnan(options->fail_above))
-		return error_new(ERROR_USAGE, "--fail-above needs --compare");
+	if (!isnan(options->fail_above) && (!view->compare || options->action != ACTION_REPORT))
+		return error_new(ERROR_USAGE,
+				 "--fail-above judges the report of --compare, and needs it");
 	if (view->follow && (options->exports.count ||
 			     (options->action != ACTION_REPORT && options->action != ACTION_DUMP)))
 		return error_new(

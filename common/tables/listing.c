@@ -4,9 +4,11 @@
 #include "common/tables/entry.h"
 #include "common/text.h"
 
+enum { LONGEST_GROUP_LIST = 4096 };
+
 struct listing_reader {
 	struct tables *tables;
-	struct intern metric_names;
+
 	const char *heading, *name, *description;
 	bool is_in_metrics;
 };
@@ -23,6 +25,7 @@ static struct error *add_listed_event(struct listing_reader *reader, const char 
 	const char *pmu = pool_strndup(
 		pool, encoding,
 		stem && stem < pmu_length && encoding[stem - 1] == '_' ? stem - 1 : pmu_length);
+	const char *umask = strstr(terms, "umask=");
 	return tables_add_event(
 		reader->tables,
 		(struct table_event){
@@ -30,22 +33,35 @@ static struct error *add_listed_event(struct listing_reader *reader, const char 
 			.description = pool_strdup(pool, reader->description),
 			.pmu = strcmp(pmu, "cpu") == 0 || text_starts_with(pmu, "armv") ? "" : pmu,
 			.terms = pool_strndup(pool, terms, strcspn(terms, "/")),
+			.may_lack_bits = strstr(terms, "offcore_rsp") || strstr(terms, "config") ||
+					 (umask && strcspn(umask, ",/") > strlen("umask=0xffff")),
 			.scale_unit = "",
 			.compat = "" });
 }
 
-/* A metric is listed again under each of its groups. */
 static struct error *add_listed_metric(struct listing_reader *reader, const char *expr)
 {
-	struct tables *tables = reader->tables;
-	uint32_t index = intern_text(&reader->metric_names, reader->name);
-	if (index == tables->metrics.count)
-		TRY(tables_add_metric(tables, metric_new(reader->name, expr)));
-	struct metric *metric = &tables->metrics.at[index];
-	metric->description = pool_strdup(&tables->pool, reader->description);
-	metric->groups = pool_printf(&tables->pool, "%s%s%s", metric->groups,
-				     *metric->groups ? ";" : "", reader->heading);
-	return NULL;
+	struct metric metric = metric_new(reader->name, expr);
+	metric.description = reader->description;
+	metric.groups = reader->heading;
+	return tables_add_metric(reader->tables, metric);
+}
+
+/* perf lists a metric again under each of its groups. */
+static void merge_repeats(struct tables *tables)
+{
+	SCOPED(intern) names = { 0 };
+	size_t kept = 0;
+	vec_each (metric, &tables->metrics) {
+		AUTO_FREE char *key = xasprintf("%s\n%s", metric->name, metric->pmu);
+		struct metric *first = &tables->metrics.at[intern_text(&names, key)];
+		if (intern_count(&names) > kept)
+			tables->metrics.at[kept++] = *metric;
+		else if (strlen(first->groups) < LONGEST_GROUP_LIST)
+			first->groups =
+				pool_printf(&tables->pool, "%s;%s", first->groups, metric->groups);
+	}
+	tables->metrics.count = kept;
 }
 
 static struct error *take_line(struct listing_reader *reader, struct pool *pool, char *line)
@@ -67,26 +83,28 @@ static struct error *take_line(struct listing_reader *reader, struct pool *pool,
 	} else if (reader->description && reader->is_in_metrics && line[0] == '[' &&
 		   line[length - 1] == ']') {
 		return add_listed_metric(reader, pool_strndup(pool, line + 1, length - 2));
-	} else if (reader->description && line[length - 1] == '/' && strchr(line, '=') &&
-		   !strchr(line, ' ') && strchr(line, '/') != line + length - 1) {
-		return add_listed_event(reader, line);
+	} else if (reader->description) {
+		/* A metric that goes with the event may follow on the line. */
+		const char *word = pool_strndup(pool, line, strcspn(line, " "));
+		if (text_ends_with(word, "/") && strchr(word, '=') &&
+		    strchr(word, '/') != strrchr(word, '/'))
+			return add_listed_event(reader, word);
 	}
 	return NULL;
 }
 
 struct error *tables_add_perf_list(struct tables *tables, const char *text)
 {
-	if (text[strspn(text, " \n")] == '[') {
-		json_auto_t *root = NULL;
-		TRY(table_parse_json(text, &root));
-		return table_add_json(
-			&(struct table_loader){ .tables = tables, .is_listing = true }, root);
-	}
 	SCOPED(pool) pool = { 0 };
 	struct listing_reader reader = { .tables = tables, .heading = "" };
-	struct error *error = NULL;
-	for (char *rest = pool_strdup(&pool, text); rest && !error;)
-		error = take_line(&reader, &pool, strsep(&rest, "\n"));
-	intern_clear(&reader.metric_names);
-	return error;
+	json_auto_t *root = NULL;
+	if (text[strspn(text, " \n")] == '[') {
+		TRY(table_parse_json(text, &root));
+		TRY(table_add_json(&(struct table_loader){ .tables = tables, .is_listing = true },
+				   root));
+	}
+	for (char *rest = root ? NULL : pool_strdup(&pool, text); rest;)
+		TRY(take_line(&reader, &pool, strsep(&rest, "\n")));
+	merge_repeats(tables);
+	return NULL;
 }

@@ -11,7 +11,8 @@ struct table_event {
 	const char *scale_unit;
 	const char *compat; /* A pattern for its PMU's identifier, or "". */
 	bool per_pkg, deprecated;
-	uint32_t next; /* The next of the same name, or NONE. */
+	bool may_lack_bits; /* perf 6.1 lists only the low 32 bits of a term. */
+	uint32_t next;	    /* The next of the same name, or NONE. */
 };
 
 struct tables {

@@ -5,13 +5,10 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/mount.h>
-#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/bounds.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -80,56 +77,6 @@ struct error *host_open(struct host *host, const char *sysfs, const char *cpuid,
 	host_identify_cpu(host);
 	machine->cpuid = cpuid ?: getenv("PERF_CPUID") ?: machine->cpuid;
 	return NULL;
-}
-
-/* Appends what the command prints. False if it cannot be run or fails. */
-static bool capture(char *const *argv, char *const *environment, struct buffer *output)
-{
-	int ends[2], status = -1;
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return false;
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	pid_t pid;
-	bool is_running = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environment) == 0;
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	OWNED(error) error = fd_read_all(ends[0], LIMIT_TABLE_BYTES, output);
-	close(ends[0]);
-	if (is_running)
-		waitpid(pid, &status, 0);
-	return !error && status == 0;
-}
-
-static struct error *ask_perf(struct host *host)
-{
-	struct pool *pool = &host->pool;
-	char *environment[] = { pool_printf(pool, "PERF_CPUID=%s", host->machine.cpuid),
-				pool_printf(pool, "SYSFS_PATH=%s", host->sysfs),
-				pool_printf(pool, "PATH=%s", getenv("PATH") ?: ""), "LC_ALL=C",
-				NULL };
-	SCOPED(buffer) listing = { 0 };
-	if (!capture((char *[]){ "perf", "list", "-j", "--deprecated", NULL }, environment,
-		     &listing)) {
-		listing.count = 0;
-		if (!capture((char *[]){ "perf", "list", "--details", "--deprecated", NULL },
-			     environment, &listing))
-			return NULL;
-	}
-	return error_wrap(tables_add_perf_list(&host->tables, buffer_string(&listing)),
-			  "the output of perf list");
-}
-
-struct error *host_need_tables(struct host *host)
-{
-	if (host->has_tables)
-		return NULL;
-	host->has_tables = true;
-	return host->tables_path
-		       ? tables_load(&host->tables, host->tables_path, host->machine.cpuid)
-		       : ask_perf(host);
 }
 
 static int mount_private_tracefs(void)

@@ -35,6 +35,9 @@ void host_read_topology(struct host *host);
 struct cpus host_online_cpus(const struct host *host, struct pool *pool);
 /* Loads host->tables, the first time. */
 MUST_CHECK struct error *host_need_tables(struct host *host);
+/* The whole encoding of one of those events, or NULL if it cannot be had. */
+const char *host_event_terms(struct host *host, const struct pmu *pmu,
+			     const struct table_event *event);
 /* Sets host->tracefs, the first time. If none is mounted, root gets a mount that only we see. */
 MUST_CHECK struct error *host_need_tracefs(struct host *host);
 /* True if @pattern, as typed before a '/' or as a table's Unit, means this PMU. */

@@ -71,12 +71,37 @@ static void read_nodes(const struct host *host, struct pool *pool, struct machin
 			cpu->node = 0;
 }
 
+/* Before there was a die_id, the dies of a package repeated each other's core ids. */
+static void infer_dies(const struct host *host, struct pool *pool, struct machine *machine)
+{
+	SCOPED(intern) cores = { 0 };
+	u32_vec first_cpu = { 0 };
+	vec_each (cpu, &machine->cpus) {
+		const char *folder = pool_printf(pool, "%s/devices/system/cpu/cpu%d/topology",
+						 host->sysfs, cpu->number);
+		if (!cpu->online || file_number(-2, "%s/die_id", folder) != -2)
+			continue;
+		struct cpus siblings =
+			read_list_or_mask(pool, folder, "thread_siblings_list", "thread_siblings");
+		for (; siblings.count; cpu->die++) {
+			const int32_t path[] = { cpu->socket, cpu->die, cpu->cluster, cpu->core };
+			uint32_t core = intern_add(&cores, path, sizeof(path));
+			if (core == first_cpu.count)
+				vec_push(&first_cpu, (uint32_t)siblings.at[0]);
+			if (first_cpu.at[core] == (uint32_t)siblings.at[0])
+				break;
+		}
+	}
+	vec_free(&first_cpu);
+}
+
 void host_read_topology(struct host *host)
 {
 	SCOPED(pool) pool = { 0 };
 	struct machine *machine = &host->machine;
 	struct cpus online = host_online_cpus(host, &pool);
 	struct cpus present = cpus_read(&pool, "%s/devices/system/cpu/present", host->sysfs);
+	bool is_first_look = !machine->cpus.count;
 	if (online.count && present.count)
 		machine_add_cpu(machine, present.at[present.count - 1]);
 	vec_each (number, &online) {
@@ -92,5 +117,7 @@ void host_read_topology(struct host *host)
 		cpu->core = read_id(folder, "core_id");
 		read_caches(&pool, folder, cpu);
 	}
+	if (is_first_look)
+		infer_dies(host, &pool, machine);
 	read_nodes(host, &pool, machine);
 }

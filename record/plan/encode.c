@@ -45,7 +45,7 @@ bool alias_find(struct host *host, const struct pmu *pmu, const char *name, stru
 		/* The kernel knows best how its own PMU spells an event. */
 		if (find_in_sysfs(host, pmu, name, ret))
 			return true;
-		*ret = (struct alias){ .terms = event->terms,
+		*ret = (struct alias){ .event = event,
 				       .flags = event->per_pkg ? EVENT_PER_PKG : 0 };
 		ret->scale = scale_unit_parse(event->scale_unit, &ret->unit);
 		return true;
@@ -199,6 +199,18 @@ static bool take_plain_term(struct term term, struct planned *planned)
 	return true;
 }
 
+/* cpu=0-3, or cpu=cpu_core for that PMU's CPUs. */
+static struct error *encode_cpus(struct host *host, const char *value, struct planned *planned)
+{
+	vec_each (pmu, &host->pmus) {
+		if (strcmp(pmu->name, value) == 0) {
+			planned->cpus = pmu->cpus;
+			return NULL;
+		}
+	}
+	return cpus_parse(&host->pool, value, &planned->cpus);
+}
+
 static bool is_given(term_vec terms, const char *name)
 {
 	vec_each (term, &terms)
@@ -225,6 +237,12 @@ static struct error *encode_alias(struct host *host, const struct pmu *pmu, cons
 		return pmu ? unknown_event(host, name, pmu) : unknown_term(pmu, name);
 
 	term_vec terms;
+	alias.terms = alias.event ? host_event_terms(host, pmu, alias.event) : alias.terms;
+	if (!alias.terms)
+		return error_new(ERROR_INPUT,
+				 "the installed perf does not give the whole encoding of %s; use "
+				 "--tables DIR",
+				 name);
 	TRY(syntax_parse_terms(&host->pool, alias.terms, &terms));
 	vec_each (term, &terms) {
 		bool is_blank = term->value && strcmp(term->value, "?") == 0;
@@ -273,8 +291,11 @@ struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec te
 	}
 	vec_each (term, &terms) {
 		uint64_t number;
-		if (!names_alias(pmu, *term) && (term->value || !parse_raw(term->name, &number)) &&
-		    !take_plain_term(*term, planned))
+		if (strcmp(term->name, "cpu") == 0 && term->value)
+			TRY(encode_cpus(host, term->value, planned));
+		else if (!names_alias(pmu, *term) &&
+			 (term->value || !parse_raw(term->name, &number)) &&
+			 !take_plain_term(*term, planned))
 			TRY(encode_number(pmu, *term, &planned->event.attr, false));
 	}
 

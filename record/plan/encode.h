@@ -7,6 +7,7 @@
 
 /* What a name stands for on one PMU. */
 struct alias {
+	const struct table_event *event; /* Where the terms are to be had, or NULL. */
 	const char *terms, *unit;
 	double scale;
 	uint32_t flags;

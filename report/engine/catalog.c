@@ -126,11 +126,14 @@ static uint32_t add_measure(struct catalog *catalog, const struct event *event, 
 	const struct view *view = catalog->view;
 	bool keeps_pmu = (view->keeps & KEEP(PMU)) ||
 			 ((event->flags & EVENT_CORE_TYPE) && !view->hybrid_merge);
+	/* Counts of another size, from another machine, cannot be added to these. */
+	AUTO_FREE char *scale = xasprintf("%.12g", event->scale);
 	const int32_t identity[] = {
 		catalog_add_text(catalog, shown_name),
 		catalog_add_text(catalog, event_levels(event)),
 		*event->cgroup ? catalog_add_text(catalog, event->cgroup) : KEY_ABSENT,
 		keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : KEY_ABSENT,
+		catalog_add_text(catalog, scale),
 	};
 	uint32_t index = intern_add(&catalog->measure_ids, identity, sizeof(identity));
 	if (index < catalog->measures.count)
@@ -159,7 +162,7 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 {
 	SCOPED(pool) pool = { 0 };
 	SCOPED(intern) spellings = { 0 };
-	u32_vec uses = { 0 }, instances = { 0 };
+	u32_vec uses = { 0 }, instances = { 0 }, failures = { 0 };
 	measure_of->count = 0;
 	vec_each (event, &recording->events) {
 		const char *name =
@@ -177,14 +180,17 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 
 		struct measure *measure = &catalog->measures.at[index];
 		vec_resize(&instances, catalog->measures.count);
-		instances.at[index]++;
+		vec_resize(&failures, catalog->measures.count);
+		(*event->failure ? &failures : &instances)->at[index]++;
+		measure->recordings += !*event->failure && instances.at[index] == 1;
 		measure->instances = MAX(measure->instances, instances.at[index]);
 		measure->is_supported |= !*event->failure;
-		measure->has_failed_instance |= *event->failure && !catalog->view->compare;
+		measure->has_failed_instance |= instances.at[index] && failures.at[index];
 		vec_push(measure_of, index);
 	}
 	vec_free(&uses);
 	vec_free(&instances);
+	vec_free(&failures);
 }
 
 void catalog_clear(struct catalog *catalog)

@@ -24,9 +24,10 @@ struct measure {
 	int32_t cgroup, pmu;
 	struct event event; /* The first of those merged. */
 	bool is_shown, is_needed;
-	bool is_supported; /* Any of those merged could be opened. */
-	bool has_failed_instance;
-	uint32_t instances; /* How many were merged. */
+	bool is_supported;	  /* Any of those merged could be opened. */
+	bool has_failed_instance; /* Its sum lacks a PMU or a host. */
+	uint32_t recordings;	  /* How many have counted it. */
+	uint32_t instances;	  /* How many were merged. */
 };
 
 struct slot {
@@ -35,7 +36,8 @@ struct slot {
 
 struct catalog {
 	const struct view *view;
-	uint32_t keeps; /* The view's keys, and those that the recordings force apart. */
+	bool sums_sites; /* Rows add up several files. */
+	uint32_t keeps;	 /* The view's keys, and those that the recordings force apart. */
 	struct pool pool;
 	struct intern texts, places, slots, measure_ids;
 	struct intern sides; /* Commands, numbered in the order in which they were given. */

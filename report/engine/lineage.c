@@ -48,6 +48,21 @@ void lineage_update(struct lineage *lineage)
 	}
 }
 
+void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns)
+{
+	/* Threads are listed in order of birth. */
+	while (lineage->born < lineage->kin.count &&
+	       lineage_thread(lineage, lineage->born)->birth_ns <= end_ns)
+		vec_push(&lineage->living, lineage->born++);
+	size_t kept = 0;
+	vec_each (index, &lineage->living) {
+		const struct thread *thread = lineage_thread(lineage, *index);
+		if (!(thread->flags & THREAD_EXITED) || thread->exit_ns >= start_ns)
+			lineage->living.at[kept++] = *index;
+	}
+	lineage->living.count = kept;
+}
+
 static bool is_listed(const u32_vec *ids, uint32_t id)
 {
 	vec_each (listed, ids)
@@ -83,6 +98,7 @@ bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct key 
 void lineage_clear(struct lineage *lineage)
 {
 	vec_free(&lineage->kin);
+	vec_free(&lineage->living);
 	vec_free(&lineage->leader_of_pid);
 	intern_clear(&lineage->root_pids);
 }

@@ -9,12 +9,16 @@ struct lineage {
 		uint32_t root, process; /* Threads; a process is known by its first. */
 		uint64_t first_fork_ns; /* For a root. TIME_NEVER if it has no descendants. */
 	}) kin;
+	u32_vec living; /* After lineage_find_living(). */
+	uint32_t born;
 	struct intern root_pids;
 	u32_vec leader_of_pid;
 };
 
 /* Takes in the threads that have been defined since the last call. */
 void lineage_update(struct lineage *lineage);
+/* Lists the threads that lived between the two times, which must never go back. */
+void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns);
 const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread);
 /* Sets the kept thread keys; NONE is the row "other". False if -p or -t leaves the thread out. */
 bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct key *key);

@@ -145,6 +145,7 @@ static void share_out(struct summer *summer, const struct cut *cut, bool begins_
 	};
 	summer->piece.entries.count = 0;
 	lineage_update(&summer->lineage);
+	lineage_find_living(&summer->lineage, cut->start.time_ns, cut->end.time_ns);
 	parts_advance(&summer->parts, cut->ends_recording ? TIME_NEVER : cut->end.time_ns);
 	if (view_needs_threads(scope->view))
 		stretch_split_by_thread(&stretch);
@@ -165,7 +166,7 @@ static void take_cut(struct summer *summer, const struct cut *cut)
 	if (summer->next_cut == summer->batch_end)
 		sum_batch(summer);
 	if (!summer->bin_is_open) {
-		bin->entries.count = bin->off_ns = 0;
+		bin->entries.count = bin->phases.count = bin->off_ns = 0;
 		bin->start_ns = cut->start.time_ns + summer->scope->offset_ns;
 	}
 	if (is_shared_out(summer))
@@ -174,7 +175,11 @@ static void take_cut(struct summer *summer, const struct cut *cut)
 		copy_sums(summer, bin);
 	bin->is_total = summer->is_total;
 	bin->end_ns = cut->end.time_ns + summer->scope->offset_ns;
-	bin->off_ns += cut->end.off_ns - cut->start.off_ns;
+	uint64_t off_ns = cut->end.off_ns - cut->start.off_ns;
+	bin->off_ns += off_ns;
+	if (summer->phase != KEY_ABSENT)
+		vec_push(&bin->phases,
+			 { summer->phase, cut->end.time_ns - cut->start.time_ns - off_ns });
 	bin->edge = summer->is_total ? TIME_NEVER : cut->edge;
 	summer->bin_is_open = cut->kind == CUT_PHASE;
 	summer->next_cut++;

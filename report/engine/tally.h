@@ -85,6 +85,10 @@ struct bin {
 		uint64_t entries; /* Into its region. */
 		struct tally tally;
 	}) entries;
+	VEC(struct phase_time {
+		int32_t region;
+		uint64_t counted_ns;
+	}) phases;	       /* How the time is shared among marked phases, with --per-region. */
 	u32_vec entry_of_slot; /* Only to be believed if that entry has this slot. */
 };
 
@@ -109,8 +113,18 @@ static inline void bin_add(struct bin *sum, const struct bin *more)
 	}
 }
 
+/* For how long counting was on: in the phase @region if that is one, else in the whole bin. */
+static inline uint64_t bin_duration(const struct bin *bin, int32_t region)
+{
+	uint64_t length = bin->end_ns - bin->start_ns, in_phase = 0;
+	vec_each (phase, &bin->phases)
+		in_phase += phase->region == region ? phase->counted_ns : 0;
+	return in_phase ?: length - MIN(bin->off_ns, length);
+}
+
 static inline void bin_clear(struct bin *bin)
 {
 	vec_free(&bin->entries);
+	vec_free(&bin->phases);
 	vec_free(&bin->entry_of_slot);
 }

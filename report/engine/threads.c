@@ -198,17 +198,37 @@ static void add_unread_threads(struct split *split)
 		    intern_add(&seen, &cell->measure, sizeof(cell->measure)) ==
 			    one_per_measure.count)
 			vec_push(&one_per_measure, cell);
-	for (uint32_t index = 0; index < split->has_rows.count; index++) {
-		const struct thread *thread = lineage_thread(stretch->lineage, index);
-		bool has_lived = thread->birth_ns <= stretch->cut->end.time_ns &&
-				 (!(thread->flags & THREAD_EXITED) ||
-				  thread->exit_ns > stretch->cut->start.time_ns);
-		if (has_lived && !split->has_rows.at[index])
+	vec_each (index, &stretch->lineage->living)
+		if (!split->has_rows.at[*index])
 			vec_each (cell, &one_per_measure)
-				add_tally(split, *cell, index,
-					  (struct tally){ .flags = lag_of(stretch, index) });
-	}
+				add_tally(split, *cell, *index,
+					  (struct tally){ .flags = lag_of(stretch, *index) });
 	vec_free(&one_per_measure);
+}
+
+/* A row that sums threads is lagged if any of them is, even one that has no read in it. */
+static void spread_lag(const struct stretch *stretch)
+{
+	const struct catalog *catalog = stretch->scope->catalog;
+	SCOPED(intern) lagging = { 0 };
+	vec_each (index, &stretch->lineage->living) {
+		bool is_root = stretch->lineage->kin.at[*index].root == *index;
+		struct key key = key_absent();
+		if (lag_of(stretch, *index) &&
+		    !(is_root && (stretch->is_whole_run || is_childless(stretch, *index))) &&
+		    lineage_set_keys(stretch->lineage, *index, &key))
+			intern_add(&lagging, &key, sizeof(key));
+	}
+	vec_each (entry, &stretch->bin->entries) {
+		const struct key *place =
+			catalog_place(catalog, catalog_slot(catalog, entry->slot)->place);
+		struct key key = key_absent();
+		key.id[DIM_PID] = place->id[DIM_PID];
+		key.id[DIM_COMM] = place->id[DIM_COMM];
+		key.incarnation = place->incarnation;
+		entry->tally.flags |=
+			intern_find(&lagging, &key, sizeof(key)) != NONE ? SAW_LAG : 0;
+	}
 }
 
 static void split_start(struct split *split)
@@ -266,4 +286,6 @@ void stretch_split_by_thread(const struct stretch *stretch)
 	}
 	if (stretch->is_total && !(stretch->scope->view->keeps & KEEP_CPU_SIDE))
 		add_unread_threads(&split);
+	if (!(stretch->scope->view->keeps & KEEP(TID)))
+		spread_lag(stretch);
 }

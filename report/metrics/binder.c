@@ -246,8 +246,7 @@ static int bind_events(struct binder *binder, const struct draft *draft, struct 
 		if (binding->from != FROM_NOWHERE || !draft->is_live[i])
 			continue;
 		is_whole = false;
-		if (missing && operand->kind != OPERAND_SOURCE_COUNT &&
-		    (context.anchor || !draft->candidates[i].count))
+		if (missing && (context.anchor || !draft->candidates[i].count))
 			vec_push(missing, pool_printf(&binder->pool, "%s%s",
 						      operand->kind == OPERAND_CONSTANT ? "#" : "",
 						      operand->text));
@@ -296,12 +295,12 @@ static uint32_t choose_anchor_operand(const struct binder *binder, const struct 
 	int best_rank = -1;
 	for (uint32_t i = 0; i < draft->expr->operands.count; i++) {
 		if (!draft->is_live[i] || !draft->candidates[i].count ||
-		    draft->bindings[i].from != FROM_MEASURES ||
-		    draft->expr->operands.at[i].kind != OPERAND_EVENT)
+		    draft->bindings[i].from != FROM_MEASURES)
 			continue;
 		const struct measure *measure =
 			&binder->catalog->measures.at[draft->candidates[i].at[0]];
-		int rank = 8 * !!(measure->event.flags & EVENT_UNCORE) +
+		int rank = 16 * (draft->expr->operands.at[i].kind == OPERAND_EVENT) +
+			   8 * !!(measure->event.flags & EVENT_UNCORE) +
 			   4 * !!(measure->event.flags & EVENT_CORE_TYPE) +
 			   2 * !(measure_is_clock(measure) || (measure->event.flags & EVENT_TOOL)) +
 			   !*draft->names[i].modifiers;

@@ -50,6 +50,16 @@ static const char *escape_recorded_names(struct metrics *metrics, const char *te
 	return pool_keep(pool, buffer_take_string(&out));
 }
 
+static void add_stored(struct metrics *metrics, const struct metric *metric)
+{
+	const struct metric *known = library_find(&metrics->library, metric->name, metric->pmu);
+	if (known && strcmp(known->pmu, metric->pmu) == 0 && strcmp(known->expr, metric->expr) != 0)
+		inputs_remark(metrics->inputs,
+			      "%s has several definitions; the first is used for every file: %s",
+			      metric->name, known->expr);
+	library_add(&metrics->library, keep(metrics, *metric));
+}
+
 struct error *metrics_load(struct metrics *metrics, const struct recording *const *recordings,
 			   size_t count)
 {
@@ -64,7 +74,7 @@ struct error *metrics_load(struct metrics *metrics, const struct recording *cons
 				 metric_new(own->name, escape_recorded_names(metrics, own->expr))));
 	for (size_t i = 0; i < count; i++)
 		vec_each (metric, &recordings[i]->metrics)
-			library_add(&metrics->library, keep(metrics, *metric));
+			add_stored(metrics, metric);
 	OWNED(error) error = view->tables ? tables_load(&metrics->tables, view->tables,
 							recordings[0]->machine.cpuid)
 					  : NULL;
@@ -125,6 +135,10 @@ static void add_formula(struct metrics *metrics, struct formula formula)
 	mark_inputs(metrics, formula.value, true,
 		    view_names_metrics(catalog->view) && !catalog->view->event_patterns.count);
 	mark_inputs(metrics, formula.threshold, true, false);
+	/* With no event of its own, it stands wherever any was counted. */
+	vec_each (measure, &catalog->measures)
+		measure->is_needed |= formula.anchor == NONE ||
+				      formula.anchor == vec_index(&catalog->measures, measure);
 	vec_push(&metrics->formulas, formula);
 }
 

@@ -103,6 +103,9 @@ static void compare_page(struct printer *printer, const struct page *page)
 		add_row(own, *row);
 	vec_free(&rows);
 	sheet_finish(&own->sheet);
+	buffer_text(
+		&printer->out->text,
+		"\nEach p allows for the number of rows; each interval is for its row alone.\n");
 }
 
 static void compare_clear(struct printer *printer)

@@ -1,7 +1,9 @@
 #include "report/output/out.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -11,6 +13,9 @@
 void out_write(struct out *out)
 {
 	progress_hide();
+	if (out->replaces && ftruncate(out->fd, 0) != 0 && errno != EINVAL)
+		out->error = error_os("cannot truncate");
+	out->replaces = false;
 	if (!out->error)
 		out->error = fd_write_all(out->fd, out->text.at, out->text.count);
 	out->text.count = 0;

@@ -6,6 +6,7 @@
 
 struct out {
 	int fd;
+	bool replaces; /* The file is emptied at the first write, so an early failure spares it. */
 	struct buffer text;
 	struct error *error; /* Of the first failed write. */
 };

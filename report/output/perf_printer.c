@@ -70,6 +70,11 @@ static void perf_page(struct printer *printer, const struct page *page)
 	struct perf_line *line = &own->line;
 	arrange(&own->arrangement, printer->query, page, false);
 	vec_each (entry, &own->arrangement.entries) {
+		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
+			inputs_remark(printer->query->inputs,
+				      "some rows are %s, which perf's columns cannot say; "
+				      "--format=csv does",
+				      state_name(entry->row->state));
 		perf_line_lead(line, page, entry->row);
 		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);
 		if (entry->first_metric == NONE)

@@ -18,6 +18,7 @@ struct table_printer {
 	uint64_t pages;
 	uint64_t elapsed_ns;
 	uint32_t trials;
+	bool starts_late;
 };
 
 static struct error *table_start(struct printer *printer)
@@ -89,7 +90,12 @@ static void put_amount(const struct table_printer *own, const struct row *row)
 	size_t start = text->count;
 	double scale =
 		row_is_metric(row) ? 0.5 : query->catalog.measures.at[row->measure].event.scale;
-	put_event_value(text, row, scale == floor(scale) ? 0 : 2);
+	int decimals = scale == floor(scale) ? 0 : 2;
+	/* A small ratio keeps three digits. */
+	while (row_is_metric(row) && row->value != 0 && decimals < 12 &&
+	       fabs(row->value) < pow(10, 2 - decimals))
+		decimals++;
+	put_event_value(text, row, decimals);
 	if (!own->printer.style->plain_numbers)
 		group_thousands(text, start);
 }
@@ -252,6 +258,7 @@ static void table_page(struct printer *printer, const struct page *page)
 	else if (!own->pages)
 		put_heading(own);
 	own->pages++;
+	own->starts_late = page->start_ns > 0;
 	own->elapsed_ns = page->is_total ? MAX(page->end_ns - page->start_ns, 1) : own->elapsed_ns;
 
 	const struct entry *entries = own->arrangement.entries.at;
@@ -286,8 +293,8 @@ static void table_finish(struct printer *printer)
 		return;
 	put_footer_line(text, own->elapsed_ns,
 			own->trials ? "time elapsed (mean)" : "time elapsed");
-	bool is_one_whole_run = !own->trials && query->catalog.sites.count == 1 &&
-				!query->view.window_start_ns &&
+	bool is_one_whole_run = !own->trials && !own->starts_late &&
+				query->catalog.sites.count == 1 && !query->view.window_start_ns &&
 				query->view.window_end_ns == TIME_NEVER;
 	if (is_one_whole_run && query->outcome.has_command) {
 		buffer_byte(text, '\n');

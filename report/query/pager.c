@@ -117,6 +117,8 @@ static double size_at(struct pager *pager, const struct key *key, const struct f
 						      sum->cores + size.cores,
 						      sum->dies + size.dies,
 						      sum->packages + size.packages };
+			if (!is_apart && !catalog->sums_sites && key->id[DIM_HOST] == KEY_ABSENT)
+				break;
 		}
 	}
 	return constant_of_size(binding->size, pager->sizes.at[index]);
@@ -156,9 +158,7 @@ static struct expr_value evaluate(struct pager *pager, const struct bin *bin, co
 		if (binding->from == FROM_MEASURES)
 			*value = sum_measures(pager, binding);
 		else if (binding->from == FROM_DURATION)
-			value->number =
-				clock_seconds(bin->end_ns - bin->start_ns -
-					      MIN(bin->off_ns, bin->end_ns - bin->start_ns));
+			value->number = clock_seconds(bin_duration(bin, key->id[DIM_REGION]));
 		else if (binding->from == FROM_SIZE)
 			value->number = size_at(pager, key, formula, binding);
 		else if (binding->from == FROM_NOWHERE)
@@ -224,7 +224,7 @@ static void remark_on_event(const struct pager *pager, const struct row *row)
 	if (pager->catalog->measures.at[row->measure].has_failed_instance &&
 	    row->state != STATE_NOT_SUPPORTED)
 		inputs_remark(pager->inputs,
-			      "%s could not be opened on every PMU or host; rep --info says why",
+			      "%s was not counted on every PMU or host; rep --info says why",
 			      row->name);
 }
 

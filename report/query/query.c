@@ -93,6 +93,11 @@ static struct error *fit_view(struct query *query)
 		view->interval_ns = longest_interval ?: TIME_NEVER;
 	}
 	query->catalog.keeps |= view->keeps;
+	query->catalog.sums_sites = query->catalog.sites.count > 1 && !query->averages_trials &&
+				    !(view->keeps & KEEP(HOST));
+	vec_each (measure, &query->catalog.measures)
+		measure->has_failed_instance |= query->catalog.sums_sites &&
+						measure->recordings < query->catalog.sites.count;
 	return NULL;
 }
 
@@ -218,13 +223,15 @@ static const struct bin *merge_bins(struct query *query, struct replay *first)
 	struct bin *merged = &query->merged;
 	const struct bin *result = first->bin;
 	vec_each (replay, &query->replays) {
-		if (replay == first || !replay->bin || compare_bins(query, first, replay) != 0)
+		/* Each recording is then a trial, and trials are never summed. */
+		if (query->averages_trials || replay == first || !replay->bin ||
+		    compare_bins(query, first, replay) != 0)
 			continue;
 		if (result != merged) {
-			*merged = (struct bin){ result->is_total,     result->start_ns,
-						result->end_ns,	      result->off_ns,
-						result->edge,	      merged->entries,
-						merged->entry_of_slot };
+			merged->is_total = result->is_total;
+			merged->start_ns = result->start_ns;
+			merged->end_ns = result->end_ns;
+			merged->off_ns = result->off_ns;
 			merged->entries.count = 0;
 			bin_add(merged, result);
 			result = merged;
@@ -257,6 +264,7 @@ static struct error *page_next_bin(struct query *query, bool *found)
 	query->has_bins |= *found;
 	if (first)
 		pager_fill(&query->pager, merge_bins(query, first), &first->scope.key);
+	query->has_rows |= first && query->pager.page.rows.count;
 	return NULL;
 }
 
@@ -266,8 +274,19 @@ static struct error *check_window(const struct query *query)
 	bool is_damaged = false;
 	vec_each (replay, &query->replays)
 		is_damaged |= replay->source->damage_count > 0;
-	if (query->has_bins || view->is_cell_table || is_damaged)
+	bool is_narrowed =
+		view->pids.count || view->tids.count || view->cpus.count || view->metric_only;
+	if (query->has_rows || (query->has_bins && !is_narrowed) || view->is_cell_table ||
+	    is_damaged)
 		return NULL;
+	if (query->has_bins)
+		return error_new(ERROR_INPUT, "no row is left after %s",
+				 view->pids.count || view->tids.count
+					 ? "-p and -t; --per-thread shows the ids"
+				 : view->cpus.count
+					 ? "-C; --per-cpu shows where each event was counted"
+					 : "--metric-only; rep --list shows the metrics that the "
+					   "file can answer");
 	if (!view->window_start_ns && view->window_end_ns == TIME_NEVER)
 		return error_new(ERROR_INPUT, "the recording holds no reads");
 	return error_new(ERROR_INPUT,

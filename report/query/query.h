@@ -16,7 +16,7 @@ struct query {
 	VEC(struct replay) replays; /* One for each origin. */
 	size_t planned_measures;
 	uint32_t round; /* The nth recording of every origin is played together. */
-	bool has_bins, is_done;
+	bool has_bins, has_rows, is_done;
 	uint64_t last_time_ns;
 	struct bin merged;
 	struct pager pager;

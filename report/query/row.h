@@ -25,7 +25,7 @@ struct row {
 	bool is_count; /* The value is tally.count itself, which a double could not hold. */
 	bool passes_threshold;
 	double value;
-	struct tally tally; /* With a spread, that of the last trial. */
+	struct tally tally; /* With a spread, ena and run are the means. */
 	uint64_t entries;
 	const struct spread *spread; /* NULL unless trials are averaged. */
 };

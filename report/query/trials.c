@@ -15,17 +15,30 @@ static struct sample_id id_of(const struct row *row)
 	return (struct sample_id){ row->key, row->name, row->cgroup, row->pmu, row_is_metric(row) };
 }
 
+static uint32_t *trials_of_side(struct trials *trials, const struct key *key)
+{
+	const int32_t side[] = { key->id[DIM_HOST], key->id[DIM_COMMAND] };
+	uint32_t index = intern_add(&trials->sides, side, sizeof(side));
+	vec_resize(&trials->trials_of_side, intern_count(&trials->sides));
+	return &trials->trials_of_side.at[index];
+}
+
 void trials_add(struct trials *trials, const struct page *page)
 {
 	trials->pages++;
 	trials->total_ns += (double)(page->end_ns - page->start_ns);
 	trials->page.start_ns = page->start_ns;
+	if (page->rows.count)
+		++*trials_of_side(trials, page->rows.at[0].key);
 	vec_each (row, &page->rows) {
 		struct sample_id id = id_of(row);
 		uint32_t index = intern_add(&trials->ids, &id, sizeof(id));
 		vec_resize(&trials->samples, intern_count(&trials->ids));
 		struct sample *sample = &trials->samples.at[index];
+		struct tally earlier = sample->row.tally;
 		sample->row = *row;
+		sample->row.tally.ena += earlier.ena;
+		sample->row.tally.run += earlier.run;
 		if (state_has_value(row->state)) {
 			vec_push(&sample->values, row->value);
 			sample->worst = MAX(sample->worst, row->state);
@@ -33,6 +46,18 @@ void trials_add(struct trials *trials, const struct page *page)
 			sample->has_gaps = true;
 		}
 	}
+}
+
+/* A program, region or CPU that had no row in some trial counted nothing in it. */
+static void fill_absences(struct trials *trials, struct sample *sample)
+{
+	const struct row *row = &sample->row;
+	uint32_t within = KEEP(COMM) | KEEP(REGION) | KEEP_CPU_SIDE;
+	if (row_is_metric(row) || sample->has_gaps || !(trials->catalog->keeps & within) ||
+	    (trials->catalog->keeps & KEEP(PID)))
+		return;
+	while (sample->values.count < *trials_of_side(trials, row->key))
+		vec_push(&sample->values, 0);
 }
 
 static void summarize(struct sample *sample)
@@ -57,6 +82,8 @@ static void summarize(struct sample *sample)
 	spread->max = sample->summary.max;
 	spread->outliers = sample->summary.outliers;
 	sample->row.value = sample->summary.mean;
+	sample->row.tally.ena /= spread->n;
+	sample->row.tally.run /= spread->n;
 	sample->row.state = !isfinite(sample->row.value) ? STATE_UNDEFINED
 			    : sample->has_gaps		 ? STATE_PARTIAL
 							 : sample->worst;
@@ -134,8 +161,10 @@ static int compare_samples(const void *first, const void *second, void *catalog)
 void trials_finish(struct trials *trials)
 {
 	struct page *page = &trials->page;
-	vec_each (sample, &trials->samples)
+	vec_each (sample, &trials->samples) {
+		fill_absences(trials, sample);
 		summarize(sample);
+	}
 	if (trials->catalog->view->compare)
 		compare_sides(trials);
 	page->is_total = true;
@@ -155,4 +184,6 @@ void trials_clear(struct trials *trials)
 	vec_free(&trials->samples);
 	vec_free(&trials->page.rows);
 	intern_clear(&trials->ids);
+	intern_clear(&trials->sides);
+	vec_free(&trials->trials_of_side);
 }

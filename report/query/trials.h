@@ -17,6 +17,8 @@ struct trials {
 		struct summary summary;
 		struct spread spread;
 	}) samples;
+	struct intern sides; /* Each host and command. */
+	u32_vec trials_of_side;
 	double total_ns;
 	size_t pages;
 	struct page page;

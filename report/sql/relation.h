@@ -6,7 +6,8 @@
 struct relation_context {
 	struct inputs *inputs;
 	const struct view *view;
-	bool is_export;	     /* A table that the file cannot answer is empty, not an error. */
+	bool is_export; /* A table that the file cannot answer is empty, not an error. */
+	bool takes_no_hints;
 	struct error *error; /* What stopped the last statement, if it was ours. */
 };
 

@@ -77,6 +77,8 @@ struct error *sql_print(struct inputs *inputs, const struct view *view, const ch
 			struct out *out, enum format format)
 {
 	SCOPED(database) database = { .context = { inputs, view } };
+	/* These joins match up two scans by rowid, and a narrowed scan numbers its rows anew. */
+	database.context.takes_no_hints = strcasestr(sql, "right") || strcasestr(sql, "full");
 	TRY(database_open(&database, ":memory:", ""));
 	while (*sql) {
 		sqlite3_stmt *statement;

@@ -87,7 +87,8 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 	struct relation_column columns[MOST_COLUMNS];
 	SCOPED(buffer) plan = { 0 };
 	relation->describe(relation, columns);
-	for (int i = 0; i < info->nConstraint; i++) {
+	for (int i = 0; i < info->nConstraint && !((struct table *)base)->context->takes_no_hints;
+	     i++) {
 		const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
 		sqlite3_value *constant;
 		/* Every scan replays the file, so IN lists and joins are better checked row by row.

@@ -6,6 +6,7 @@ import made_up
 import pytest
 from harness import counts, metrics, rep, rows, sql
 from made_up import Recording, S
+from reference.recording import record
 
 
 def results(*args):
@@ -275,3 +276,34 @@ def test_any_grouping_and_window_equals_the_sum_of_scaled_cells(seed):
     assert found == dict(expected)
     total = sum(count for key, count in found.items() if key[0] == "total")
     assert counts(*flags[-2:]) == {"x": total}
+
+
+def test_a_sum_of_threads_is_lagged_if_one_was_not_read():
+    made = Recording(keeps_threads=1, follows_children=1)
+    reads = {S: (100, S, S), 2 * S: (200, 2 * S, 2 * S)}
+    made.series(made.event("x"), reads, task=made.task(tid=7), clock=0)
+    made.parts += [
+        record(
+            "thread", id=2, parent=1, root=1, pid=7, tid=8, flags=3, birth=10, exit=20, comm="brief"
+        ),
+        record("part", kind=1, thread=2, time=20, values=[5, 5, 5]),
+    ]
+    assert results(made.write(), "--per-process", "--time", ",1") == [(5, "lagged")]
+    assert results("--per-thread") == [(195, "exact"), (5, "exact")]
+    assert "no row is left" in rep("-p", 1, status=1).stderr
+
+
+def test_a_rate_in_a_phase_is_over_the_time_of_that_phase():
+    made = Recording()
+    made.series(made.event("x"), {S: (10, S, S), 4 * S: (70, 4 * S, 4 * S)})
+    made.notes.append(record("note", time=S, text="late"))
+    found = rows(made.write(), "--per-region", "--metric", "rate=x/duration_time", kind="metric")
+    assert [(row["region"], row["value"]) for row in found] == [("(none)", 10), ("late", 20)]
+
+
+def test_a_full_join_sees_every_row_once():
+    made = Recording()
+    made.count("x", 1, cpu=0)
+    made.count("y", 1, cpu=1)
+    query = "select c.cpu a, r.cpu b from cpus c full join reads r on r.cpu = 1 and c.cpu = r.cpu"
+    assert sql(query, made.write()) == [(0, None), (1, 1), (None, 0)]

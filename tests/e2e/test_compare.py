@@ -157,3 +157,36 @@ def test_hosts_are_aligned_by_the_wall_clock():
     assert [
         (row["host"], row["end_ns"] // S) for row in rows("late", "early", "--per-host", "-I", 2000)
     ] == [("early", 2), ("early", 3), ("late", 4), ("late", 5)]
+
+
+def test_a_gate_with_nothing_to_judge_fails():
+    sides = write_trials("a", [1, 2]), write_trials("b", [dict(y=1)] * 2)
+    assert (
+        "nothing to judge"
+        in rep("--compare", *sides, "-e", "x", "--fail-above", 2, status=1).stderr
+    )
+
+
+def test_the_trials_of_several_files_are_averaged_too():
+    (row,) = rows(write_trials("a", [100, 100, 100]), write_trials("b", [200]))
+    assert (row["value"], row["n"]) == (125, 4)
+
+
+@needs_counters
+def test_a_program_that_ran_in_some_trials_counted_nothing_in_the_others(hits):
+    rec("-r", 4, "-e", hits, "sh", "-c", "[ -e ran ] || known hit 100; : > ran")
+    assert {row["comm"]: (row["value"], row["n"]) for row in rows("--per-comm")}["known"] == (25, 4)
+
+
+def test_a_sum_over_hosts_is_partial_if_one_lacks_the_event():
+    for host, names in ("one", ["cycles", "instructions"]), ("two", ["cycles"]):
+        made = Recording(machine={"host": host})
+        for name in names:
+            made.count(name, 10)
+        made.write(host)
+    assert [row["state"] for row in rows("one", "two", kind=None)] == [
+        "exact",
+        "partial",
+        "partial",
+    ]
+    assert {row["state"] for row in rows("one", "two", "--per-host")} == {"exact"}

@@ -250,10 +250,14 @@ def test_an_installed_perf_serves_as_tables(listing, monkeypatch):
     Path("perf").chmod(0o755)
     monkeypatch.setenv("PATH", f".:{os.environ['PATH']}")
     listed = set(re.findall(r"[\w.]+", text.decode()))
-    theirs, ours = encodings(
-        "skylakex", skip=lambda row: row["name"].lower() not in listed or row["perf_6.1"] != "same"
-    )
-    assert ours == theirs and len(ours) > 800
+
+    def skip(row):
+        # For these, the text form sends us to ask the real perf; the next test covers that.
+        is_wide = "details" in listing and "OFFCORE_RESPONSE" in row["name"]
+        return is_wide or row["name"].lower() not in listed or row["perf_6.1"] != "same"
+
+    theirs, ours = encodings("skylakex", skip=skip)
+    assert ours == theirs and len(ours) > 700
     assert (
         "tma_retiring"
         in dry_run(
@@ -269,11 +273,10 @@ def test_an_installed_perf_serves_as_tables(listing, monkeypatch):
 @needs_shared
 @needs_program("perf")
 @needs(os.uname().machine == "x86_64", "a perf that has Intel's tables")
-def test_the_perf_that_is_installed_here_serves_too():
-    sysfs = unpack(SHARED / "data/encodings/made-up-sysfs-skylakex.tar.gz")
-    assert planned(
-        "--cpuid", CPUIDS["skylakex"], "-e", "l1d.replacement", sysfs=sysfs, fields=["config"]
-    ) == [("0x151",)]
+def test_the_perf_that_is_installed_here_serves_too_even_for_terms_past_32_bits():
+    wanted = "L1D.REPLACEMENT", "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS.REMOTE_HITM"
+    theirs, ours = encodings("skylakex", skip=lambda row: row["name"] not in wanted)
+    assert ours == theirs and len(ours) == 2
 
 
 @needs_shared
@@ -392,7 +395,7 @@ def test_probes_count_known_calls_and_leave_nothing(program):
         f"usdt:./{app}:demo:tick",
     ]
     before = probes_in_the_kernel()
-    rec("-e", ",".join(events), f"./{app}", 1000)
+    rec("-e", ",".join(events), f"./{app}", 1000, env=os.environ | {"LD_LIBRARY_PATH": WORKLOADS})
     assert counts() == dict(zip(events, [1000, 1000, 2000, 3000]))
     assert [row["count"] for row in rows("--per-process", "-e", events[0])] == [500, 500]
     assert sql("select build_id from recordings") == [

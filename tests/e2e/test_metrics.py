@@ -267,6 +267,7 @@ def test_tables_are_read_as_people_save_them(spelling):
         (b" " * (33 << 20), "limit of 32 MiB"),
         (b"[" * 9999, "depth"),
     ],
+    ids=["utf-16", "syntax", "size", "depth"],
 )
 def test_a_table_that_cannot_be_read_says_why(data, words):
     Path("table.json").write_bytes(data)

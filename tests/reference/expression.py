@@ -5,7 +5,9 @@ import operator
 import re
 from collections.abc import Callable
 
-TOKEN = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?(?![\w.:@\\])|#?(?:[\w.:@?]|\\.)+|[<>]=|\S")
+TOKEN = re.compile(
+    r"(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?(?![\w.:@\\])|#?(?:@[^@ ]*@|[\w.:?]|\\.)+|[<>]=|\S"
+)
 WORDS = "if else min max d_ratio has_event source_count strcmp_cpuid_str".split()
 Lookup = Callable[[str, str], float]  # Takes a function's name or "", and a name.
 

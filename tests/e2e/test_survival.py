@@ -1,0 +1,408 @@
+"""Every number that rep prints is right, or it says what is missing."""
+import collections
+import glob
+import json
+import os
+import random
+import re
+import resource
+import time
+from pathlib import Path
+
+import pytest
+from harness import (
+    BUILD,
+    IS_SANITIZED,
+    ROOT,
+    SHARED,
+    background,
+    counts,
+    finish,
+    needs_counters,
+    needs_plain_build,
+    needs_program,
+    needs_root,
+    needs_shared,
+    rec,
+    recording,
+    rep,
+    resume,
+    rows,
+    run,
+    sql,
+    wait_for,
+)
+from made_up import Recording, S
+from reference import recording as fmt
+
+DATA = ROOT / "tests/data"
+
+
+def test_a_version_1_recording_still_opens():
+    """Its workload: known pin 0 hit 100 threads 3; a mark; known pin 1 regions 2 hit 50."""
+    path = DATA / "v1.dat"
+    assert counts(path, "-e", "hits", "--per-cpu", by="cpu") == {0: 106, 1: 90}
+    assert counts(path, "-e", "hits", "--per-region", by="region") == {
+        "(none)": 106,
+        "second": 52,
+        "second/a": 6,
+        "second/a/b": 18,
+        "second/c": 14,
+    }
+    assert (
+        rep(path, "--per-thread", "--per-cpu", "--ticks", "--summary", "--format=csv").stdout
+        == (DATA / "v1.csv").read_text()
+    )
+    assert [row["value"] for row in rows(DATA / "v1-trials.dat")] == [100, 105]
+
+
+@pytest.fixture
+def long_file():
+    run(BUILD / "tests/synthesize", "run.dat", 4, 30000)
+    return Path("run.dat").read_bytes()
+
+
+def test_seeking_gives_what_reading_everything_gives(long_file):
+    for flags in (
+        [],
+        ["--time", "123.456,200"],
+        ["-I", 70000, "--summary", "--per-cpu"],
+        ["--time", "299,"],
+    ):
+        assert (
+            rep(*flags, "-x,").stdout
+            == rep("-", *flags, "-x,", input=long_file, text=False).stdout.decode()
+        )
+    assert sum(kind == fmt.STANDING for _, kind, _, _ in fmt.blocks_of(long_file)) > 10
+
+
+@pytest.mark.parametrize("place", ["header", "definitions", "middle", "index", "hole"])
+def test_damage_anywhere_costs_only_its_own_time(long_file, place):
+    truth, size = counts(), len(long_file)
+    start, end = {
+        "header": (0, 40),
+        "definitions": (0, 9000),
+        "middle": (size // 2, size // 2 + 4096),
+        "index": (size - 100, size),
+        "hole": (size // 3, size // 2),
+    }[place]
+    Path("run.dat").write_bytes(
+        long_file[:start] + bytes(0 if place == "hole" else end - start) + long_file[end:]
+    )
+    assert counts("--time", "0,", status=None) == truth
+    lost = rep("--check", status=3).stderr
+    if place in ("middle", "hole", "definitions"):
+        gap = tuple(
+            round(float(t) * S)
+            for t in re.search(r"between (\S+) s and (\S+) s are lost", lost).groups()
+        )
+        assert sql(
+            "select start_ns, end_ns from deltas where end_ns - start_ns > 1e7 group by 1", status=3
+        ) == [gap]
+    rep("--convert", "clean.dat", status=3)
+    assert counts("clean.dat") == truth
+    assert ("copy of a damaged" in rep("clean.dat", "--check").stderr) == (place != "index")
+
+
+def test_a_later_version_is_read_if_its_flags_allow():
+    made = Recording()
+    made.count("x", 5)
+    made.others.append(fmt.varint(99) + fmt.varint(3) + b"new")
+    blocks = list(made.blocks())
+    Path("run.dat").write_bytes(
+        fmt.pack_file(blocks[:1] + [(77, 0, b"a new kind of block")] + blocks[1:], version=2)
+    )
+    assert counts() == {"x": 5}
+    Path("run.dat").write_bytes(fmt.pack_file(blocks, flags=4))
+    assert "too new" in rep(status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "payload, words",
+    [
+        (fmt.record("cpu", number=16384), "16384 CPUs"),
+        (fmt.record("event") * 65537, "65536 events"),
+        (fmt.record("series", cpu=0, thread=-1, clock=-1, members=[0] * 3000), "in a group"),
+        (bytes(65 << 20), "bytes in a block"),
+    ],
+    ids=["cpus", "events", "members", "block"],
+)
+def test_a_file_that_claims_too_much_is_refused(payload, words):
+    Path("run.dat").write_bytes(fmt.pack_file([(fmt.DEFINITIONS, 0, payload)]))
+    assert words in rep(status=1).stderr
+
+
+def test_what_is_no_recording_is_named():
+    twice = 2 * (DATA / "v1.dat").read_bytes()
+    for data, words in (
+        (b"", "empty"),
+        (b"time,count\n" * 9, "not a recording"),
+        (twice, "more data follows"),
+    ):
+        Path("run.dat").write_bytes(data)
+        assert (
+            words in rep(status=1).stderr
+            and words.encode() in rep("-", input=data, text=False, status=1).stderr
+        )
+    assert "Is a directory" in rep(".", status=1).stderr
+
+
+@needs_shared
+def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
+    path = SHARED / "golden/perf-stat/x86-interval-tsc/perf.data"
+    truth = [(row["end_ns"], row["count"]) for row in rows(path, "--ticks")]
+    for size in range(0, path.stat().st_size, 61):
+        Path("cut").write_bytes(path.read_bytes()[:size])
+        result = rep("cut", "--ticks", "--format=csv", status=None)
+        assert result.returncode in (1, 3)
+        if result.returncode == 3:
+            found = [(row["end_ns"], row["count"]) for row in rows("cut", "--ticks", status=3)]
+            assert found == truth[: len(found)]
+
+
+@needs_counters
+def test_a_kill_loses_at_most_the_last_flush_period(hits):
+    with recording(
+        "-I", 10, "--flush", 20, "--sync", "-e", hits, "known", "hit", 42, "wait", 1
+    ) as recorder:
+        wait_for(lambda: len(rows("--ticks", status=3)) >= 10)
+        recorder.kill()
+    assert counts(status=3) == {"hits": 42} and "incomplete" in rep(status=3).stderr
+
+
+@needs_counters
+def test_kills_at_random_times_each_leave_a_file_that_reads(hits):
+    rng = random.Random(3)
+    for _ in range(20 if IS_SANITIZED else 200):
+        with recording(
+            "-I", 0.5, "--flush", 2, "-e", hits, "known", "threads", 100, "wait", 1
+        ) as recorder:
+            time.sleep(rng.uniform(0, 0.03))
+            recorder.kill()
+        for row in rows("--per-thread", status=3):
+            assert (
+                row["state"] != "exact"
+                or row["comm"] == "other"
+                or row["count"] == int(row["comm"][1:]) % 17 + 1
+            )
+
+
+@needs_counters
+@pytest.mark.parametrize(
+    "fault, words",
+    [("full", "No space left"), ("limit", "File too large"), ("pipe", "Broken pipe")],
+)
+def test_a_failed_write_is_said_once_and_the_command_runs_on(fault, words):
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    path = {"full": "/dev/full", "limit": "run.dat", "pipe": "-"}[fault]
+    with background(
+        "rec",
+        "-o",
+        path,
+        "-I",
+        1,
+        "--flush",
+        5,
+        "sh",
+        "-c",
+        "read go; touch finished",
+        preexec_fn=small_files,
+    ) as recorder:
+        recorder.stdout.close()
+        assert words in recorder.stderr.readline()
+        resume(recorder)
+        assert (recorder.wait(), recorder.stderr.read()) == (125, "") and os.path.exists("finished")
+    assert fault != "limit" or rows("--ticks", status=3)
+
+
+@needs_root
+def test_a_disk_that_really_fills():
+    script = "mount -t tmpfs -o size=8k none $PWD/d; rec -o d/run.dat -I 0.1 --flush 5 known spin 1000; echo $?; rep d/run.dat --ticks -x, | wc -l; rep d/run.dat >/dev/null; echo $?"
+    os.mkdir("d")
+    recorded, lines, replayed = map(int, run("unshare", "-m", "sh", "-c", script).stdout.split())
+    assert (recorded, replayed) == (125, 3) and lines > 100
+
+
+@needs_counters
+def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
+    events = ",".join([hits] + ["task-clock"] * 200)
+    with background(
+        "rec",
+        "-o",
+        "-",
+        "--split=none",
+        "-I",
+        0.05,
+        "--flush",
+        10,
+        "-e",
+        events,
+        "sh",
+        "-c",
+        "known spin 2500 hit 8; touch finished",
+        text=False,
+    ) as recorder:
+        wait_for(lambda: os.path.exists("finished"), 120)
+        Path("run.dat").write_bytes(recorder.stdout.read())
+        finish(recorder)
+    assert counts("-e", "hits") == {"hits": 8}
+    ((missed, end),) = sql("select missed_ticks, end_ns from recordings")
+    assert (
+        missed + len(rows("--ticks", "-e", "hits")) == pytest.approx(end / 50000, abs=2000)
+        and missed > 1000
+    )
+
+
+@needs_counters
+@needs_plain_build
+@needs_program("strace")
+def test_each_system_call_fails_in_turn(hits):
+    command = [
+        "rec",
+        "-q",
+        "-I",
+        2,
+        "--flush",
+        4,
+        "--sync",
+        "-e",
+        hits,
+        "known",
+        "threads",
+        2,
+        "sleep",
+        6,
+        "hit",
+        4,
+    ]
+    trace = ["strace", "-f", "-b", "execve", "-o", "trace"]
+    run(*trace, *command)
+    lines = Path("trace").read_text().splitlines()
+    # What comes before our first call is the loader's.
+    ours = next(n for n, line in enumerate(lines) if " uname(" in line)
+    seen, faults = collections.Counter(), set()
+    for number, line in enumerate(lines):
+        if call := re.match(r"(\d+) +(\w+)\(", line):
+            seen[call.groups()] += 1
+            if number >= ours and call[2] not in (
+                "exit",
+                "exit_group",
+                "futex",
+                "rseq",
+                "set_robust_list",
+                "brk",
+            ):
+                faults.add((call[2], seen[call.groups()]))
+    assert len(faults) > 150
+    for name, nth in sorted(faults):
+        Path("run.dat").unlink(missing_ok=True)
+        result = run(
+            *trace, "-e", f"inject={name}:error=EIO:when={nth}", *command, status=None, timeout=30
+        )
+        assert result.returncode in (0, 125, 126, 127), (name, nth, result.stderr)
+        if result.returncode == 0:
+            replay = rep("--per-comm", "--format=json", status=None)
+            is_right = (
+                sum(json.loads(line)["count"] or 0 for line in replay.stdout.splitlines()) == 7
+            )
+            assert is_right or replay.stderr, (name, nth)
+        elif os.path.exists("run.dat") and os.path.getsize("run.dat"):
+            assert rep("--check", status=None).returncode in (0, 3), (name, nth)
+
+
+@needs_counters
+def test_rotated_files_are_each_whole_and_together_one_run(hits):
+    steps = ["hit", 10, "threads", 2, "sleep", 30] * 10
+    rec(
+        "-I",
+        5,
+        "--flush",
+        10,
+        "--rotate-age",
+        0.05,
+        "-e",
+        hits,
+        "sh",
+        "-c",
+        'rec --mark m; known "$@"',
+        "sh",
+        *steps,
+    )
+    files = sorted(glob.glob("run.dat*"), reverse=True)
+    assert len(files) >= 4 and counts(*files) == {"hits": 130}
+    assert sum(counts(path)["hits"] for path in files) == 130
+    assert counts(*files, "--per-comm", by="comm")["w1"] == 20
+    assert (
+        list(counts("run.dat", "--per-region", by="region")) == ["m"]
+        and "into its run" in rep().stderr
+    )
+    assert counts("run.dat", "run.dat.000001", status=3) == {"hits": 130}
+
+
+@needs_counters
+def test_only_the_last_files_are_kept():
+    Path("run.dat.notes").touch()
+    rec("-I", 1, "--flush", 5, "--rotate-size", "2K", "--keep", 3, "known", "spin", 400)
+    files = sorted(os.listdir())
+    assert len(files) == 4 and "run.dat.000001" not in files and "run.dat.notes" in files
+    rep(*files[:3], "--check")
+
+
+@needs_counters
+def test_a_planted_link_is_not_followed_and_the_environment_is_not_kept():
+    Path("victim").write_text("safe")
+    for link in "run.dat", "run.dat.old":
+        os.symlink("victim", link)
+    rec("true", "an-argument", env=os.environ | {"TOKEN": "a-secret"})
+    assert Path("victim").read_text() == "safe"
+    contents = b"".join(payload for *_, payload in fmt.blocks_of(Path("run.dat").read_bytes()))
+    assert b"an-argument" in contents and b"a-secret" not in contents
+
+
+@needs_counters
+@needs_plain_build
+@needs_program("strace")
+def test_sync_follows_every_write():
+    run(
+        "strace",
+        "-f",
+        "-y",
+        "-o",
+        "trace",
+        "-e",
+        "trace=write,fdatasync",
+        "rec",
+        "--sync",
+        "-I",
+        5,
+        "--flush",
+        10,
+        "sleep",
+        0.1,
+    )
+    calls = re.findall(r"(write|fdatasync)\(\d+<[^>]*run.dat>", Path("trace").read_text())
+    assert len(calls) > 10 and calls == ["write", "fdatasync"] * (len(calls) // 2)
+
+
+@needs_plain_build
+@needs_program("time")
+def test_replay_memory_does_not_grow_with_length():
+    def peak_kb(ticks):
+        run(BUILD / "tests/synthesize", "run.dat", 8, ticks)
+        return int(
+            run(
+                "time",
+                "-f",
+                "%M",
+                "rep",
+                "--ticks",
+                "--per-socket",
+                "--format=csv",
+                "-o",
+                "/dev/null",
+            ).stderr.split()[-1]
+        )
+
+    assert peak_kb(100000) < peak_kb(10000) + 500

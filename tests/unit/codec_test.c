@@ -1,0 +1,143 @@
+#include "format/codec.h"
+#include "tests/unit/unit.h"
+
+enum { MOST_SERIES = 6, MOST_WIDTH = 7 };
+
+/* Steady, noisy, copied, falling and wild columns, so that every predictor and width is met. */
+static uint64_t next_value(uint64_t *seed, uint32_t style, uint64_t last, uint64_t neighbour)
+{
+	switch (style % 6) {
+	case 0:
+		return last;
+	case 1:
+		return last + 1000000 + random_below(seed, 1U << style % 30);
+	case 2:
+		return neighbour;
+	case 3:
+		return neighbour + random_below(seed, 300);
+	case 4:
+		return last - random_below(seed, 5);
+	default:
+		return random_next(seed) >> style % 64;
+	}
+}
+
+static void make_reads(uint64_t seed, struct recording *recording, struct ticks *ticks)
+{
+	SCOPED(tick_log) log = { 0 };
+	uint64_t last[MOST_SERIES][MOST_WIDTH] = { 0 }, time = 0, styles = random_next(&seed);
+	for (uint32_t count = 1 + random_below(&seed, MOST_SERIES); count > 0; count--)
+		vec_push(&recording->series,
+			 { .member_count = random_below(&seed, MOST_WIDTH - 1) });
+	for (uint32_t count = 1 + random_below(&seed, 200); count > 0; count--) {
+		uint64_t style_seed = styles, neighbour = time += random_below(&seed, 1000000);
+		vec_each (series, &recording->series) {
+			uint32_t index = vec_index(&recording->series, series),
+				 width = series_width(series);
+			bool is_absent = random_below(&style_seed, 2) && random_below(&seed, 3);
+			for (uint32_t i = 0; i < width; i++)
+				neighbour = last[index][i] =
+					next_value(&seed, random_below(&style_seed, 6000),
+						   last[index][i], neighbour);
+			if (!is_absent)
+				memcpy(tick_log_add(&log, index, width), last[index],
+				       width * sizeof(uint64_t));
+		}
+		tick_log_close_tick(&log, (uint64_t[TICK_COLUMNS]){
+						  time, random_below(&seed, 50000), 3, time / 2 });
+	}
+	tick_log_transpose(&log, ticks);
+}
+
+static void encode(const struct ticks *ticks, struct buffer *bytes)
+{
+	SCOPED(codec) codec = { 0 };
+	codec_encode(&codec, ticks);
+	for (size_t i = 0; i < ARRAY_SIZE(codec.sections); i++)
+		buffer_put(bytes, codec.sections[i].at, codec.sections[i].count);
+}
+
+static bool wants_last_series(const void *recording, uint32_t series, uint32_t column UNUSED)
+{
+	return series + 1 == ((const struct recording *)recording)->series.count;
+}
+
+static void any_reads_come_back_as_they_went_in(void **state UNUSED)
+{
+	for (uint64_t seed = 0; seed < 2000; seed++) {
+		SCOPED(recording) recording = { 0 };
+		SCOPED(ticks) before = { 0 };
+		SCOPED(ticks) after = { 0 };
+		SCOPED(codec) codec = { 0 };
+		SCOPED(buffer) bytes = { 0 };
+		make_reads(seed, &recording, &before);
+		encode(&before, &bytes);
+		struct cursor in = { .data = bytes.at, .size = bytes.count };
+
+		assert_ok(codec_decode(&codec, in, &recording,
+				       (struct column_filter){ wants_last_series, &recording },
+				       &after));
+		vec_each (track, &before.tracks)
+			if (wants_last_series(&recording, track->series, 0))
+				assert_memory_equal(track->values,
+						    after.tracks.at[after.tracks.count - 1].values,
+						    sizeof(uint64_t) * track->width * track->count);
+		assert_ok(
+			codec_decode(&codec, in, &recording, (struct column_filter){ 0 }, &after));
+		assert_int_equal(ticks_size(&after), ticks_size(&before));
+		assert_memory_equal(before.storage.at, after.storage.at,
+				    sizeof(uint64_t) * ticks_size(&before));
+	}
+}
+
+static void a_block_that_is_cut_anywhere_is_refused(void **state UNUSED)
+{
+	SCOPED(recording) recording = { 0 };
+	SCOPED(ticks) ticks = { 0 };
+	SCOPED(codec) codec = { 0 };
+	SCOPED(buffer) bytes = { 0 };
+	make_reads(1, &recording, &ticks);
+	encode(&ticks, &bytes);
+	for (size_t size = 0; size < bytes.count; size++) {
+		OWNED(error) error =
+			codec_decode(&codec, (struct cursor){ .data = bytes.at, .size = size },
+				     &recording, (struct column_filter){ 0 }, &ticks);
+		assert_non_null(error);
+	}
+}
+
+/* The example in docs/format.md. */
+static void the_documented_block_holds_the_documented_reads(void **state UNUSED)
+{
+	static const uint8_t expected[] = { 3,	  1, 0, 0,    0x00, 20, 20,   0x10, 0, 0,
+					    0x00, 0, 0, 0x00, 0,    0,	0x20, 4,    0, 0,
+					    0x20, 1, 0, 0,    0x01, 10, 14,   3,    0 };
+	static const uint64_t vals[] = { 5, 10, 17 };
+	SCOPED(tick_log) log = { 0 };
+	SCOPED(ticks) ticks = { 0 };
+	for (uint64_t i = 0, time = 10; i < ARRAY_SIZE(vals); i++, time += 10) {
+		memcpy(tick_log_add(&log, 0, 3), (uint64_t[]){ time, time, vals[i] },
+		       3 * sizeof(uint64_t));
+		tick_log_close_tick(&log, (uint64_t[TICK_COLUMNS]){ time });
+	}
+	tick_log_transpose(&log, &ticks);
+	SCOPED(recording) recording = { 0 };
+	SCOPED(ticks) decoded = { 0 };
+	SCOPED(codec) codec = { 0 };
+	vec_push(&recording.series, { .member_count = 1 });
+	assert_ok(codec_decode(&codec,
+			       (struct cursor){ .data = expected, .size = sizeof(expected) },
+			       &recording, (struct column_filter){ 0 }, &decoded));
+	assert_memory_equal(ticks.storage.at, decoded.storage.at,
+			    sizeof(uint64_t) * ticks_size(&ticks));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_reads_come_back_as_they_went_in),
+		cmocka_unit_test(a_block_that_is_cut_anywhere_is_refused),
+		cmocka_unit_test(the_documented_block_holds_the_documented_reads),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
