@@ -44,6 +44,37 @@ subdir('report')
 rec = executable('rec', 'record/main.c', dependencies: record, install: true)
 rep = executable('rep', 'report/main.c', dependencies: report, install: true)
 
+if get_option('static_rec')
+  archives = []
+  foreach name : ['jansson', 'libelf', 'libzstd', 'zlib']
+    archives += dependency(name, static: true)
+  endforeach
+  # From the sources, since our own libraries would bring their shared dependencies along.
+  executable(
+    'rec-static',
+    'record/main.c',
+    common_sources,
+    format_sources,
+    record_sources,
+    include_directories: root,
+    dependencies: [archives, libm, threads],
+    link_args: '-static',
+    install: true,
+  )
+endif
+
+manual = get_option('datadir') / 'doc/recrep'
+subdir('docs')
+install_data('README.md', install_dir: manual)
+install_data('contrib/recrep.service', install_dir: manual / 'contrib')
+foreach program : ['rec', 'rep']
+  install_data(
+    'contrib/completion.bash',
+    rename: program,
+    install_dir: get_option('datadir') / 'bash-completion/completions',
+  )
+endforeach
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests')

@@ -113,7 +113,7 @@ def start() -> None:
         ["perf", "stat", "true"],
     ]
     # Back to back: after a pause, the kernel takes some milliseconds to switch perf events on.
-    with running(["perf", "stat", "-e", "task-clock,cs,migrations,faults", "sleep", 1000]):
+    with running(["perf", "stat", "-e", "task-clock,cs,migrations,faults", "known", "wait", 1]):
         ratio_row(
             "start to exit around `true`; best is plain `perf stat`",
             "ms",

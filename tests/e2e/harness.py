@@ -3,6 +3,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -72,6 +73,10 @@ def counts(*args, by="name", **how):
 
 def metrics(*args, **how):
     return {row["name"]: row["value"] for row in rows(*args, kind="metric", **how)}
+
+
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
 def wait_for(condition, seconds=30):

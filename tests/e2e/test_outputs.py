@@ -18,6 +18,7 @@ from harness import (
     ROOT,
     SHARED,
     background,
+    blocks_in,
     counts,
     needs_counters,
     needs_plain_build,
@@ -329,10 +330,6 @@ def test_prometheus_takes_three_hosts_and_returns_our_totals(fleet):
     } == counts(*fleet, "--per-host", "-e", "cycles", by="host")
 
 
-def blocks_in(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
-
-
 @contextlib.contextmanager
 def clickhouse():
     port = free_port()
@@ -357,8 +354,8 @@ def clickhouse():
 
 @needs_program("clickhouse-server")
 def test_clickhouse_takes_three_hosts_as_the_manual_says(fleet):
-    table, question = blocks_in("exports.md", "sql")
-    (load,) = [block for block in blocks_in("exports.md", "sh") if "clickhouse-client" in block]
+    table, question = blocks_in("docs/exports.md", "sql")
+    (load,) = [block for block in blocks_in("docs/exports.md", "sh") if "clickhouse-client" in block]
     with clickhouse() as (port, ask):
         ask(table)
         for path in fleet:
@@ -388,7 +385,7 @@ def test_each_sql_recipe_runs_and_has_rows():
         "-c",
         "known threads 5 spinner 30; rec --mark late; known processes 5 spin 10",
     )
-    recipes = blocks_in("sql.md", "sql")
+    recipes = blocks_in("docs/sql.md", "sql")
     assert len(recipes) >= 8
     rep("--sqlite", "out.db")
     for recipe in recipes:

@@ -1,0 +1,101 @@
+rec(1)
+
+# NAME
+
+rec - record raw reads of performance counters
+
+# SYNOPSIS
+
+*rec* [_options_] [--] _COMMAND_ [_ARGS_] [::: _COMMAND_ [_ARGS_]]...
+
+*rec* [_options_] *-a* | *-C* _CPUS_ | *-p* _PIDS_ | *-t* _TIDS_ | *-G* _CGROUPS_ [-- _COMMAND_]
+
+# DESCRIPTION
+
+*rec* stores what the kernel's counters read, by CPU and thread, at every tick. *rep*(1) decides later
+how to sum and show them. With a target and a command, the command only sets how long to record.
+
+# OPTIONS
+
+*-e* _EVENTS_, *--filter* _EXPR_
+	Events as for *perf-stat*(1), and uprobe:_FILE_:_FUNCTION_, uretprobe: and
+	usdt:_FILE_:_PROVIDER_:_NAME_; a filter for the tracepoints of the last *-e*.
+
+*-M* _METRICS_, *--topdown*, *--td-level* _N_
+	The events of these metrics or groups. The definitions go in the file.
+
+*--metric-no-group*, *--metric-no-merge*, *--metric-no-threshold*
+	Do not group a metric's events; do not share them; leave out those of thresholds.
+
+*-d*, *-T*, *-n*, *--all-user*, *--all-kernel*, *--cputype* _TYPE_
+	More cache events (up to three times); transaction events; none; one level; one core type.
+
+*--tables* _DIR_, *--list* [_PATTERN_]
+	Vendor tables, instead of an installed perf's; list events and metrics.
+
+*-a*, *-C* _CPUS_, *-p* _PIDS_, *-t* _TIDS_, *-i*
+	All CPUs; these CPUs; these processes; these threads; not their children.
+
+*-G* _CGROUPS_, *--for-each-cgroup* _CGROUPS_, *--own-cgroup*
+	A cgroup for each event in turn; every event for each; the command in a new one.
+
+*--split*=cpu,thread|cpu|thread|none, *--per-thread*
+	What to keep apart. The default is the finest that fits the limits.
+
+*--ptrace*
+	Follow the command's threads by tracing it, for kernels that do not report their totals.
+
+*--regions*, *--mark* _NAME_
+	Count the regions of *recrep*(3); start a phase in a running recording.
+
+*-I* _MS_
+	The interval between ticks: 100 by default, fractions allowed, 0 for none.
+
+*-D* _MS_, *--timeout* _MS_, *--interval-count* _N_
+	Start late (-1: disabled); stop after a time, or after so many ticks, and exit 0.
+
+*--control* fifo:_CTL_[,_ACK_] | fd:_N_[,_M_]
+	Take the lines enable, disable, ping and stop.
+
+*-r* _N_, *--warmup* _N_, *--pre* _CMD_, *--post* _CMD_, *-S*
+	Trials (0: until a signal); runs before them; shell commands and a sync around each.
+
+*-o* _FILE_, *--flush* _MS_, *--sync*
+	The recording (run.dat; - is stdout; an older one becomes _FILE_.old); how often it is written
+	(1000); wait for the disk each time.
+
+*--rotate-size* _SIZE_, *--rotate-age* _SECONDS_, *--keep* _N_
+	Start a new file now and then, and keep the last _N_.
+
+*--read*=auto|syscall|user, *--self-test*
+	How CPUs' counters are read; check reads without system calls on this machine.
+
+*--dry-run*, *--sysfs* _DIR_, *--cpuid* _ID_
+	Print the plan as JSON; plan for another machine.
+
+*-q*, *-v*, *--help*, *--version*
+
+# ENVIRONMENT
+
+*RECREP_TABLES*, *PERF_CPUID*
+	The defaults for *--tables* and *--cpuid*.
+
+*RECREP_CONTROL*, *RECREP_REGIONS*
+	Set for the command, so that marks and regions find the recorder.
+
+# EXIT STATUS
+
+The command's own, or 128 plus its signal. 125 if *rec* fails, 126 if the command cannot be run, and 127
+if it is not found.
+
+# EXAMPLES
+
+```
+rec make -j8; rep --per-comm
+rec -a -I 10 -e cycles,instructions sleep 60
+rec -r 10 ./old ::: ./new; rep --compare
+```
+
+# SEE ALSO
+
+*rep*(1), *recrep*(3), and the manual in share/doc/recrep.

@@ -1,0 +1,60 @@
+"""What gets installed, and the examples in the manual, run as written."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, blocks_in, counts, needs_counters, needs_plain_build, needs_program, rec, run
+
+pytestmark = [needs_counters, needs_plain_build]
+
+
+@pytest.fixture
+def prefix(monkeypatch):
+    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", Path("stage").resolve())
+    (folder,) = (path.parents[1].resolve() for path in Path("stage").rglob("bin/rec"))
+    monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
+    return folder
+
+
+@needs_program("make")
+def test_the_readme_and_the_tutorial_run_as_written(prefix):
+    Path("main.c").write_text("int main(void) { return 0; }\n")
+    Path("Makefile").write_text(".PHONY: all\nall:\n\tcc -O2 main.c\n\tsleep 0.2\n")
+    examples = blocks_in("README.md", "sh")[1:] + blocks_in("docs/tutorial.md", "sh")
+    for example in examples:
+        assert run("sh", "-ec", example).stdout or example.startswith("rec")
+    assert len(examples) > 4
+
+
+@needs_program("g++")
+def test_the_library_serves_c_and_cxx_through_pkg_config(prefix):
+    (pc,) = prefix.rglob("recrep.pc")
+    env = os.environ | {"PKG_CONFIG_PATH": pc.parent, "LD_LIBRARY_PATH": pc.parents[1]}
+    flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "recrep", env=env).stdout.split()
+    Path("a.c").write_text(blocks_in("docs/regions.md", "c")[0])
+    Path("a.cpp").write_text('#include <recrep.h>\nint main() { recrep::region name("parse"); }\n')
+    for compiler, source in ("gcc", "a.c"), ("g++", "a.cpp"):
+        run(compiler, "-Wall", "-Werror", "-pedantic", source, *flags)
+        rec("--regions", "-e", "task-clock", "./a.out", env=env)
+        assert counts("--per-region", by="region")["parse"] > 0
+
+
+@pytest.mark.parametrize("program", ["rec", "rep"])
+def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
+    def flags_in(text):
+        return set(re.findall(r"--[a-z][a-z-]+", text))
+
+    helped = flags_in(run(program, "--help").stdout) - {"--no-aggr"}
+    assert helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
+    assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
+    script = f". {prefix}/share/bash-completion/completions/{program}; _recrep {program} --t {program}; echo ${{COMPREPLY[@]}}"
+    assert set(run("bash", "-c", script).stdout.split()) == {flag for flag in helped if flag.startswith("--t")}
+    assert not shutil.which("scdoc") or (prefix / f"share/man/man1/{program}.1").exists()
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
