@@ -2,6 +2,7 @@ record_sources = files(
   'count/attach.c',
   'count/counter.c',
   'count/cpu_counters.c',
+  'count/exit_records.c',
   'count/fit.c',
   'count/kernel.c',
   'count/layout.c',

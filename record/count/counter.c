@@ -43,7 +43,7 @@ union attr counter_attr(const struct layout *layout, const struct group *group, 
 	attr.perf.enable_on_exec = leads && use == USE_COMMAND;
 	attr.perf.pinned &= leads;
 	attr.perf.exclusive &= leads;
-	attr.perf.inherit_stat = has_rings(layout, use);
+	attr.perf.inherit_stat = has_rings(layout, use) && layout->has_exit_records;
 	if (planned && use == USE_REGION)
 		attr.perf.config1 |= planned->user_read_config1;
 	return attr;
@@ -58,10 +58,13 @@ static union attr ring_helper_attr(const struct layout *layout, const struct gro
 	set_shared_fields(layout, use, &attr.perf);
 	attr.perf.task = attr.perf.comm = attr.perf.comm_exec = group == layout->groups.at;
 	attr.perf.sample_type |= PERF_SAMPLE_TID;
-	if (layout->sample_period_ns) {
-		attr.perf.sample_period = layout->sample_period_ns;
+	/* Even with no period, this keeps the kernel from mixing up the values of two tasks. */
+	if (layout->sample_period_ns || layout->has_exit_records) {
 		attr.perf.sample_type |= PERF_SAMPLE_READ;
 		attr.perf.read_format = READ_TIMES | PERF_FORMAT_GROUP;
+	}
+	if (layout->sample_period_ns) {
+		attr.perf.sample_period = layout->sample_period_ns;
 		attr.perf.exclude_kernel = !layout->samples_kernel;
 	}
 	return attr;
@@ -117,7 +120,8 @@ struct error *counter_open(struct counter *counter, const struct layout *layout,
 			counter, layout, use,
 			(struct event_place){ cgroup >= 0 ? cgroup : tid, cpu, cgroup >= 0 });
 	counter->rings = has_rings(layout, use) ? xcalloc(count, sizeof(*counter->rings)) : NULL;
-	for (size_t i = 0; !error && counter->rings && i < count; i++) {
+	size_t first_ring = layout->has_exit_records ? 0 : counter->counted;
+	for (size_t i = first_ring; !error && counter->rings && i < count; i++) {
 		error = ring_map(&counter->rings[i], counter->fds[i], layout->ring_pages);
 		*lacks_memory = error != NULL;
 	}

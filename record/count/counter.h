@@ -19,7 +19,7 @@ struct counter {
 	uint32_t series;
 	/* The members, or a dummy if there are none; then any helper. */
 	int *fds;
-	struct ring *rings;
+	struct ring *rings; /* Or NULL. The members' are mapped only if they get exit records. */
 	uint32_t fd_count, counted;
 	event_page **pages; /* For a pinned reader, or NULL. */
 	uint64_t last_ena, last_run;

@@ -112,12 +112,12 @@ static void put_note(struct buffer *notes, enum note_kind kind, uint64_t time_ns
 			.kind = kind, .time_ns = time_ns, .number = (uint64_t)cpu, .text = text });
 }
 
-/* Uncore counters are moved to another CPU by the kernel, and stay open. */
+/* Uncore counters are moved to another CPU by the kernel, and stay open unless they died. */
 static void close_cpu(struct cpu_counters *all, int32_t cpu)
 {
 	size_t kept = 0;
 	vec_each (counter, &all->counters) {
-		if (counter->cpu == cpu && !counter->group->is_uncore)
+		if (counter->cpu == cpu && (!counter->group->is_uncore || counter->is_dead))
 			counter_close(counter);
 		else
 			all->counters.at[kept++] = *counter;

@@ -62,7 +62,8 @@ static int try_event(const struct fitter *fitter, const struct planned *planned,
 	bool is_cpu_wide = planned_is_cpu_wide(planned, fitter->target);
 	/* The kernel checks that a group fits only for members that are enabled. */
 	attr.perf.disabled = leader_fd < 0;
-	attr.perf.enable_on_exec = leader_fd < 0 && !is_cpu_wide;
+	/* On arm64 it also skips a disabled leader, unless an exec would enable that. */
+	attr.perf.enable_on_exec = leader_fd < 0;
 	attr.perf.pinned &= leader_fd < 0;
 	attr.perf.exclusive &= leader_fd < 0;
 	struct event_place place = { is_cpu_wide ? -1 : 0,

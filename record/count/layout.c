@@ -8,6 +8,7 @@
 #include "common/bounds.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "record/count/exit_records.h"
 #include "record/count/kernel.h"
 
 enum { LARGEST_RING = 512 << 10, FEWEST_RING_PAGES = 2, SPARE_DESCRIPTORS = 32 };
@@ -96,16 +97,21 @@ bool layout_has_helper(const struct layout *layout, const struct group *group)
 	       (layout->sample_period_ns || group == layout->groups.at);
 }
 
-size_t layout_cells_per_task(const struct layout *layout)
+static size_t count_cells(const struct layout *layout, bool with_members)
 {
 	size_t cells = 0;
 	vec_each (group, &layout->groups)
 		vec_each (cpu, &layout->task_cpus)
 			if (!group->is_cpu_wide && group_covers(group, *cpu) &&
 			    layout_uses(layout, group))
-				cells += MAX(group->members.count, 1) +
+				cells += (with_members ? MAX(group->members.count, 1) : 0) +
 					 layout_has_helper(layout, group);
 	return cells;
+}
+
+size_t layout_cells_per_task(const struct layout *layout)
+{
+	return count_cells(layout, true);
 }
 
 static size_t count_descriptors(const struct layout *layout, size_t roots)
@@ -181,6 +187,7 @@ static void set_split(struct layout *layout, unsigned split)
 	const struct target *target = layout->target;
 	layout->follows_children =
 		(split & SPLIT_THREAD) && !target->no_inherit && !target->counts_cpus;
+	layout->has_exit_records = layout->follows_children && exit_records_work();
 	/* Rings belong to one CPU, so following threads keeps CPUs too. */
 	layout->split = split | (layout->follows_children ? SPLIT_CPU : 0);
 	layout->task_cpus = layout->split & SPLIT_CPU ? possible_cpus(layout->host)
@@ -208,7 +215,8 @@ static struct error *check_budget(struct layout *layout, size_t roots)
 			limit);
 	if (!layout->follows_children)
 		return NULL;
-	size_t page = (size_t)getpagesize(), rings = roots * layout_cells_per_task(layout);
+	size_t page = (size_t)getpagesize(),
+	       rings = roots * count_cells(layout, layout->has_exit_records);
 	size_t watches = target_attaches(layout->target) ? 2 * roots * page : 0,
 	       budget = lockable_bytes(layout->host);
 	layout->ring_pages = MAX(LARGEST_RING / page, FEWEST_RING_PAGES);

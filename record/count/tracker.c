@@ -98,7 +98,8 @@ void tracker_start(struct tracker *tracker, root_vec *roots, uint64_t start_ns)
 		add(tracker, vec_index(roots, root), root->pid, root->tid, root->comm);
 		struct lineage_count *family = vec_push(&tracker->families, { 0 });
 		vec_each (counter, &root->counters)
-			family->exit_rings += counter->rings ? counter->counted : 0;
+			family->exit_rings +=
+				counter->rings && counter->rings[0].page ? counter->counted : 0;
 	}
 }
 
@@ -181,6 +182,11 @@ static void finish_if_whole(struct tracker *tracker, struct tracked *tracked)
 	if (!(tracked->thread.flags & THREAD_EXITED) ||
 	    tracked->thread.id == tracked->thread.root || !is_whole)
 		return;
+	/* Its totals will never come, so there is nothing to wait for, and nothing was lost. */
+	if (!family->exit_rings && tracked->thread.exit_ns) {
+		forget(tracker, tracked);
+		return;
+	}
 	tracked->thread.flags |= THREAD_COMPLETE;
 	mark_changed(tracker, tracked);
 	vec_each (exit, &tracked->exits)
@@ -277,6 +283,8 @@ static void collect(struct tracker *tracker, struct ring_record record, uint64_t
 {
 	enum { SMALLEST_RECORD = 4, ROOM_FOR_ONE = 64 };
 	struct ring *ring = &record.counter->rings[record.member];
+	if (!ring->page)
+		return;
 	uint64_t head = ring_head(ring), at = ring_tail(ring);
 	if (head == at)
 		return;
@@ -378,7 +386,8 @@ static void put_settled(struct tracker *tracker, struct tracked *root, struct co
 
 static bool needs_settling(const struct tracker *tracker, const struct root *root)
 {
-	return tracker->families.at[vec_index(tracker->roots, root)].unfinished &&
+	const struct lineage_count *family = &tracker->families.at[vec_index(tracker->roots, root)];
+	return family->exit_rings && family->unfinished &&
 	       find_root(tracker, vec_index(tracker->roots, root));
 }
 

@@ -16,7 +16,7 @@ struct tracker {
 	struct tracked *by_tid;
 	VEC(struct tracked *) changed;
 	VEC(struct lineage_count {
-		uint32_t exit_rings; /* How many exit records each descendant makes. */
+		uint32_t exit_rings; /* How many exit records each descendant makes, if any. */
 		uint64_t descendants, unfinished;
 	}) families; /* For each root. */
 	VEC(struct ring_record {

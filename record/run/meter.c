@@ -297,6 +297,12 @@ void meter_stop(struct meter *meter, const struct outcome *outcome)
 	take_tick(meter, end_ns, outcome);
 	if (meter->layout->follows_children)
 		tracker_finish(&meter->tracker, &meter->batch->parts, meter->last_tick_ns);
+	if (meter->layout->follows_children && !meter->layout->has_exit_records &&
+	    meter->tracker.forks)
+		meter_warn(
+			meter,
+			"this kernel does not report the totals of exiting threads, so by thread "
+			"they go to the row 'other'; for a command, rec --ptrace gets them");
 	if (meter->tracker.was_throttled)
 		put_note(meter, NOTE_THROTTLED, end_ns, 0, "");
 	warn_of_failed_reads(meter, &meter->cpus.counters);

@@ -40,7 +40,7 @@ static bool watch_rings(const struct trial *trial, const struct root *root)
 {
 	bool is_watched = true;
 	vec_each (counter, &root->counters) {
-		if (counter->rings && counter == root->counters.at)
+		if (counter->rings && counter->rings[0].page && counter == root->counters.at)
 			is_watched &= watch(trial, counter->fds[0], WAKE_RING, EPOLLIN | EPOLLET);
 		if (counter->fd_count > counter->counted)
 			is_watched &= watch(trial, counter->fds[counter->counted], WAKE_RING,
@@ -67,8 +67,10 @@ static bool watch_targets(struct trial *trial)
 				continue;
 			/* A mapped event hangs up when its task exits. An unmapped one always does.
 			 */
-			is_watched &=
-				!root->watch.page || watch(trial, root->watch_fd, WAKE_TARGET, 0);
+			if (root->watch.page)
+				is_watched &= watch(trial, root->watch_fd, WAKE_TARGET, 0);
+			else
+				vec_push(&trial->unwatched, root);
 			trial->targets_alive++;
 			break;
 		}
@@ -251,8 +253,29 @@ static void take_due_tick(struct trial *trial, uint64_t now)
 		meter_tick(meter);
 }
 
+static bool has_exited(const struct root *root)
+{
+	SCOPED(pool) pool = { 0 };
+	const char *stat = file_text(&pool, "/proc/%u/task/%u/stat", root->pid, root->tid);
+	if (!stat)
+		return errno == ENOENT || errno == ESRCH;
+	const char *name_end = strrchr(stat, ')');
+	return !name_end || strncmp(name_end, ") Z", 3) == 0;
+}
+
+static void poll_unwatched(struct trial *trial)
+{
+	/* The recording ends only when all have gone, so one that lives is answer enough. */
+	while (trial->unwatched.count &&
+	       has_exited(trial->unwatched.at[trial->unwatched.count - 1])) {
+		trial->unwatched.count--;
+		trial->targets_alive--;
+	}
+}
+
 static void take_due_work(struct trial *trial)
 {
+	poll_unwatched(trial);
 	uint64_t now = meter_now(&trial->meter), flush_ns = trial->settings->flush_ns;
 	if (now >= trial->stop_ns ||
 	    (target_attaches(&trial->settings->target) && !trial->targets_alive)) {
@@ -311,6 +334,7 @@ void trial_clear(struct trial *trial)
 	vec_each (fd, &trial->own_fds)
 		close_fd(fd);
 	vec_free(&trial->own_fds);
+	vec_free(&trial->unwatched);
 	if (trial->epoll_fd > 0)
 		close_fd(&trial->epoll_fd);
 	meter_clear(&trial->meter);

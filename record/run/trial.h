@@ -27,6 +27,7 @@ struct trial {
 	VEC(int) own_fds; /* Of processes that we wait for, and of connections with no request yet.
 			   */
 	size_t targets_alive;
+	VEC(const struct root *) unwatched; /* Targets whose exit will not wake us. */
 	uint64_t timed_ticks;
 	uint64_t next_tick_ns, next_flush_ns, enable_ns, stop_ns;
 };

@@ -41,14 +41,17 @@ def guest():
     def boot(script, machine):
         for program in programs:
             shutil.copy(build / program, ".")
-        return run(
+        result = run(
             GUEST,
             "run",
             ".",
             f"set -e; export PATH=$PWD:$PATH; {script}",
             env=os.environ | machine | {"GUEST_TIMEOUT": "280"},
             stdin=-3,
-        ).stdout
+            status=None,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
 
     return boot
 
@@ -79,7 +82,8 @@ def test_regions_are_read_through_the_page(guest):
     log = guest(
         "sysctl -w kernel.perf_user_access=1; rec --self-test; plain_reads 0 1 2;"
         "W='known begin loop loop 1000000 end'; rec --regions -I 0 -e instructions:u $W;"
-        "for n in 1 1000; do perf stat -x, -e syscalls:sys_enter_read -o reads$n rec -q -o /dev/null --regions -I 0 -e instructions:u known empty-regions $n; done;"
+        # perf stat takes a bare "rec" for its own subcommand, record.
+        "for n in 1 1000; do perf stat -x, -e syscalls:sys_enter_read -o reads$n ./rec -q -o /dev/null --regions -I 0 -e instructions:u known empty-regions $n; done;"
         f"rec --regions -o mux.dat -e {MANY} known begin loop loop 100000000 end",
         ONE_CPU,
     )
