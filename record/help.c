@@ -19,6 +19,7 @@ const char options_help[] =
 	"Whose:\n"
 	"  -a  -C CPUS  -p PIDS  -t TIDS  -G CGROUPS  --for-each-cgroup CGROUPS  -i (no inherit)\n"
 	"  --split=cpu,thread|cpu|thread|none   --own-cgroup\n"
+	"  --ptrace                   exact threads on any kernel, by tracing the command\n"
 	"  --regions                  count the regions that the command names\n"
 	"  --mark NAME                start a phase in the recording that is running\n"
 	"When:\n"

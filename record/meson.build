@@ -11,6 +11,8 @@ record_sources = files(
   'count/root.c',
   'count/self_test.c',
   'count/tools.c',
+  'count/tracee.c',
+  'count/tracer.c',
   'count/tracker.c',
   'help.c',
   'host/binary.c',

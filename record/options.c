@@ -23,6 +23,7 @@ enum {
 	FLAG_EACH_CGROUP,
 	FLAG_SPLIT,
 	FLAG_PER_THREAD,
+	FLAG_PTRACE,
 	FLAG_OWN_CGROUP,
 	FLAG_REGIONS,
 	FLAG_TIMEOUT,
@@ -68,6 +69,7 @@ static const struct option flags[] = {
 	{ "no-inherit", no_argument, NULL, 'i' },
 	{ "split", required_argument, NULL, FLAG_SPLIT },
 	{ "per-thread", no_argument, NULL, FLAG_PER_THREAD },
+	{ "ptrace", no_argument, NULL, FLAG_PTRACE },
 	{ "own-cgroup", no_argument, NULL, FLAG_OWN_CGROUP },
 	{ "regions", no_argument, NULL, FLAG_REGIONS },
 	{ "interval-print", required_argument, NULL, 'I' },
@@ -271,6 +273,7 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		{ FLAG_NO_THRESHOLD, &request->metric_no_threshold },
 		{ 'a', &options->all_cpus },
 		{ 'i', &settings->target.no_inherit },
+		{ FLAG_PTRACE, &settings->target.uses_ptrace },
 		{ FLAG_OWN_CGROUP, &settings->own_cgroup },
 		{ FLAG_REGIONS, &settings->regions },
 		{ 'S', &settings->syncs_first },
@@ -329,6 +332,11 @@ static const char *find_conflict(const struct options *options)
 		  "picks CPUs later)" },
 		{ settings->own_cgroup && (!has_command || counts_cpus || target_attaches(target)),
 		  "--own-cgroup counts a command, and nothing else" },
+		{ target->uses_ptrace && !target_can_be_traced(target),
+		  "--ptrace follows the threads of a command, so no -a, -C, -G, -p, -t, -i or "
+		  "--own-cgroup" },
+		{ target->uses_ptrace && !(target->split & SPLIT_THREAD),
+		  "--ptrace keeps threads apart, so --split must include thread" },
 		{ target->counts_cpus && target->split_is_chosen && (target->split & SPLIT_THREAD),
 		  "counting by CPU or cgroup keeps no threads; record a command, -p or -t for "
 		  "those" },
@@ -369,6 +377,7 @@ static struct error *settle(struct options *options)
 	request->counts_cpus = options->all_cpus || target->cpus.count || request->cgroups.count ||
 			       (!settings->commands.count && !target_attaches(target));
 	target->counts_cpus = request->counts_cpus || settings->own_cgroup;
+	target->split_is_chosen |= target->uses_ptrace;
 	request->adds_default_metrics = settings->tables && !request->event_lists.count &&
 					!request->metrics.count && !request->topdown &&
 					!request->transactions && !request->no_events;

@@ -16,7 +16,8 @@ static void set_shared_fields(const struct layout *layout, enum counter_use use,
 			      struct perf_event_attr *attr)
 {
 	attr->size = ATTR_SIZE;
-	attr->inherit = (use == USE_TASK || use == USE_COMMAND) && !layout->target->no_inherit;
+	attr->inherit = (use == USE_TASK || use == USE_COMMAND) && !layout->target->no_inherit &&
+			!layout->is_traced;
 	if (!has_rings(layout, use))
 		return;
 	attr->use_clockid = attr->sample_id_all = attr->watermark = 1;

@@ -185,11 +185,14 @@ static void set_split(struct layout *layout, unsigned split)
 {
 	static const int32_t anywhere = CPU_ANY;
 	const struct target *target = layout->target;
-	layout->follows_children =
-		(split & SPLIT_THREAD) && !target->no_inherit && !target->counts_cpus;
-	layout->has_exit_records = layout->follows_children && exit_records_work();
-	/* Rings belong to one CPU, so following threads keeps CPUs too. */
-	layout->split = split | (layout->follows_children ? SPLIT_CPU : 0);
+	bool follows = (split & SPLIT_THREAD) && !target->no_inherit && !target->counts_cpus;
+	layout->has_exit_records = follows && !target->uses_ptrace && exit_records_work();
+	/* Tracing changes what a command can do, so it is never a default. */
+	layout->is_traced = follows && !layout->has_exit_records && target->split_is_chosen &&
+			    target_can_be_traced(target);
+	layout->follows_children = follows && !layout->is_traced;
+	/* Rings and clocks belong to one CPU, so following threads keeps CPUs too. */
+	layout->split = split | (follows ? SPLIT_CPU : 0);
 	layout->task_cpus = layout->split & SPLIT_CPU ? possible_cpus(layout->host)
 						      : (struct cpus){ &anywhere, 1 };
 	layout->sample_period_ns = 0;

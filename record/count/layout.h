@@ -22,6 +22,7 @@ struct layout {
 	unsigned split;
 	bool follows_children; /* Threads born during the run are told apart, through rings. */
 	bool has_exit_records; /* And the kernel gives their totals when they exit. */
+	bool is_traced; /* They are told apart through ptrace instead, and inherit nothing. */
 	struct cpus task_cpus; /* Each task group is opened on each of these; it may be CPU_ANY. */
 	uint64_t sample_period_ns; /* 0 if threads have totals but no history. */
 	bool samples_kernel;

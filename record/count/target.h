@@ -12,10 +12,17 @@ struct target {
 	bool no_inherit;
 	unsigned split;
 	bool split_is_chosen; /* By the user, so it is that or nothing. */
+	bool uses_ptrace;
 	uint64_t interval_ns;
 };
 
 static inline bool target_attaches(const struct target *target)
 {
 	return target->pids.count || target->tids.count;
+}
+
+/* True for a command with its descendants. */
+static inline bool target_can_be_traced(const struct target *target)
+{
+	return !target->counts_cpus && !target_attaches(target) && !target->no_inherit;
 }

@@ -118,6 +118,60 @@ static uint64_t since_start(const struct tracker *tracker, uint64_t time_ns)
 	return time_ns - MIN(time_ns, tracker->start_ns);
 }
 
+static void note_birth(struct tracker *tracker, struct tracked *child, uint64_t parent_id,
+		       uint64_t birth_ns)
+{
+	child->thread.parent = parent_id;
+	child->thread.birth_ns = birth_ns;
+	tracker->families.at[child->root].descendants++;
+	tracker->families.at[child->root].unfinished++;
+	tracker->forks++;
+	mark_changed(tracker, child);
+}
+
+struct tracked *tracker_add_child(struct tracker *tracker, const struct tracked *parent,
+				  uint32_t pid, uint32_t tid, const char *comm, uint64_t time_ns)
+{
+	struct tracked *child = add(tracker, 0, pid, tid, comm);
+	note_birth(tracker, child, parent ? parent->thread.id : 0, time_ns);
+	child->holders++;
+	return child;
+}
+
+void tracker_rename(struct tracker *tracker, struct tracked *tracked, const char *comm)
+{
+	if (strncmp(tracked->comm, comm, COMM_SIZE - 1) == 0)
+		return;
+	strncpy(tracked->comm, comm, COMM_SIZE - 1);
+	mark_changed(tracker, tracked);
+}
+
+void tracker_move(struct tracker *tracker, struct tracked *tracked, uint32_t tid)
+{
+	HASH_DEL(tracker->by_tid, tracked);
+	list_under(tracker, tracked, tid);
+}
+
+static void note_exit(struct tracker *tracker, struct tracked *tracked, uint64_t exit_ns)
+{
+	tracked->thread.flags |= THREAD_EXITED;
+	tracked->thread.exit_ns = exit_ns;
+	mark_changed(tracker, tracked);
+}
+
+void tracker_end(struct tracker *tracker, struct tracked *tracked, uint64_t time_ns)
+{
+	note_exit(tracker, tracked, time_ns);
+	forget(tracker, tracked);
+}
+
+void tracker_complete(struct tracker *tracker, struct tracked *tracked)
+{
+	tracked->thread.flags |= THREAD_COMPLETE;
+	tracker->families.at[tracked->root].unfinished--;
+	mark_changed(tracker, tracked);
+}
+
 static void take_fork(struct tracker *tracker, const struct ring_record *record,
 		      const uint64_t *words)
 {
@@ -125,12 +179,7 @@ static void take_fork(struct tracker *tracker, const struct ring_record *record,
 	uint64_t parent_id = parent ? parent->thread.id : 0;
 	struct tracked *child = add(tracker, record->root, word_low(words[1]), word_low(words[2]),
 				    parent ? parent->comm : "");
-	child->thread.parent = parent_id;
-	child->thread.birth_ns = since_start(tracker, record->time_ns);
-	tracker->families.at[record->root].descendants++;
-	tracker->families.at[record->root].unfinished++;
-	tracker->forks++;
-	mark_changed(tracker, child);
+	note_birth(tracker, child, parent_id, since_start(tracker, record->time_ns));
 }
 
 /* A thread that calls exec takes over the tid of its leader, which has just exited. */
@@ -138,8 +187,7 @@ static struct tracked *find_successor(struct tracker *tracker, uint32_t pid)
 {
 	for (struct tracked *tracked = tracker->by_tid; tracked; tracked = tracked->hh.next) {
 		if (tracked->thread.pid == pid && !(tracked->thread.flags & THREAD_EXITED)) {
-			HASH_DEL(tracker->by_tid, tracked);
-			list_under(tracker, tracked, pid);
+			tracker_move(tracker, tracked, pid);
 			return tracked;
 		}
 	}
@@ -160,8 +208,8 @@ static void take_name(struct tracker *tracker, const uint64_t *words, size_t siz
 	mark_changed(tracker, tracked);
 }
 
-static void put_part(struct tracker *tracker, enum part_kind kind, struct tracked *tracked,
-		     const struct counter *counter, uint64_t time_ns, const uint64_t *values)
+void tracker_put_part(struct tracker *tracker, enum part_kind kind, struct tracked *tracked,
+		      const struct counter *counter, uint64_t time_ns, const uint64_t *values)
 {
 	mark_changed(tracker, tracked);
 	record_put(&tracker->reads, RECORD_PART,
@@ -187,12 +235,10 @@ static void finish_if_whole(struct tracker *tracker, struct tracked *tracked)
 		forget(tracker, tracked);
 		return;
 	}
-	tracked->thread.flags |= THREAD_COMPLETE;
-	mark_changed(tracker, tracked);
+	tracker_complete(tracker, tracked);
 	vec_each (exit, &tracked->exits)
-		put_part(tracker, PART_EXIT, tracked, exit->counter, tracked->thread.exit_ns,
-			 exit->values);
-	family->unfinished--;
+		tracker_put_part(tracker, PART_EXIT, tracked, exit->counter,
+				 tracked->thread.exit_ns, exit->values);
 	forget(tracker, tracked);
 }
 
@@ -202,9 +248,7 @@ static void take_exit(struct tracker *tracker, const struct ring_record *record,
 	struct tracked *tracked = find(tracker, word_low(words[2]));
 	if (!tracked)
 		return;
-	tracked->thread.flags |= THREAD_EXITED;
-	tracked->thread.exit_ns = since_start(tracker, record->time_ns);
-	mark_changed(tracker, tracked);
+	note_exit(tracker, tracked, since_start(tracker, record->time_ns));
 	finish_if_whole(tracker, tracked);
 }
 
@@ -250,8 +294,8 @@ static void take_sample(struct tracker *tracker, const struct ring_record *recor
 	    tracker->families.at[record->root].descendants && !tracker->was_throttled &&
 	    record->size >= FIRST_VALUE + counter_width(record->counter) &&
 	    words[3] == record->counter->fd_count)
-		put_part(tracker, PART_SAMPLE, tracked, record->counter,
-			 since_start(tracker, record->time_ns), words + FIRST_VALUE);
+		tracker_put_part(tracker, PART_SAMPLE, tracked, record->counter,
+				 since_start(tracker, record->time_ns), words + FIRST_VALUE);
 }
 
 static void take_record(struct tracker *tracker, const struct ring_record *record)
@@ -381,7 +425,7 @@ static void put_settled(struct tracker *tracker, struct tracked *root, struct co
 		values[COLUMN_RUN] = page->time_running;
 		values[COLUMN_VAL + i] = (uint64_t)page->offset;
 	}
-	put_part(tracker, PART_SETTLED, root, counter, end_ns, values);
+	tracker_put_part(tracker, PART_SETTLED, root, counter, end_ns, values);
 }
 
 static bool needs_settling(const struct tracker *tracker, const struct root *root)

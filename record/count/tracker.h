@@ -43,3 +43,16 @@ const struct thread *tracked_thread(const struct tracked *tracked);
 /* 0 the first time for each thread, then 1, and so on. */
 uint32_t tracked_next_session(struct tracked *tracked);
 void tracker_clear(struct tracker *tracker);
+
+/* For threads that have no rings to speak for them. Times are from time 0. */
+
+/* A child of the first root, which the caller holds. @parent may be NULL. */
+struct tracked *tracker_add_child(struct tracker *tracker, const struct tracked *parent,
+				  uint32_t pid, uint32_t tid, const char *comm, uint64_t time_ns);
+void tracker_rename(struct tracker *tracker, struct tracked *tracked, const char *comm);
+void tracker_move(struct tracker *tracker, struct tracked *tracked, uint32_t tid);
+void tracker_put_part(struct tracker *tracker, enum part_kind kind, struct tracked *tracked,
+		      const struct counter *counter, uint64_t time_ns, const uint64_t *values);
+void tracker_end(struct tracker *tracker, struct tracked *tracked, uint64_t time_ns);
+/* Says that its parts are final. */
+void tracker_complete(struct tracker *tracker, struct tracked *tracked);

@@ -67,9 +67,8 @@ static void describe(struct meter *meter)
 	run->counts_cpus = meter->settings->request.counts_cpus;
 	run->core_wide = request_is_core_wide(&meter->settings->request, &recording->machine);
 	run->keeps_cpus = target->counts_cpus || (layout->split & SPLIT_CPU);
-	run->keeps_threads =
-		!target->counts_cpus && (layout->follows_children || target->no_inherit);
-	run->follows_children = layout->follows_children;
+	run->follows_children = layout->follows_children || layout->is_traced;
+	run->keeps_threads = !target->counts_cpus && (run->follows_children || target->no_inherit);
 	run->keeps_regions = meter->settings->regions;
 	vec_each (root, &meter->roots) {
 		uint64_t id = vec_index(&meter->roots, root) + 1;
@@ -140,6 +139,7 @@ static void switch_counters(struct meter *meter, bool is_on, bool with_tasks)
 		vec_each (root, &meter->roots)
 			vec_each (counter, &root->counters)
 				counter_enable(counter, is_on);
+	tracer_enable(&meter->tracer, is_on);
 	if (is_on)
 		regions_enable(&meter->regions, true);
 }
@@ -158,6 +158,8 @@ void meter_start(struct meter *meter, struct spool *spool)
 void meter_announce(struct meter *meter)
 {
 	tracker_start(&meter->tracker, &meter->roots, meter->start_ns);
+	if (meter->layout->is_traced)
+		tracer_start(&meter->tracer, meter->layout, &meter->tracker, meter->is_on);
 	meter->recording.run.read_method = readers_method(&meter->cpus.readers);
 	meter->batch->begins = true;
 	definitions_put(&meter->batch->definitions, &meter->recording);
@@ -204,8 +206,11 @@ static void take_tick(struct meter *meter, uint64_t time_ns, const struct outcom
 	/* Regions go first: they are parts of the tasks, and must not get ahead of them. */
 	regions_read(&meter->regions, -1, time_ns, &batch->parts, &batch->notes);
 	cpu_counters_read(&meter->cpus, &batch->log);
-	vec_each (root, &meter->roots)
-		root_read(root, &batch->log, outcome != NULL);
+	if (meter->layout->is_traced)
+		tracer_read(&meter->tracer, &batch->log, time_ns);
+	else
+		vec_each (root, &meter->roots)
+			root_read(root, &batch->log, outcome != NULL);
 	tools_read(&meter->tools, &batch->log, time_ns - off_ns, outcome ?: &(struct outcome){ 0 });
 	uint64_t now = meter_now(meter);
 	tick_log_close_tick(&batch->log, (uint64_t[TICK_COLUMNS]){ time_ns, now - MIN(now, time_ns),
@@ -260,8 +265,9 @@ static void submit(struct meter *meter)
 void meter_drain(struct meter *meter)
 {
 	enum { MOST_PARTS_BYTES = 1 << 20 };
+	tracer_adopt_orphans(&meter->tracer);
 	/* The rings then overflow, which is recorded, and the totals stay right. */
-	if (!meter->layout->follows_children || spool_is_stalled(meter->spool))
+	if (!meter->recording.run.follows_children || spool_is_stalled(meter->spool))
 		return;
 	tracker_drain(&meter->tracker, &meter->batch->parts);
 	if (meter->batch->parts.count > MOST_PARTS_BYTES)
@@ -287,6 +293,17 @@ static void warn_of_failed_reads(struct meter *meter, const counter_vec *counter
 				   meter->recording.events.at[counter->group->members.at[0]].name);
 }
 
+static void finish_tracing(struct meter *meter)
+{
+	struct tracer *tracer = &meter->tracer;
+	tracer_finish(tracer, meter->last_tick_ns);
+	tracker_drain(&meter->tracker, &meter->batch->parts);
+	if (tracer->uncounted)
+		meter_warn(meter,
+			   "counts are incomplete, since %" PRIu64 " threads got no counters: %s",
+			   tracer->uncounted, tracer->refusal->message);
+}
+
 void meter_stop(struct meter *meter, const struct outcome *outcome)
 {
 	uint64_t end_ns = meter_now(meter);
@@ -295,6 +312,8 @@ void meter_stop(struct meter *meter, const struct outcome *outcome)
 	meter->is_on = was_on;
 	meter->last_hotplug_check_ns = end_ns - MIN(end_ns, NS_PER_S);
 	take_tick(meter, end_ns, outcome);
+	if (meter->layout->is_traced)
+		finish_tracing(meter);
 	if (meter->layout->follows_children)
 		tracker_finish(&meter->tracker, &meter->batch->parts, meter->last_tick_ns);
 	if (meter->layout->follows_children && !meter->layout->has_exit_records &&
@@ -334,6 +353,7 @@ void meter_end(struct meter *meter, struct outcome *outcome)
 void meter_clear(struct meter *meter)
 {
 	regions_clear(&meter->regions);
+	tracer_clear(&meter->tracer);
 	tracker_clear(&meter->tracker);
 	tools_clear(&meter->tools);
 	cpu_counters_clear(&meter->cpus);

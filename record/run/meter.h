@@ -4,6 +4,7 @@
 #include "record/count/cpu_counters.h"
 #include "record/count/regions.h"
 #include "record/count/tools.h"
+#include "record/count/tracer.h"
 #include "record/run/settings.h"
 #include "record/run/spool.h"
 
@@ -15,6 +16,7 @@ struct meter {
 	struct cpu_counters cpus;
 	struct tools tools;
 	struct tracker tracker;
+	struct tracer tracer;
 	struct regions regions;
 
 	struct spool *spool;

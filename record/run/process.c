@@ -101,21 +101,61 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-static void reap(struct child *child, int options)
+struct error *child_trace(struct child *child)
 {
-	int status = 0;
-	struct rusage usage = { 0 };
-	if (!child->pid || wait4(child->pid, &status, options, &usage) != child->pid)
-		return;
+	TRY(error_hint(tracee_seize(child->pid),
+		       "a debugger, kernel.yama.ptrace_scope or a seccomp filter can forbid it; "
+		       "--split=cpu needs no ptrace"));
+	child->is_traced = true;
+	return NULL;
+}
+
+void child_take_death(struct child *child, const struct tracee_report *death)
+{
+	int status = death->status;
 	child->pid = 0;
 	child->outcome = (struct outcome){
 		.has_command = true,
 		.status = (uint32_t)(WIFSIGNALED(status) ? 128 + WTERMSIG(status)
 							 : WEXITSTATUS(status)),
-		.user_ns = timeval_ns(usage.ru_utime),
-		.system_ns = timeval_ns(usage.ru_stime),
-		.max_rss_kb = (uint64_t)usage.ru_maxrss,
+		.user_ns = timeval_ns(death->usage.ru_utime),
+		.system_ns = timeval_ns(death->usage.ru_stime),
+		.max_rss_kb = (uint64_t)death->usage.ru_maxrss,
 	};
+}
+
+/* Only a task that is still traced can report a stop. */
+static void take_report(struct child *child, const struct tracee_report *report)
+{
+	if (tracee_news(report) != TRACEE_DIED)
+		tracee_detach(report);
+	else if (report->tid == child->pid)
+		child_take_death(child, report);
+}
+
+static void detach_stopped(struct child *child)
+{
+	for (struct tracee_report report; tracee_poll(&report);)
+		take_report(child, &report);
+}
+
+void child_stop_tracing(struct child *child)
+{
+	if (!child->is_traced)
+		return;
+	child->is_traced = false;
+	/* A task in vfork() or on a slow disk cannot stop yet, and a dead leader never will. */
+	uint64_t deadline_ns = clock_now() + 200 * NS_PER_MS;
+	while (detach_stopped(child), tracee_any_left() && clock_now() < deadline_ns)
+		clock_sleep(100 * NS_PER_US);
+}
+
+static void reap(struct child *child, int options)
+{
+	for (struct tracee_report report;
+	     child->pid &&
+	     (report.tid = wait4(child->pid, &report.status, options, &report.usage)) > 0;)
+		take_report(child, &report);
 }
 
 void child_take_signals(struct child *child, struct process *process)
@@ -130,6 +170,9 @@ void child_take_signals(struct child *child, struct process *process)
 		if (child->pid && !is_from_keyboard)
 			kill(child->pid, (int)info.ssi_signo);
 	}
+	if (child->is_traced)
+		return;
+	detach_stopped(child);
 	reap(child, WNOHANG);
 }
 

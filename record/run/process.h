@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "format/model.h"
+#include "record/count/tracee.h"
 
 /* What we were started with. We change these for ourselves, and put them back for a command. */
 struct process {
@@ -25,6 +26,7 @@ MUST_CHECK struct error *process_start(struct process *process, bool stdout_is_t
 struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped. */
 	int go_fd;
+	bool is_traced; /* Then the tracer waits for it, and we do not. */
 	struct outcome outcome;
 };
 
@@ -32,6 +34,11 @@ struct child {
 MUST_CHECK struct error *child_fork(struct child *child, const struct process *process,
 				    const char *const *argv);
 void child_release(struct child *child);
+MUST_CHECK struct error *child_trace(struct child *child);
+/* Takes the outcome of a child that has been reaped. */
+void child_take_death(struct child *child, const struct tracee_report *death);
+/* Detaches the tracees, which have been interrupted. A slow one is left to child_take_signals(). */
+void child_stop_tracing(struct child *child);
 /* Handles the signals that have come: reaps the child, or passes a request to stop on to it. */
 void child_take_signals(struct child *child, struct process *process);
 /* Waits for it until the monotonic time @deadline_ns. */

@@ -81,6 +81,8 @@ static bool watch_targets(struct trial *trial)
 struct error *trial_prepare(struct trial *trial)
 {
 	const struct control *control = trial->control;
+	if (trial->meter.layout->is_traced)
+		TRY(child_trace(&trial->child));
 	trial->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (trial->epoll_fd < 0 || !watch(trial, trial->process->signal_fd, WAKE_SIGNAL, EPOLLIN) ||
 	    !watch(trial, control->listener, WAKE_CONNECTION, EPOLLIN) || !watch_targets(trial))
@@ -171,6 +173,9 @@ static void take_signals(struct trial *trial)
 {
 	bool had_child = trial->child.pid;
 	child_take_signals(&trial->child, trial->process);
+	struct tracee_report death;
+	if (trial->child.is_traced && tracer_serve(&trial->meter.tracer, &death))
+		child_take_death(&trial->child, &death);
 	if (had_child && !trial->child.pid)
 		trial->ending = ENDING_COMMAND;
 	else if (trial->process->stop_signal)
@@ -256,9 +261,10 @@ static void take_due_tick(struct trial *trial, uint64_t now)
 static bool has_exited(const struct root *root)
 {
 	SCOPED(pool) pool = { 0 };
-	const char *stat = file_text(&pool, "/proc/%u/task/%u/stat", root->pid, root->tid);
+	const char *path = pool_printf(&pool, "/proc/%u/task/%u/stat", root->pid, root->tid);
+	const char *stat = file_text(&pool, "%s", path);
 	if (!stat)
-		return errno == ENOENT || errno == ESRCH;
+		return access(path, F_OK) != 0;
 	const char *name_end = strrchr(stat, ')');
 	return !name_end || strncmp(name_end, ") Z", 3) == 0;
 }
@@ -321,6 +327,7 @@ void trial_run(struct trial *trial, struct spool *spool)
 			take_due_work(trial);
 	}
 	meter_stop(&trial->meter, &child->outcome);
+	child_stop_tracing(child);
 	if (child->pid && trial->ending != ENDING_WRITE_ERROR) {
 		kill(child->pid, SIGTERM);
 		child_wait(child, trial->process, clock_now() + GRACE_NS);

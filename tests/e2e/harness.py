@@ -74,6 +74,15 @@ def metrics(*args, **how):
     return {row["name"]: row["value"] for row in rows(*args, kind="metric", **how)}
 
 
+@functools.cache
+def has_exit_records():
+    """Linux 6.19 and later report the totals of exiting threads; a few before have the fix too."""
+    if KERNEL >= (6, 19):
+        return True
+    forks = [BUILD / "rec", "-o", "/dev/null", "-e", "page-faults", "sh", "-c", "(:); :"]
+    return "--ptrace" not in run(*forks, status=None).stderr
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -57,11 +57,12 @@ def guest():
 
 
 def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
-    guest(
+    log = guest(
         # With the same environment, since the loader's work depends on it.
         "W='known loop 1000000'; rec -e instructions:u $W; RECREP_CONTROL=@recrep-0123456789abcdef perf stat -x, -o perf.csv -e instructions:u $W;"
-        "rec -o threads.dat -e '{instructions:u,cycles:u},page-faults' sh -c 'known name small loop 1000000 & known name large loop 3000000; wait';"
-        f"rec -o mux.dat -e {MANY} sh -c 'known name long loop 100000000; :'; rec -o weak.dat -e '{{{MANY}}}:W' known loop 50000000",
+        "E='-e {instructions:u,cycles:u},page-faults'; W='known name small loop 1000000 & known name large loop 3000000; wait';"
+        'rec -o default.dat $E sh -c "$W"; rec --ptrace -o threads.dat $E sh -c "$W";'
+        f"rec --per-thread -o mux.dat -e {MANY} sh -c 'known name long loop 100000000; :'; rec -o weak.dat -e '{{{MANY}}}:W' known loop 50000000",
         ONE_CPU,
     )
     theirs = int(re.search(r"^(\d+),,instructions:u", Path("perf.csv").read_text(), re.M)[1])
@@ -73,9 +74,34 @@ def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
     by_name = counts("threads.dat", "--per-comm", "-e", "instructions:u", by="comm")
     assert by_name["large"] - by_name["small"] == pytest.approx(4000000, abs=20000)
     assert sum(by_name.values()) == counts("threads.dat")["instructions:u"]
+    # This kernel has no exit records, so without ptrace only the total is known.
+    assert log.count("rec --ptrace gets them") == 1 and "lost" not in log and "alive" not in log
+    untraced = rows("default.dat", "--per-comm", "-e", "instructions:u")
+    assert {row["comm"]: row["state"] for row in untraced if row["comm"] != "other"} == {
+        name: "lagged" for name in ("sh", "small", "large")
+    }
+    assert [row["count"] for row in untraced if row["comm"] == "other"] == [
+        pytest.approx(sum(by_name.values()), rel=0.01)
+    ]
     estimates = [row for row in rows("mux.dat", "--per-comm") if row["comm"] == "long"]
     assert {row["state"] for row in estimates + rows("weak.dat")} == {"scaled"}
     assert [row["count"] for row in estimates] == [pytest.approx(2e8, rel=0.03)] * 12
+
+
+def test_attaching_without_exit_records_keeps_totals_and_names(guest):
+    log = guest(
+        "attach() { rm -f go; mkfifo go; known wait 1 $2 <> go & "
+        "rec -o $1 -e instructions:u -p $! & while [ ! -s $1 ]; do sleep 0.1; done; echo > go; wait; };"
+        "attach alone.dat 'loop 1000000'; attach forks.dat 'threads 3 loop 1000000'",
+        ONE_CPU,
+    )
+    assert log.count("rec --ptrace gets them") == 1 and "lost" not in log
+    assert [(row["count"], row["state"]) for row in rows("alone.dat", "--per-thread")] == [
+        (pytest.approx(2e6, rel=0.02), "exact")
+    ]
+    by_name = counts("forks.dat", "--per-comm", by="comm")
+    assert set(by_name) == {"known", "w0", "w1", "w2", "other"}
+    assert by_name["other"] == pytest.approx(2e6, rel=0.05)
 
 
 def test_regions_are_read_through_the_page(guest):

@@ -186,3 +186,12 @@ def test_plain_reads_need_no_recorder():
 def test_the_self_test_says_what_it_could_check():
     verdicts = [line.split()[0] for line in rec("--self-test").stdout.splitlines()]
     assert len(verdicts) == 3 and set(verdicts) <= {"ok", "skipped"}
+
+
+def test_regions_are_the_same_under_ptrace(hits, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:detect_leaks=0")
+    found = []
+    for flags in [], ["--ptrace"]:
+        rec("--regions", *flags, "-e", hits, "known", "regions", 4)
+        found.append(counts("--per-region", by="region"))
+    assert found[0] == found[1] and found[0]["a/b"] > 0

@@ -3,6 +3,7 @@ import contextlib
 import os
 import resource
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,11 @@ from harness import (
     CPUS,
     IS_ROOT,
     IS_SANITIZED,
-    KERNEL,
     NOBODY,
     background,
     counts,
     finish,
+    has_exit_records,
     needs,
     needs_counters,
     needs_program,
@@ -31,7 +32,7 @@ from harness import (
 )
 
 pytestmark = needs_counters
-needs_history = needs(KERNEL >= (6, 12), "Linux 6.12")
+needs_exit_records = needs(has_exit_records(), "a kernel that reports exiting threads' totals")
 
 
 def workers(count):
@@ -46,6 +47,7 @@ def by_thread(*args):
 
 
 @pytest.mark.parametrize("step, count", [("threads", 2000), ("processes", 2000), ("burst", 2000)])
+@needs_exit_records
 def test_thousands_of_short_lives_are_each_exact(hits, user, step, count):
     expected = sorted((name, n, "exact") for name, n in (workers(count) | {"known": 5}).items())
     for _ in range(2 if IS_SANITIZED or step == "burst" else 20):
@@ -55,6 +57,7 @@ def test_thousands_of_short_lives_are_each_exact(hits, user, step, count):
     assert sql(sums, "--per-thread", "--per-cpu") == sql(sums, "--per-cpu")
 
 
+@needs_exit_records
 def test_grandchildren_are_exact_too(hits, user):
     rec(
         "-e",
@@ -69,6 +72,7 @@ def test_grandchildren_are_exact_too(hits, user):
     } | {"sh": 0, "known": 0}
 
 
+@needs_exit_records
 def test_names_parents_births_and_exits(hits):
     rec("-e", hits, "sh", "-c", "known name renamed threads 1 hit 2; :")
     assert sql(
@@ -87,12 +91,13 @@ def test_names_parents_births_and_exits(hits):
     ]
 
 
+@needs_exit_records
 def test_a_thread_that_calls_exec_keeps_its_count(hits):
     rec("-e", hits, "sh", "-c", "known hit 100 exec 0 hit 20; :")
     assert [row[1:] for row in by_thread()] == [(23, "exact"), (100, "exact"), (0, "exact")]
 
 
-@needs_history
+@needs_exit_records
 def test_threads_have_a_history(user):
     rec("-I", 10, "-e", "task-clock", "known", "spinner", 200, user=user)
     steps = [row for row in rows("--per-thread", "--ticks") if row["comm"] == "spinner"]
@@ -100,6 +105,7 @@ def test_threads_have_a_history(user):
     assert sum(row["count"] for row in steps) == counts("--per-comm", by="comm")["spinner"]
 
 
+@needs_exit_records
 def test_threads_alive_at_the_end_are_lagged_and_their_rest_is_other(hits, user):
     with recording(
         "-e",
@@ -129,6 +135,7 @@ def test_threads_alive_at_the_end_are_lagged_and_their_rest_is_other(hits, user)
     ]
 
 
+@needs_exit_records
 def test_lost_records_are_reported_and_their_counts_go_to_other(hits):
     def little_memory():
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
@@ -161,6 +168,7 @@ def test_lost_records_are_reported_and_their_counts_go_to_other(hits):
     assert [n > 0 for name, n, _ in found if name == "other"] == [True]
 
 
+@needs_exit_records
 def test_the_table_shows_the_largest_threads_first(hits):
     rec("-e", hits, "known", "threads", 1000)
     lines = [line.split() for line in rep("--per-thread").stdout.splitlines()]
@@ -172,6 +180,7 @@ def test_the_table_shows_the_largest_threads_first(hits):
 @needs_root
 @needs_program("perf")
 @needs_program("make")
+@needs_exit_records
 def test_a_build_is_ranked_and_agrees_with_one_inherited_counter():
     for n in range(6):
         Path(f"f{n}.c").write_text(
@@ -208,6 +217,7 @@ def attached(steps, *flags, user=None, by="-p"):
             yield target, recorder
 
 
+@needs_exit_records
 def test_threads_born_after_attaching_get_their_own_rows(hits, user):
     with attached(["hit", 999, "wait", 1, "threads", 10], "-e", hits, user=user) as (
         target,
@@ -220,6 +230,7 @@ def test_threads_born_after_attaching_get_their_own_rows(hits, user):
     )
 
 
+@needs_exit_records
 def test_a_thread_that_was_there_at_attach_is_exact_though_its_children_live(hits, user):
     with attached(
         ["wait", 1, "hit", 7, "threads", 2, "sleepers", 1, 50, "hit", 1, "wait", 2],
@@ -271,6 +282,7 @@ def test_no_inherit_counts_only_the_thread_itself(hits):
     assert by_thread() == [("known", 3, "exact")]
 
 
+@needs_exit_records
 def test_a_hundred_attaches_to_a_process_that_churns_threads():
     with background("known", "churners", 2, "wait", 1) as target:
         reach(target)
@@ -300,6 +312,132 @@ def limit(kind, soft, hard):
     return lambda: resource.setrlimit(kind, (soft, hard))
 
 
+@pytest.fixture
+def traced(hits, monkeypatch):
+    """The flags to count hits with ptrace, under which LeakSanitizer cannot work."""
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":detect_leaks=0")
+    return "--ptrace", "-e", f"task-clock,{hits}"
+
+
+def status_of(pid, field):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(line.split()[1] for line in lines if line.startswith(field))
+
+
+@pytest.mark.parametrize("step, count", [("threads", 2000), ("processes", 2000), ("burst", 300)])
+def test_ptrace_makes_thousands_of_short_lives_exact(traced, user, step, count):
+    rec(*traced, "-I", 10, "known", step, count, "hit", 5, user=user)
+    assert by_thread() == sorted(
+        (name, n, "exact") for name, n in (workers(count) | {"known": 5}).items()
+    )
+    sums = "select cpu, name, sum(val) from results group by 1, 2 having sum(val)"
+    assert sql(sums, "--per-thread", "--per-cpu") == sql(sums, "--per-cpu")
+
+
+def test_ptrace_knows_names_and_parents(traced):
+    rec(*traced, "sh", "-c", "known name renamed threads 1 hit 2; :")
+    assert sql(
+        "select t.comm, t.first_comm, p.comm, t.pid = p.pid, t.birth_ns < t.exit_ns from threads t left join threads p on t.parent = p.thread"
+    ) == [
+        ("sh", "sh", None, None, 1),
+        ("renamed", "sh", "sh", 0, 1),
+        ("w0", "renamed", "renamed", 1, 1),
+    ]
+
+
+@pytest.mark.parametrize("script", ["known {}; exit $?", "exec known {}"])
+def test_ptrace_follows_an_exec_from_a_thread(traced, script):
+    rec(*traced, "sh", "-c", script.format("hit 100 exec 0 hit 20 exit 3"), status=3)
+    assert sorted(row[1:] for row in by_thread() if row[1]) == [(23, "exact"), (100, "exact")]
+
+
+def test_ptrace_gives_threads_a_history_that_adds_up(traced, user):
+    rec(*traced, "-I", 10, "known", "spin", 30, "spinner", 200, "spin", 30, user=user)
+    steps = rows("--per-thread", "--ticks", "-e", "task-clock")
+    assert len([row for row in steps if row["comm"] == "spinner"]) >= 10
+    for name, total in counts("--per-comm", "-e", "task-clock", by="comm").items():
+        assert sum(row["count"] for row in steps if row["comm"] == name) == total
+
+
+def test_ptrace_counts_threads_that_are_alive_at_the_end(traced):
+    steps = "hit 4 threads 2 sleepers 3 10 sleep 60000".split()
+    assert "3 threads were still alive" in rec(*traced, "--timeout", 500, "known", *steps).stderr
+    assert [row for row in by_thread() if row[1]] == [
+        ("known", 4, "exact"),
+        *[("sleeper", 10, "lagged")] * 3,
+        ("w0", 1, "exact"),
+        ("w1", 2, "exact"),
+    ]
+
+
+def test_ptrace_lets_go_of_what_outlives_the_command(traced):
+    script = "known churners 2 sleep 20000 >/dev/null 2>&1 & echo $! >> pids; sleep 0.1"
+    # The hook runs while rec does, so the kernel has not done the detaching for us.
+    look = "cat /proc/$(tail -1 pids)/task/*/status >> seen; kill $(tail -1 pids)"
+    rec(*traced, "-r", 3, "--post", look, "sh", "-c", script)
+    lines = [line.split() for line in Path("seen").read_text().splitlines()]
+    assert {line[1] for line in lines if line[0] == "TracerPid:"} == {"0"}
+    assert not {line[1] for line in lines if line[0] == "State:"} & {"t", "T"}
+
+
+def test_ptrace_lets_go_after_a_write_error(traced):
+    script = "sleep 0.3; known threads 50; grep TracerPid /proc/$$/status"
+    result = rec(*traced, "-o", "/dev/full", "sh", "-c", script, status=125)
+    assert result.stdout.split() == ["TracerPid:", "0"]
+
+
+def test_a_traced_command_can_be_stopped_and_continued(traced):
+    script = "echo $$; kill -STOP $$; touch went_on; known hit 7"
+    with recording(*traced, "sh", "-c", script) as recorder:
+        pid = int(recorder.stdout.readline())
+        time.sleep(0.3)
+        assert status_of(pid, "State") in "tT" and not os.path.exists("went_on")
+        os.kill(pid, signal.SIGCONT)
+        finish(recorder)
+    assert counts()["hits"] == 7
+
+
+@pytest.mark.parametrize(
+    "script, status",
+    [
+        ("exit 7", 7),
+        ("kill -TERM $$", 143),
+        ("kill -KILL $$", 137),
+        ("trap 'exit 9' TRAP; kill -TRAP $$", 9),
+        ("known churners 4 sleep 9000 & sleep 0.1; kill -KILL $!; wait $!", 137),
+    ],
+)
+def test_a_traced_command_keeps_its_signals_and_status(traced, script, status):
+    rec(*traced, "sh", "-c", script, status=status, timeout=8)
+
+
+def test_a_traced_command_keeps_its_childrens_times(traced):
+    rec("--ptrace", "-e", "user_time,system_time", "sh", "-c", "known spin 100; :")
+    assert 5e7 < sum(counts().values()) < 5e8
+
+
+def test_ptrace_follows_enable_and_disable(traced):
+    os.mkfifo("ctl")
+    os.mkfifo("ack")
+    say = "echo {} > ctl; read ok < ack".format
+    script = f"known hit 1; {say('enable')}; known hit 20; {say('disable')}; known hit 300"
+    rec(*traced, "-D", -1, "--control", "fifo:ctl,ack", "sh", "-c", script)
+    assert counts()["hits"] == 20
+
+
+def test_ptrace_says_when_descriptors_run_out(traced):
+    most = 100 + 4 * os.cpu_count()
+    few = limit(resource.RLIMIT_NOFILE, most, most)
+    result = rec(*traced, "known", "hit", 3, "sleepers", 100, 1, preexec_fn=few)
+    assert "counts are incomplete" in result.stderr and "counts are incomplete" in rep().stderr
+    assert ("known", 3, "exact") in by_thread()
+
+
+@pytest.mark.parametrize("flag", ["-a", "-C0", "-p1", "-t1", "-i", "--own-cgroup", "--split=cpu"])
+def test_ptrace_is_only_for_the_threads_of_a_command(flag):
+    assert "--ptrace" in rec("--ptrace", flag, "true", status=125).stderr
+
+
 def test_the_soft_descriptor_limit_is_raised():
     rec(
         "--split=cpu",
@@ -319,6 +457,7 @@ def test_too_few_descriptors_mean_a_fallback_or_a_refusal_with_the_numbers():
     assert "open files" in refusal and "is 100" in refusal and not os.path.exists("ran")
 
 
+@needs_exit_records
 def test_too_little_locked_memory_gives_up_threads_before_cpus():
     how = dict(user=NOBODY if IS_ROOT else None, preexec_fn=limit(resource.RLIMIT_MEMLOCK, 0, 0))
     events = ",".join(["page-faults"] * 60)
