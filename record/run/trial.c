@@ -40,7 +40,7 @@ static bool watch_rings(const struct trial *trial, const struct root *root)
 {
 	bool is_watched = true;
 	vec_each (counter, &root->counters) {
-		if (counter->rings && counter == root->counters.at)
+		if (counter->rings && counter->rings[0].page && counter == root->counters.at)
 			is_watched &= watch(trial, counter->fds[0], WAKE_RING, EPOLLIN | EPOLLET);
 		if (counter->fd_count > counter->counted)
 			is_watched &= watch(trial, counter->fds[counter->counted], WAKE_RING,
@@ -67,8 +67,10 @@ static bool watch_targets(struct trial *trial)
 				continue;
 			/* A mapped event hangs up when its task exits. An unmapped one always does.
 			 */
-			is_watched &=
-				!root->watch.page || watch(trial, root->watch_fd, WAKE_TARGET, 0);
+			if (root->watch.page)
+				is_watched &= watch(trial, root->watch_fd, WAKE_TARGET, 0);
+			else
+				vec_push(&trial->unwatched, root);
 			trial->targets_alive++;
 			break;
 		}
@@ -79,6 +81,8 @@ static bool watch_targets(struct trial *trial)
 struct error *trial_prepare(struct trial *trial)
 {
 	const struct control *control = trial->control;
+	if (trial->meter.layout->is_traced)
+		TRY(child_trace(&trial->child));
 	trial->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (trial->epoll_fd < 0 || !watch(trial, trial->process->signal_fd, WAKE_SIGNAL, EPOLLIN) ||
 	    !watch(trial, control->listener, WAKE_CONNECTION, EPOLLIN) || !watch_targets(trial))
@@ -169,6 +173,9 @@ static void take_signals(struct trial *trial)
 {
 	bool had_child = trial->child.pid;
 	child_take_signals(&trial->child, trial->process);
+	struct tracee_report death;
+	if (trial->child.is_traced && tracer_serve(&trial->meter.tracer, &death))
+		child_take_death(&trial->child, &death);
 	if (had_child && !trial->child.pid)
 		trial->ending = ENDING_COMMAND;
 	else if (trial->process->stop_signal)
@@ -251,8 +258,30 @@ static void take_due_tick(struct trial *trial, uint64_t now)
 		meter_tick(meter);
 }
 
+static bool has_exited(const struct root *root)
+{
+	SCOPED(pool) pool = { 0 };
+	const char *path = pool_printf(&pool, "/proc/%u/task/%u/stat", root->pid, root->tid);
+	const char *stat = file_text(&pool, "%s", path);
+	if (!stat)
+		return access(path, F_OK) != 0;
+	const char *name_end = strrchr(stat, ')');
+	return !name_end || strncmp(name_end, ") Z", 3) == 0;
+}
+
+static void poll_unwatched(struct trial *trial)
+{
+	/* The recording ends only when all have gone, so one that lives is answer enough. */
+	while (trial->unwatched.count &&
+	       has_exited(trial->unwatched.at[trial->unwatched.count - 1])) {
+		trial->unwatched.count--;
+		trial->targets_alive--;
+	}
+}
+
 static void take_due_work(struct trial *trial)
 {
+	poll_unwatched(trial);
 	uint64_t now = meter_now(&trial->meter), flush_ns = trial->settings->flush_ns;
 	if (now >= trial->stop_ns ||
 	    (target_attaches(&trial->settings->target) && !trial->targets_alive)) {
@@ -298,6 +327,7 @@ void trial_run(struct trial *trial, struct spool *spool)
 			take_due_work(trial);
 	}
 	meter_stop(&trial->meter, &child->outcome);
+	child_stop_tracing(child);
 	if (child->pid && trial->ending != ENDING_WRITE_ERROR) {
 		kill(child->pid, SIGTERM);
 		child_wait(child, trial->process, clock_now() + GRACE_NS);
@@ -311,6 +341,7 @@ void trial_clear(struct trial *trial)
 	vec_each (fd, &trial->own_fds)
 		close_fd(fd);
 	vec_free(&trial->own_fds);
+	vec_free(&trial->unwatched);
 	if (trial->epoll_fd > 0)
 		close_fd(&trial->epoll_fd);
 	meter_clear(&trial->meter);

@@ -41,24 +41,28 @@ def guest():
     def boot(script, machine):
         for program in programs:
             shutil.copy(build / program, ".")
-        return run(
+        result = run(
             GUEST,
             "run",
             ".",
             f"set -e; export PATH=$PWD:$PATH; {script}",
             env=os.environ | machine | {"GUEST_TIMEOUT": "280"},
             stdin=-3,
-        ).stdout
+            status=None,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
 
     return boot
 
 
 def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
-    guest(
+    log = guest(
         # With the same environment, since the loader's work depends on it.
         "W='known loop 1000000'; rec -e instructions:u $W; RECREP_CONTROL=@recrep-0123456789abcdef perf stat -x, -o perf.csv -e instructions:u $W;"
-        "rec -o threads.dat -e '{instructions:u,cycles:u},page-faults' sh -c 'known name small loop 1000000 & known name large loop 3000000; wait';"
-        f"rec -o mux.dat -e {MANY} sh -c 'known name long loop 100000000; :'; rec -o weak.dat -e '{{{MANY}}}:W' known loop 50000000",
+        "E='-e {instructions:u,cycles:u},page-faults'; W='known name small loop 1000000 & known name large loop 3000000; wait';"
+        'rec -o default.dat $E sh -c "$W"; rec --ptrace -o threads.dat $E sh -c "$W";'
+        f"rec --per-thread -o mux.dat -e {MANY} sh -c 'known name long loop 100000000; :'; rec -o weak.dat -e '{{{MANY}}}:W' known loop 50000000",
         ONE_CPU,
     )
     theirs = int(re.search(r"^(\d+),,instructions:u", Path("perf.csv").read_text(), re.M)[1])
@@ -70,16 +74,42 @@ def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
     by_name = counts("threads.dat", "--per-comm", "-e", "instructions:u", by="comm")
     assert by_name["large"] - by_name["small"] == pytest.approx(4000000, abs=20000)
     assert sum(by_name.values()) == counts("threads.dat")["instructions:u"]
+    # This kernel has no exit records, so without ptrace only the total is known.
+    assert log.count("rec --ptrace gets them") == 1 and "lost" not in log and "alive" not in log
+    untraced = rows("default.dat", "--per-comm", "-e", "instructions:u")
+    assert {row["comm"]: row["state"] for row in untraced if row["comm"] != "other"} == {
+        name: "lagged" for name in ("sh", "small", "large")
+    }
+    assert [row["count"] for row in untraced if row["comm"] == "other"] == [
+        pytest.approx(sum(by_name.values()), rel=0.01)
+    ]
     estimates = [row for row in rows("mux.dat", "--per-comm") if row["comm"] == "long"]
     assert {row["state"] for row in estimates + rows("weak.dat")} == {"scaled"}
     assert [row["count"] for row in estimates] == [pytest.approx(2e8, rel=0.03)] * 12
+
+
+def test_attaching_without_exit_records_keeps_totals_and_names(guest):
+    log = guest(
+        "attach() { rm -f go; mkfifo go; known wait 1 $2 <> go & "
+        "rec -o $1 -e instructions:u -p $! & while [ ! -s $1 ]; do sleep 0.1; done; echo > go; wait; };"
+        "attach alone.dat 'loop 1000000'; attach forks.dat 'threads 3 loop 1000000'",
+        ONE_CPU,
+    )
+    assert log.count("rec --ptrace gets them") == 1 and "lost" not in log
+    assert [(row["count"], row["state"]) for row in rows("alone.dat", "--per-thread")] == [
+        (pytest.approx(2e6, rel=0.02), "exact")
+    ]
+    by_name = counts("forks.dat", "--per-comm", by="comm")
+    assert set(by_name) == {"known", "w0", "w1", "w2", "other"}
+    assert by_name["other"] == pytest.approx(2e6, rel=0.05)
 
 
 def test_regions_are_read_through_the_page(guest):
     log = guest(
         "sysctl -w kernel.perf_user_access=1; rec --self-test; plain_reads 0 1 2;"
         "W='known begin loop loop 1000000 end'; rec --regions -I 0 -e instructions:u $W;"
-        "for n in 1 1000; do perf stat -x, -e syscalls:sys_enter_read -o reads$n rec -q -o /dev/null --regions -I 0 -e instructions:u known empty-regions $n; done;"
+        # perf stat takes a bare "rec" for its own subcommand, record.
+        "for n in 1 1000; do perf stat -x, -e syscalls:sys_enter_read -o reads$n ./rec -q -o /dev/null --regions -I 0 -e instructions:u known empty-regions $n; done;"
         f"rec --regions -o mux.dat -e {MANY} known begin loop loop 100000000 end",
         ONE_CPU,
     )
