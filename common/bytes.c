@@ -66,7 +66,7 @@ uint64_t cursor_fixed(struct cursor *cursor, size_t size)
 	return le64toh(little);
 }
 
-uint64_t cursor_varint(struct cursor *cursor)
+uint64_t cursor_long_varint(struct cursor *cursor)
 {
 	uint64_t value = 0;
 	size_t most = MIN(cursor_left(cursor), 10);

@@ -74,6 +74,11 @@ const uint8_t *cursor_take(struct cursor *cursor, uint64_t size);
 /* The same as a cursor of its own, which has failed already if they are not all there. */
 struct cursor cursor_slice(struct cursor *cursor, uint64_t size);
 uint64_t cursor_fixed(struct cursor *cursor, size_t size);
-uint64_t cursor_varint(struct cursor *cursor);
+uint64_t cursor_long_varint(struct cursor *cursor);
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+	bool is_short = cursor_left(cursor) && cursor->data[cursor->pos] < 0x80;
+	return is_short ? cursor->data[cursor->pos++] : cursor_long_varint(cursor);
+}
 /* The text in the next @size bytes, up to any NUL. Never NULL. */
 const char *cursor_text(struct cursor *cursor, uint64_t size, struct pool *pool);

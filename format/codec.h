@@ -18,7 +18,7 @@ struct packed_column {
 	uint32_t count;
 	uint32_t distance; /* How many columns back its reference is; 0 for none. */
 	uint8_t planes;
-	bool is_level, is_wanted;
+	bool is_level, is_wanted, rises;
 	uint64_t first, bias;
 };
 
@@ -44,4 +44,9 @@ void codec_clear(struct codec *codec);
 /* For the encoder and the decoder: lists the columns of @ticks in the order of the file. */
 void codec_list_columns(struct codec *codec, const struct ticks *ticks,
 			struct column_filter filter);
-enum { COLUMN_IS_LEVEL = 0x10, COLUMN_HAS_REFERENCE = 0x20, COLUMN_PLANES_MASK = 0x0f };
+enum {
+	COLUMN_IS_LEVEL = 0x10,
+	COLUMN_HAS_REFERENCE = 0x20,
+	COLUMN_RISES = 0x40,
+	COLUMN_PLANES_MASK = 0x0f
+};

@@ -40,6 +40,7 @@ static bool get_description(struct cursor *in, struct packed_column *column, siz
 	uint64_t distance = *mode & COLUMN_HAS_REFERENCE ? cursor_varint(in) : 0;
 	column->planes = *mode & COLUMN_PLANES_MASK;
 	column->is_level = *mode & COLUMN_IS_LEVEL;
+	column->rises = *mode & COLUMN_RISES;
 	column->distance = (uint32_t)distance;
 	column->first = unzigzag(cursor_varint(in));
 	column->bias = column->count > 1 ? unzigzag(cursor_varint(in)) : 0;
@@ -77,11 +78,18 @@ VECTORIZED static void unpack(const struct packed_column *column, const uint8_t 
 	uint64_t *restrict values = column->values;
 	const uint64_t bias = column->bias;
 	const size_t count = column->count;
+	const uint64_t *restrict reference =
+		column->distance ? (column - column->distance)->values : NULL;
 	uint64_t sum = values[0] = column->first;
 
+	if (column->planes == 0 && reference && !column->is_level) {
+		for (size_t i = 0; i < count; i++, sum += bias)
+			values[i] = sum + reference[i];
+		return;
+	}
 	if (column->planes == 0) {
 		for (size_t i = 1; i < count; i++)
-			values[i] = column->is_level ? bias : (sum += bias);
+			values[i] = bias;
 	} else if (column->planes == 1) {
 		gather(values + 1, plane, 1, count - 1, bias);
 	} else if (column->planes == 2) {
@@ -91,13 +99,21 @@ VECTORIZED static void unpack(const struct packed_column *column, const uint8_t 
 	} else {
 		gather_wide(values + 1, plane, column->planes, count - 1, bias);
 	}
-	if (column->planes && !column->is_level)
+	if (!column->is_level)
 		for (size_t i = 1; i < count; i++)
 			values[i] = sum += values[i];
-	if (column->distance) {
-		const uint64_t *restrict reference = (column - column->distance)->values;
-		for (size_t i = 0; i < count; i++)
-			values[i] += reference[i];
+	for (size_t i = 0; reference && i < count; i++)
+		values[i] += reference[i];
+}
+
+static void note_rising_tracks(const struct codec *codec, struct ticks *ticks)
+{
+	const struct packed_column *column = codec->columns.at + TICK_COLUMNS;
+	vec_each (track, &ticks->tracks) {
+		column += track->ticks != NULL;
+		track->rises = true;
+		for (uint32_t i = 0; i < track->width; i++, column++)
+			track->rises &= column->rises || !column->is_wanted;
 	}
 }
 
@@ -141,5 +157,6 @@ struct error *codec_decode(struct codec *codec, struct cursor in, const struct r
 		for (int p = 0; p < column->planes; p++)
 			plane[p] += column->count - 1;
 	}
+	note_rising_tracks(codec, ticks);
 	return ticks_are_in_order(ticks) ? NULL : malformed();
 }

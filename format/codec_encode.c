@@ -124,8 +124,10 @@ VECTORIZED static void put_planes(struct codec *codec, struct packed_column *col
 static void put_description(struct buffer *out, const struct packed_column *column)
 {
 	const uint64_t *reference = reference_of(column, column->distance);
-	buffer_byte(out, (uint8_t)(column->planes | (column->is_level ? COLUMN_IS_LEVEL : 0) |
-				   (reference ? COLUMN_HAS_REFERENCE : 0)));
+	buffer_byte(out,
+		    (uint8_t)(column->planes | (column->is_level ? COLUMN_IS_LEVEL : 0) |
+			      (reference ? COLUMN_HAS_REFERENCE : 0) |
+			      (column_falls(column->values, column->count) ? 0 : COLUMN_RISES)));
 	if (reference)
 		buffer_varint(out, column->distance);
 	buffer_varint(out, zigzag(column->values[0] - (reference ? reference[0] : 0)));

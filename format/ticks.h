@@ -14,6 +14,7 @@ enum tick_column {
 /* The reads of one series within a block. */
 struct track {
 	uint32_t series, width, count;
+	bool rises;	  /* It is known that no column goes backwards within the block. */
 	uint64_t *ticks;  /* The tick of each read, ascending; NULL if every tick has one. */
 	uint64_t *values; /* @width columns of @count cumulative values. */
 };

@@ -16,8 +16,10 @@ struct counter_key {
 
 struct counter {
 	struct counter_key key;
-	uint64_t *values; /* READ_WIDTH columns, and the tick of each read; @capacity of each. */
+	uint64_t *values; /* READ_WIDTH columns, and once a round has left it out, the tick of each
+			     read. */
 	uint32_t count;
+	uint32_t next_tick; /* The one after that of its last read in this block. */
 };
 
 struct perfdata_reader {
@@ -130,11 +132,19 @@ static struct error *add_counter(struct perfdata_reader *reader, struct counter_
 static inline void store_read(struct counter *counter, size_t capacity, uint32_t tick,
 			      const uint8_t *record)
 {
-	uint64_t *read = counter->values + counter->count++;
+	uint64_t *read = counter->values + counter->count,
+		 *ticks = counter->values + READ_WIDTH * capacity;
+	if (counter->count != tick) {
+		for (uint32_t i = 0; counter->next_tick == counter->count && i < counter->count;
+		     i++)
+			ticks[i] = i;
+		ticks[counter->count] = tick;
+	}
+	counter->count++;
+	counter->next_tick = tick + 1;
 	read[COLUMN_VAL * capacity] = word_at(record, 3);
 	read[COLUMN_ENA * capacity] = word_at(record, 4);
 	read[COLUMN_RUN * capacity] = word_at(record, 5);
-	read[READ_WIDTH * capacity] = tick;
 }
 
 /* The fast path: buffered STAT records that come in the order of the last round. */
@@ -162,8 +172,7 @@ static void take_expected_reads(struct perfdata_reader *reader)
 
 static bool was_read_this_round(const struct perfdata_reader *reader, const struct counter *counter)
 {
-	const uint64_t *ticks = counter->values + (size_t)READ_WIDTH * reader->capacity;
-	return counter->count && ticks[counter->count - 1] == reader->tick_count;
+	return counter->next_tick == reader->tick_count + 1;
 }
 
 static struct error *take_read(struct perfdata_reader *reader, struct cursor record)
@@ -177,7 +186,8 @@ static struct error *take_read(struct perfdata_reader *reader, struct cursor rec
 		TRY(add_counter(reader, key));
 	}
 	struct counter *counter = &reader->counters.at[index];
-	counter->count -= was_read_this_round(reader, counter);
+	if (was_read_this_round(reader, counter))
+		return error_new(ERROR_CORRUPT, "a counter is read twice in one round");
 	store_read(counter, reader->capacity, reader->tick_count, record.data);
 	/* Never backwards, so the fast path meets only counters with no read in this round. */
 	reader->next_counter = MAX(reader->next_counter, index + 1);
@@ -208,6 +218,9 @@ static void publish(struct perfdata_reader *reader)
 	vec_each (counter, &reader->counters) {
 		/* Reads after the last round have no time. */
 		size_t count = counter->count - was_read_this_round(reader, counter);
+		for (size_t i = 0;
+		     counter->next_tick == counter->count && count < ticks->count && i < count; i++)
+			counter->values[(size_t)READ_WIDTH * reader->capacity + i] = i;
 		for (size_t column = 1; count < reader->capacity && column <= READ_WIDTH; column++)
 			memmove(counter->values + column * count,
 				counter->values + column * reader->capacity,
@@ -221,7 +234,7 @@ static void publish(struct perfdata_reader *reader)
 				   .ticks = count < ticks->count
 						    ? counter->values + READ_WIDTH * count
 						    : NULL });
-		counter->count = 0;
+		counter->count = counter->next_tick = 0;
 	}
 	reader->holds_ticks = ticks->count > 0;
 	reader->tick_count = 0;
@@ -251,7 +264,7 @@ static struct error *read_block(struct perfdata_reader *reader)
 
 static uint32_t ticks_per_block(const struct perfdata_reader *reader)
 {
-	enum { CACHED_READS = 1 << 15, STORED_READS = 1 << 18, MOST_TICKS = 1000 };
+	enum { CACHED_READS = 1 << 16, STORED_READS = 1 << 18, MOST_TICKS = 1000 };
 	size_t reads = reader->source.options.long_blocks ? STORED_READS : CACHED_READS;
 	if (reader->source.options.follow)
 		return 1;

@@ -25,7 +25,8 @@ static bool is_packable(const struct plan *plan, const struct planned *planned)
 	const struct planned *first =
 		planned->event.group == NONE ? planned : &plan->events.at[planned->event.group];
 	const struct planned *end = plan->events.at + plan->events.count;
-	bool is_free = !first->event.attr.perf.pinned && !first->event.attr.perf.exclusive;
+	bool is_free = !first->cpus.count && !first->event.attr.perf.pinned &&
+		       !first->event.attr.perf.exclusive;
 	for (const struct planned *member = first;
 	     member < end && (member == first || (member->event.group != NONE &&
 						  member->event.group == planned->event.group));

@@ -35,8 +35,9 @@ void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 		for (uint32_t i = 0; i < series->count; i++) {
 			const struct cell_column *column = &cells->columns.at[series->first + i];
 			const uint64_t *values = track_column(track, column->column);
-			series->falls |= !column->is_level && (values[0] < column->last ||
-							       column_falls(values, track->count));
+			series->falls |= !column->is_level &&
+					 (values[0] < column->last ||
+					  (!track->rises && column_falls(values, track->count)));
 		}
 	}
 }
@@ -97,6 +98,16 @@ static void advance_column(struct cell_column *column, const uint64_t *values,
 	column->last = last;
 }
 
+/* The same for cuts at reads in a row, the first of which is values[0]. */
+static inline void advance_by_steps(struct cell_column *column, const uint64_t *restrict values,
+				    uint32_t count, uint64_t *restrict deltas)
+{
+	deltas[0] = values[0] - column->base;
+	for (size_t cut = 1; cut < count; cut++)
+		deltas[cut] = values[cut] - values[cut - 1];
+	column->base = column->last = values[count - 1];
+}
+
 static void count_reads(struct cells *cells, const struct series_cells *series,
 			const struct cut *cuts)
 {
@@ -109,13 +120,16 @@ static void count_reads(struct cells *cells, const struct series_cells *series,
 	}
 }
 
-void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
+VECTORIZED void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
 {
 	cells->cuts = count;
 	vec_reserve(&cells->deltas, cells->columns.count * count);
 	vec_reset(&cells->lost, cells->series.count * count);
 	vec_reserve(&cells->reads_before, count);
 	bool counted_dense = false; /* Every track with no absent reads has the same answer. */
+	bool is_every_tick = cuts[0].ticks;
+	for (uint32_t cut = 1; cut < count; cut++)
+		is_every_tick &= cuts[cut].ticks == cuts[0].ticks + cut;
 	vec_each (series, &cells->series) {
 		bool is_dense = series->track && !series->track->ticks;
 		if (!is_dense || !counted_dense)
@@ -125,11 +139,16 @@ void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
 			advance_with_care(cells, vec_index(&cells->series, series), cuts);
 			continue;
 		}
-		for (uint32_t i = series->first; i < series->first + series->count; i++)
-			advance_column(&cells->columns.at[i],
-				       track_column(series->track, cells->columns.at[i].column),
-				       cells->reads_before.at, count,
-				       cells->deltas.at + (size_t)i * count);
+		for (uint32_t i = series->first; i < series->first + series->count; i++) {
+			struct cell_column *column = &cells->columns.at[i];
+			const uint64_t *values = track_column(series->track, column->column);
+			uint64_t *deltas = cells->deltas.at + (size_t)i * count;
+			if (is_dense && is_every_tick && !column->is_level)
+				advance_by_steps(column, values + cuts[0].ticks - 1, count, deltas);
+			else
+				advance_column(column, values, cells->reads_before.at, count,
+					       deltas);
+		}
 		series->next_read = cells->reads_before.at[count - 1];
 	}
 }

@@ -103,7 +103,7 @@ static bool enter_phase(struct summer *summer, uint64_t time_ns)
 /* Sums as many cuts at once as stay in the cache. */
 static void sum_batch(struct summer *summer)
 {
-	enum { BATCH_BYTES = 1 << 20 };
+	enum { BATCH_BYTES = 2 << 20 };
 	if (summer->planned_series != summer->cells.active)
 		plan_sums(summer);
 	size_t bytes_per_cut = summer->cells.columns.count * sizeof(uint64_t) +

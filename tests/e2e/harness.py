@@ -77,6 +77,8 @@ def metrics(*args, **how):
 
 def blocks_in(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
 @functools.cache
 def has_exit_records():
     """Linux 6.19 and later report the totals of exiting threads; a few before have the fix too."""

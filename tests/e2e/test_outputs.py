@@ -355,7 +355,9 @@ def clickhouse():
 @needs_program("clickhouse-server")
 def test_clickhouse_takes_three_hosts_as_the_manual_says(fleet):
     table, question = blocks_in("docs/exports.md", "sql")
-    (load,) = [block for block in blocks_in("docs/exports.md", "sh") if "clickhouse-client" in block]
+    (load,) = [
+        block for block in blocks_in("docs/exports.md", "sh") if "clickhouse-client" in block
+    ]
     with clickhouse() as (port, ask):
         ask(table)
         for path in fleet:

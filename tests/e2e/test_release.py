@@ -5,7 +5,17 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, blocks_in, counts, needs_counters, needs_plain_build, needs_program, rec, run
+from harness import (
+    BUILD,
+    ROOT,
+    blocks_in,
+    counts,
+    needs_counters,
+    needs_plain_build,
+    needs_program,
+    rec,
+    run,
+)
 
 pytestmark = [needs_counters, needs_plain_build]
 
@@ -32,7 +42,9 @@ def test_the_readme_and_the_tutorial_run_as_written(prefix):
 def test_the_library_serves_c_and_cxx_through_pkg_config(prefix):
     (pc,) = prefix.rglob("recrep.pc")
     env = os.environ | {"PKG_CONFIG_PATH": pc.parent, "LD_LIBRARY_PATH": pc.parents[1]}
-    flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "recrep", env=env).stdout.split()
+    flags = run(
+        "pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "recrep", env=env
+    ).stdout.split()
     Path("a.c").write_text(blocks_in("docs/regions.md", "c")[0])
     Path("a.cpp").write_text('#include <recrep.h>\nint main() { recrep::region name("parse"); }\n')
     for compiler, source in ("gcc", "a.c"), ("g++", "a.cpp"):
@@ -50,7 +62,9 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
     assert helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
     assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
     script = f". {prefix}/share/bash-completion/completions/{program}; _recrep {program} --t {program}; echo ${{COMPREPLY[@]}}"
-    assert set(run("bash", "-c", script).stdout.split()) == {flag for flag in helped if flag.startswith("--t")}
+    assert set(run("bash", "-c", script).stdout.split()) == {
+        flag for flag in helped if flag.startswith("--t")
+    }
     assert not shutil.which("scdoc") or (prefix / f"share/man/man1/{program}.1").exists()
 
 
