@@ -90,8 +90,8 @@ def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
 
 def test_attaching_without_exit_records_keeps_totals_and_names(guest):
     log = guest(
-        "attach() { rm -f go; mkfifo go; known wait 1 $2 <> go & "
-        "rec -o $1 -e instructions:u -p $! & while [ ! -s $1 ]; do sleep 0.1; done; echo > go; wait; };"
+        "await() { while [ ! -s $1 ]; do sleep 0.1; done; echo; };"
+        "attach() { await $1 | known wait 1 $2 > $1.ready & await $1.ready; rec -o $1 -e instructions:u -p $!; };"
         "attach alone.dat 'loop 1000000'; attach forks.dat 'threads 3 loop 1000000'",
         ONE_CPU,
     )

@@ -27,6 +27,7 @@ from harness import (
     rep,
     resume,
     rows,
+    run,
     sql,
     wait_for,
 )
@@ -70,6 +71,15 @@ def test_grandchildren_are_exact_too(hits, user):
     assert counts("--per-comm", "-e", "hits", by="comm") == {
         name: 3 * n for name, n in workers(300).items()
     } | {"sh": 0, "known": 0}
+
+
+@needs_exit_records
+@needs_program("setarch")
+def test_exit_records_are_found_by_trying_where_the_version_says_nothing(hits):
+    old_version = ["setarch", os.uname().machine, "--uname-2.6"]
+    result = run(*old_version, "rec", "-I", 0, "-e", hits, "known", "threads", 20)
+    assert "--ptrace" not in result.stderr
+    assert counts("--per-comm", by="comm") == workers(20) | {"known": 0}
 
 
 @needs_exit_records
