@@ -264,7 +264,7 @@ static struct error *read_block(struct perfdata_reader *reader)
 
 static uint32_t ticks_per_block(const struct perfdata_reader *reader)
 {
-	enum { CACHED_READS = 1 << 16, STORED_READS = 1 << 18, MOST_TICKS = 1000 };
+	enum { CACHED_READS = 1 << 15, STORED_READS = 1 << 16, MOST_TICKS = 1000 };
 	size_t reads = reader->source.options.long_blocks ? STORED_READS : CACHED_READS;
 	if (reader->source.options.follow)
 		return 1;

@@ -136,6 +136,7 @@ def test_a_tick_is_one_read_for_each_cpu_and_the_recorder_never_migrates():
         "-o",
         "trace",
         "rec",
+        "-q",
         "-a",
         "-e",
         events,
