@@ -3,6 +3,7 @@
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(fmt, first) __attribute__((format(printf, fmt, first)))
+#define NEVER_NULL __attribute__((returns_nonnull))
 #define UNUSED __attribute__((unused))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -16,6 +17,13 @@
 		__auto_type taken_ = (pointer);                                                    \
 		(pointer) = NULL;                                                                  \
 		taken_;                                                                            \
+	})
+
+#define SWAP(a, b)                                                                                 \
+	({                                                                                         \
+		__auto_type swapped_ = (a);                                                        \
+		(a) = (b);                                                                         \
+		(void)((b) = swapped_);                                                            \
 	})
 
 /* Builds a hot loop twice; the loader picks the copy that suits the CPU. */

@@ -17,9 +17,10 @@ struct error {
 	char *message;
 };
 
-MUST_CHECK PRINTF(2, 3) struct error *error_new(enum error_kind kind, const char *fmt, ...);
+MUST_CHECK NEVER_NULL PRINTF(2, 3) struct error *error_new(enum error_kind kind, const char *fmt,
+							   ...);
 /* An ERROR_OS from errno: "what we tried: what the system said". */
-MUST_CHECK PRINTF(1, 2) struct error *error_os(const char *fmt, ...);
+MUST_CHECK NEVER_NULL PRINTF(1, 2) struct error *error_os(const char *fmt, ...);
 /* These take ownership of @cause and add to its message. NULL passes through. */
 MUST_CHECK PRINTF(2, 3) struct error *error_wrap(struct error *cause, const char *fmt, ...);
 MUST_CHECK PRINTF(2, 3) struct error *error_hint(struct error *cause, const char *fmt, ...);

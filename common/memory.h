@@ -12,9 +12,9 @@
 #include "common/compiler.h"
 
 /* Input is bounded before it is allocated for, so these abort when memory runs out. */
-void *xcalloc(size_t count, size_t size);
-char *xstrdup(const char *text);
-char *xstrndup(const char *text, size_t length);
+NEVER_NULL void *xcalloc(size_t count, size_t size);
+NEVER_NULL char *xstrdup(const char *text);
+NEVER_NULL char *xstrndup(const char *text, size_t length);
 PRINTF(1, 2) char *xasprintf(const char *fmt, ...);
 PRINTF(1, 0) char *xvasprintf(const char *fmt, va_list args);
 /* In a printf-like function: its formatted arguments, for the caller to free. */
@@ -36,7 +36,7 @@ void free_pointer(void *address_of_pointer);
 		__VA_ARGS__ *at;                                                                   \
 		size_t count, capacity;                                                            \
 	}
-void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+NEVER_NULL void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define vec_reserve(vec, wanted)                                                                   \
 	((void)((!(vec)->at || (wanted) > (vec)->capacity) &&                                      \
 		((vec)->at = vec_grow((vec)->at, &(vec)->capacity, wanted, sizeof(*(vec)->at)))))

@@ -17,7 +17,7 @@ _recrep() {
 	rep:--format) _recrep_offer "table csv json" "$word" ;;
 	*)
 		if [[ $word == -* ]]; then
-			_recrep_offer "$("$program" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)" "$word"
+			_recrep_offer "$("$program" --help | sed /^Examples/q | grep -oE -- '--[a-z][a-z-]+' | sort -u)" "$word"
 		elif [[ ${program##*/} == rec && $previous != -o && $word != */* ]]; then
 			mapfile -t COMPREPLY < <(compgen -c -- "$word")
 		fi ;;

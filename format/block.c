@@ -70,6 +70,16 @@ bool block_header_get(const uint8_t *bytes, struct block_header *ret)
 	return !in.failed;
 }
 
+bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,
+		      struct buffer *payload)
+{
+	*zstd = *zstd ?: ZSTD_createDCtx();
+	vec_reserve(payload, header->raw_size);
+	size_t size = ZSTD_decompressDCtx(*zstd, payload->at, header->raw_size, frame,
+					  header->stored_size);
+	return !ZSTD_isError(size) && size == header->raw_size;
+}
+
 struct error *block_check_flags(uint32_t incompatible_flags)
 {
 	if (!incompatible_flags)

@@ -1,6 +1,8 @@
 /* The frame of a file: its header, and the header of each block. docs/format.md has the bytes. */
 #pragma once
 
+#include <zstd.h>
+
 #include "common/bytes.h"
 #include "common/error.h"
 
@@ -53,5 +55,8 @@ void file_header_put(struct buffer *out, const struct file_header *header);
 bool file_header_get(const uint8_t *bytes, struct file_header *ret);
 bool block_header_get(const uint8_t *bytes, struct block_header *ret);
 void block_header_store(uint8_t *bytes, const struct block_header *header);
+/* Puts header->raw_size bytes at the start of @payload. False if @frame fails its checksum. */
+bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,
+		      struct buffer *payload);
 /* ERROR_TOO_NEW if any of these incompatible features is unknown to us. */
 MUST_CHECK struct error *block_check_flags(uint32_t incompatible_flags);

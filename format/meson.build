@@ -5,6 +5,7 @@ format_sources = files(
   'codec_encode.c',
   'definitions.c',
   'input.c',
+  'lookahead.c',
   'model.c',
   'origin.c',
   'perfdata/features.c',
@@ -21,5 +22,5 @@ format_sources = files(
 )
 format = declare_dependency(
   link_with: static_library('format', format_sources, dependencies: [common, zlib, zstd]),
-  dependencies: common,
+  dependencies: [common, threads],
 )

@@ -1,12 +1,14 @@
 /* The source for our own files: turns intact blocks into recordings and items. */
 #include "common/clock.h"
 #include "format/definitions.h"
+#include "format/lookahead.h"
 #include "format/scanner.h"
 
 struct reader {
 	struct source source;
 	struct scanner scanner;
 	struct codec codec;
+	struct lookahead ahead;
 	uint32_t recording;
 	bool has_recording, has_ended, has_ticks;
 	bool holds_baseline; /* source.ticks is where a recording resumes, not yet handed out. */
@@ -64,16 +66,16 @@ static struct error *get_records(struct source *source, struct cursor in)
 	return in.failed ? error_new(ERROR_CORRUPT, "a record is cut short") : NULL;
 }
 
-/* Sets *is_new unless these ticks only repeat the last one that was handed out. */
-static struct error *get_ticks(struct reader *reader, struct cursor in, bool *is_new)
+/* Sets *item unless source.ticks only repeats the last tick that was handed out. */
+static struct error *take_ticks(struct reader *reader, enum item *item)
 {
 	struct source *source = &reader->source;
-	TRY(codec_decode(&reader->codec, in, &source->recording, source->filter, &source->ticks));
 	uint64_t first = source->ticks.column[TICK_TIME][0];
 	if (first < source->last_tick_ns)
 		return error_new(ERROR_CORRUPT, "time goes backwards");
-	*is_new = reader->scanner.block.type == BLOCK_TICKS || !reader->has_ticks ||
-		  first > source->last_tick_ns;
+	if (reader->scanner.block.type == BLOCK_TICKS || !reader->has_ticks ||
+	    first > source->last_tick_ns)
+		*item = ITEM_TICKS;
 	reader->has_ticks = true;
 	vec_each (damage, &source->damage)
 		if (damage->to_ns == TIME_NEVER && damage->recording == reader->recording)
@@ -89,17 +91,18 @@ static struct error *get_block(struct reader *reader, uint32_t type, enum item *
 			   (type == BLOCK_TICKS && source->options.skip_ticks);
 	if (is_unwanted || type < BLOCK_DEFINITIONS || type >= BLOCK_TAIL)
 		return NULL;
+	if (lookahead_take(&reader->ahead))
+		return take_ticks(reader, item);
 	struct cursor in;
-	bool is_new = false;
 	TRY(scanner_payload(&reader->scanner, &in));
 	switch (type) {
 	case BLOCK_DEFINITIONS:
 		return definitions_get(in, &source->recording, false);
 	case BLOCK_TICKS:
 	case BLOCK_STANDING:
-		TRY(get_ticks(reader, in, &is_new));
-		*item = is_new ? ITEM_TICKS : *item;
-		return NULL;
+		TRY(codec_decode(&reader->codec, in, &source->recording, source->filter,
+				 &source->ticks));
+		return take_ticks(reader, item);
 	case BLOCK_PARTS:
 	case BLOCK_NOTES:
 		TRY(get_records(source, in));
@@ -170,7 +173,7 @@ static struct error *reader_next_recording(struct source *source, bool *found)
 {
 	struct reader *reader = (struct reader *)source;
 	reader->scanner.source = source;
-	reader->has_recording = false;
+	reader->has_recording = reader->ahead.is_decoded = false;
 	for (const struct block_header *block; !*found;) {
 		TRY(scanner_peek(&reader->scanner, &block));
 		if (!block)
@@ -197,11 +200,17 @@ static void reader_skip_to(struct source *source, uint64_t time_ns, uint32_t sto
 		scanner_skip_to(&reader->scanner, time_ns, stop_flags);
 }
 
+static void reader_read_ahead(struct source *source)
+{
+	lookahead_start(&((struct reader *)source)->ahead, source);
+}
+
 static void reader_clear(struct source *source)
 {
 	struct reader *reader = (struct reader *)source;
 	scanner_clear(&reader->scanner);
 	codec_clear(&reader->codec);
+	lookahead_clear(&reader->ahead);
 }
 
 const struct source_ops recrep_source_ops = {
@@ -210,5 +219,6 @@ const struct source_ops recrep_source_ops = {
 	.next_recording = reader_next_recording,
 	.next = reader_next,
 	.skip_to = reader_skip_to,
+	.read_ahead = reader_read_ahead,
 	.clear = reader_clear,
 };

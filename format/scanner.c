@@ -116,12 +116,7 @@ struct error *scanner_peek(struct scanner *scanner, const struct block_header **
 static bool decompress(struct scanner *scanner, const struct block_header *block,
 		       const uint8_t *frame)
 {
-	if (!scanner->zstd)
-		scanner->zstd = ZSTD_createDCtx();
-	vec_reserve(&scanner->payload, block->raw_size);
-	size_t size = ZSTD_decompressDCtx(scanner->zstd, scanner->payload.at, block->raw_size,
-					  frame, block->stored_size);
-	return !ZSTD_isError(size) && size == block->raw_size;
+	return block_decompress(&scanner->zstd, block, frame, &scanner->payload);
 }
 
 struct error *scanner_payload(struct scanner *scanner, struct cursor *ret)

@@ -1,8 +1,6 @@
 /* Finds the intact blocks of our files, and steps over whatever lies between them. */
 #pragma once
 
-#include <zstd.h>
-
 #include "format/source.h"
 
 struct scanner {

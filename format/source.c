@@ -43,6 +43,7 @@ static struct error *with_context(struct source *source, struct error *error)
 
 struct error *source_next_recording(struct source *source, bool *found)
 {
+	worker_join(&source->worker);
 	source->filter = (struct column_filter){ 0 };
 
 	*found = false;
@@ -51,20 +52,26 @@ struct error *source_next_recording(struct source *source, bool *found)
 
 struct error *source_next(struct source *source, enum item *item)
 {
+	worker_join(&source->worker);
 	pool_clear(&source->item_pool);
 	source->parts.count = source->notes.count = 0;
 	source->threads_defined.count = source->regions_defined.count = 0;
 	*item = ITEM_END;
 	TRY(with_context(source, source->ops->next(source, item)));
+	source->position = source->input.offset;
+	source->size = source->input.size;
 	if (*item == ITEM_TICKS) {
 		source->last_tick_ns = source->ticks.column[TICK_TIME][source->ticks.count - 1];
 		source->missed_ticks = source->ticks.column[TICK_MISSED][source->ticks.count - 1];
+		if (source->input.is_file && !source->options.follow && !source->options.skip_ticks)
+			source->ops->read_ahead(source);
 	}
 	return NULL;
 }
 
 void source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
 {
+	worker_join(&source->worker);
 	if (source->ops->skip_to && source->input.is_file && !source->options.follow)
 		source->ops->skip_to(source, time_ns, stop_flags);
 }
@@ -88,6 +95,7 @@ void source_cleanup(struct source **source_pointer)
 	struct source *source = TAKE(*source_pointer);
 	if (!source)
 		return;
+	worker_join(&source->worker);
 	source->ops->clear(source);
 	input_clear(&source->input);
 	recording_clear(&source->recording);

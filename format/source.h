@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "common/worker.h"
 #include "format/block.h"
 #include "format/codec.h"
 #include "format/input.h"
@@ -57,7 +58,10 @@ struct source {
 	const struct source_ops *ops;
 	const struct origin *origin;
 	struct source_options options;
+	/* Between calls, the worker may be using the input to get the next ticks ready. */
 	struct input input;
+	struct worker worker;
+	uint64_t position, size;     /* For showing progress. The size of a pipe is 0. */
 	struct column_filter filter; /* The caller may set this for each recording. */
 
 	/* Grows as blocks are read: series, threads and regions are only ever added. */
@@ -95,6 +99,7 @@ struct source_ops {
 	struct error *(*next_recording)(struct source *source, bool *found);
 	struct error *(*next)(struct source *source, enum item *item);
 	void (*skip_to)(struct source *source, uint64_t time_ns, uint32_t stop_flags);
+	void (*read_ahead)(struct source *source);
 	void (*clear)(struct source *source);
 };
 extern const struct source_ops recrep_source_ops, perfdata_source_ops;

@@ -162,8 +162,7 @@ static struct error *survey(struct inputs *inputs, struct out *out, bool in_full
 		TRY(walk_next(&walk, &step));
 		if (step == STEP_DONE)
 			return NULL;
-		progress_show(walk.source->origin->name, walk.source->input.offset,
-			      walk.source->input.size);
+		progress_show(walk.source->origin->name, walk.source->position, walk.source->size);
 		if (step != STEP_BEGIN) {
 			census_add(&census, walk.source, step);
 			inputs_review(inputs, walk.source, (enum item)step);

@@ -31,6 +31,7 @@ struct perfdata_reader {
 	size_t next_counter;	      /* perf reads them in the same order every round. */
 	uint32_t capacity, tick_count;
 	u64_vec storage, times, zeros;
+	u64_vec published_storage, published_times; /* What source.ticks points into. */
 	uint64_t last_time;
 };
 
@@ -238,6 +239,14 @@ static void publish(struct perfdata_reader *reader)
 	}
 	reader->holds_ticks = ticks->count > 0;
 	reader->tick_count = 0;
+
+	SWAP(reader->storage, reader->published_storage);
+	SWAP(reader->times, reader->published_times);
+	vec_reserve(&reader->storage,
+		    reader->counters.capacity * reader->capacity * (READ_WIDTH + 1));
+	vec_each (counter, &reader->counters)
+		counter->values =
+			reader->storage.at + (counter->values - reader->published_storage.at);
 }
 
 static struct error *read_block(struct perfdata_reader *reader)
@@ -270,6 +279,38 @@ static uint32_t ticks_per_block(const struct perfdata_reader *reader)
 		return 1;
 	/* Odd, so that the columns do not all fall into the same cache sets. */
 	return (uint32_t)MIN(reads / MAX(reader->counters.count, 1), MOST_TICKS) | 1;
+}
+
+/* For the worker: takes rounds for as long as they are like the last, and leaves all else alone. */
+static void *take_usual_rounds(void *argument)
+{
+	enum { ROUND_SIZE = 24 };
+	struct perfdata_reader *reader = argument;
+	struct input *input = &reader->source.input;
+	for (const uint8_t *record; reader->tick_count < reader->capacity &&
+				    (record = input_peek(input, PERFDATA_STAT_SIZE));) {
+		uint64_t before = input->offset;
+		if (word_at(record, 0) == ((uint64_t)ROUND_SIZE << 48 | PERFDATA_STAT_ROUND) &&
+		    before < reader->header.data_end) {
+			OWNED(error) error = close_round(
+				reader, (struct cursor){ record, ROUND_SIZE,
+							 PERFDATA_RECORD_HEADER_SIZE, false });
+			input_skip(input, error ? 0 : ROUND_SIZE);
+		} else {
+			take_expected_reads(reader);
+		}
+		if (input->offset == before)
+			break;
+	}
+	return NULL;
+}
+
+static void perfdata_read_ahead(struct source *source)
+{
+	struct perfdata_reader *reader = (struct perfdata_reader *)source;
+	if (!reader->has_ended && reader->capacity > 1 &&
+	    reader->capacity == ticks_per_block(reader))
+		worker_start(&source->worker, take_usual_rounds, reader);
 }
 
 static struct error *perfdata_next(struct source *source, enum item *item)
@@ -323,6 +364,8 @@ static void perfdata_clear(struct source *source)
 	vec_free(&reader->storage);
 	vec_free(&reader->times);
 	vec_free(&reader->zeros);
+	vec_free(&reader->published_storage);
+	vec_free(&reader->published_times);
 }
 
 const struct source_ops perfdata_source_ops = {
@@ -330,5 +373,6 @@ const struct source_ops perfdata_source_ops = {
 	.size = sizeof(struct perfdata_reader),
 	.next_recording = perfdata_next_recording,
 	.next = perfdata_next,
+	.read_ahead = perfdata_read_ahead,
 	.clear = perfdata_clear,
 };

@@ -130,7 +130,7 @@ static size_t count_descriptors(const struct layout *layout, size_t roots)
 	return count;
 }
 
-static size_t raise_limit(int resource)
+static size_t raise_limit(unsigned resource)
 {
 	struct rlimit limit;
 	getrlimit(resource, &limit);

@@ -88,7 +88,8 @@ static void infer_dies(const struct host *host, struct pool *pool, struct machin
 			uint32_t core = intern_add(&cores, path, sizeof(path));
 			if (core == first_cpu.count)
 				vec_push(&first_cpu, (uint32_t)siblings.at[0]);
-			if (first_cpu.at[core] == (uint32_t)siblings.at[0])
+			if (core >= first_cpu.count ||
+			    first_cpu.at[core] == (uint32_t)siblings.at[0])
 				break;
 		}
 	}

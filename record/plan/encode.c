@@ -71,7 +71,7 @@ static bool read_format(const struct pmu *pmu, const char *term, union attr *att
 		{ "config3", ATTR_CONFIG3_WORD },
 	};
 	struct cpus listed = { 0 };
-	OWNED(error) error = cpus_parse(&pool, bits ?: "0-63", &listed);
+	error_free(cpus_parse(&pool, bits ?: "0-63", &listed));
 	*mask = 0;
 	vec_each (bit, &listed)
 		*mask |= *bit < 64 ? UINT64_C(1) << *bit : 0;

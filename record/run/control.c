@@ -141,7 +141,7 @@ void control_clear(struct control *control)
 	buffer_clear(&control->line);
 }
 
-static struct error *find_recorder(const char *path, char **name)
+static struct error *find_recorder(const char *path, uint64_t *id)
 {
 	uint8_t bytes[FILE_HEADER_SIZE];
 	struct file_header header;
@@ -153,7 +153,7 @@ static struct error *find_recorder(const char *path, char **name)
 				  "name its file with -o");
 	if (pread(fd, bytes, sizeof(bytes), 0) != sizeof(bytes) || !file_header_get(bytes, &header))
 		return error_new(ERROR_INPUT, "%s is not a file that rec is writing", path);
-	*name = socket_name(header.id);
+	*id = header.id;
 	return NULL;
 }
 
@@ -165,9 +165,10 @@ struct error *control_send_mark(const char *name, const char *path)
 				 sizeof(request.name) - 1);
 	memcpy(request.name, name, strlen(name));
 	const char *above = path ? NULL : getenv(ENV_CONTROL);
-	AUTO_FREE char *recorder = above ? xstrdup(above) : NULL;
-	if (!recorder)
-		TRY(find_recorder(path ?: "run.dat", &recorder));
+	uint64_t id = 0;
+	if (!above)
+		TRY(find_recorder(path ?: "run.dat", &id));
+	AUTO_FREE char *recorder = above ? xstrdup(above) : socket_name(id);
 	if (above && strcmp(above, NOT_RECORDED) == 0)
 		return NULL;
 

@@ -246,7 +246,7 @@ static void note_losses(struct meter *meter)
 	meter->noted_lost = meter->tracker.lost;
 }
 
-static void submit(struct meter *meter)
+static void submit_last(struct meter *meter)
 {
 	struct batch *batch = meter->batch;
 	note_losses(meter);
@@ -257,9 +257,13 @@ static void submit(struct meter *meter)
 	if (batch->anchor.wall_ns - expected_ns + 10 * NS_PER_MS < 20 * NS_PER_MS)
 		batch->anchor.wall_ns = expected_ns;
 	buffer_put(&batch->phase, meter->phase.at, meter->phase.count);
-	bool ends = batch->ends;
 	spool_submit(meter->spool, batch);
-	meter->batch = ends ? NULL : spool_batch(meter->spool);
+}
+
+static void submit(struct meter *meter)
+{
+	submit_last(meter);
+	meter->batch = spool_batch(meter->spool);
 }
 
 void meter_drain(struct meter *meter)
@@ -347,7 +351,8 @@ void meter_end(struct meter *meter, struct outcome *outcome)
 	outcome->region_cost_ns = meter->regions.cost_ns;
 	meter->batch->ends = true;
 	meter->batch->outcome = *outcome;
-	submit(meter);
+	submit_last(meter);
+	meter->batch = NULL;
 }
 
 void meter_clear(struct meter *meter)

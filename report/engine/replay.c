@@ -112,8 +112,7 @@ static struct error *read_item(struct replay *replay)
 	enum item item;
 	skip_ahead(replay);
 	TRY(source_next(replay->source, &item));
-	progress_show(replay->origin->name, replay->source->input.offset,
-		      replay->source->input.size);
+	progress_show(replay->origin->name, replay->source->position, replay->source->size);
 	inputs_review(replay->scope.inputs, replay->source, item);
 	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;

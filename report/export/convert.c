@@ -103,7 +103,7 @@ struct error *export_convert(struct inputs *inputs, const struct view *view UNUS
 					 inputs->origins.at[0].name);
 		if (step == STEP_DONE)
 			return writer_finish(conversion.writer);
-		progress_show(file->path, walk.source->input.offset, walk.source->input.size);
+		progress_show(file->path, walk.source->position, walk.source->size);
 		copy_item(&conversion, walk.source, step);
 		TRY(writer_flush(conversion.writer));
 	}

@@ -20,7 +20,10 @@ from measure import (
 )
 
 PERFDATA = Path(__file__).resolve().parents[3] / "shared/tools/perfdata.py"
-SOFTWARE = "cpu-clock task-clock page-faults context-switches cpu-migrations minor-faults major-faults alignment-faults".split()
+SOFTWARE = (
+    "cpu-clock task-clock page-faults context-switches cpu-migrations minor-faults major-faults"
+    " alignment-faults".split()
+)
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 
@@ -72,11 +75,11 @@ def ticks() -> None:
 
 
 def threads() -> None:
-    for name, steps, goal in ("working", ["wakers", 1000], 20), (
-        "asleep",
-        ["sleepers", 1000, 0],
-        100,
-    ):
+    workloads: list[tuple[str, Command, float]] = [
+        ("working", ["wakers", 1000], 20),
+        ("asleep", ["sleepers", 1000, 0], 100),
+    ]
+    for name, steps, goal in workloads:
         with running(["known", *steps, "wait", 1]) as workload:
             time.sleep(0.5)
             plain, inherited = (
@@ -99,7 +102,10 @@ def delivery() -> None:
         verdict = f"{goal}%, " + ("met" if cells[0] >= goal else "**missed**")
         shown = [f"{cell:.2f}" for cell in cells] + ["cannot"] * (3 - len(cells))
         row(
-            f"ticks delivered at {ms} ms (%); at the end ours are {late[len(late) // 2]:.0f} us late",
+            (
+                f"ticks delivered at {ms} ms (%); at the end ours are {late[len(late) // 2]:.0f} us"
+                " late"
+            ),
             *shown,
             "",
             verdict,
@@ -186,15 +192,16 @@ def replay() -> None:
 
 def seek() -> None:
     output_of("synthesize", "big.dat", 128, 200000)
-    commands: list[Command] = [
-        ["rep", "big.dat", *flags]
-        for flags in (["--ticks", "-x,"], [], ["--time", "1000,1001", "--ticks"])
-    ]
+    questions = [["--ticks", "-x,"], [], ["--time", "1000,1001", "--ticks"]]
+    commands: list[Command] = [["rep", "big.dat", *flags] for flags in questions]
     full, *parts = interleaved(wall_seconds, commands, 1)
     for name, part in zip(["totals", "a 1 s window"], parts):
         verdict = "under 1%, " + ("met" if part < full / 100 else "**missed**")
         row(
-            f"{name} of a {os.path.getsize('big.dat') / 1e9:.1f} GB file, of {full:.1f} s for every tick (%)",
+            (
+                f"{name} of a {os.path.getsize('big.dat') / 1e9:.1f} GB file, of {full:.1f} s for"
+                " every tick (%)"
+            ),
             f"{100 * part / full:.2f}",
             "",
             "",
@@ -235,7 +242,10 @@ def split() -> None:
             1e6 * s / count for s in interleaved(wall_seconds, commands, 2 * ROUNDS + 1)
         )
         ratio_row(
-            f"a {name}, which takes {number(alone)} uncounted and {number(unsplit)} with --split=none",
+            (
+                f"a {name}, which takes {number(alone)} uncounted and {number(unsplit)} with"
+                " --split=none"
+            ),
             "us",
             [ours, perf],
         )
@@ -258,7 +268,8 @@ def main() -> None:
     if os.geteuid() != 0 or not shutil.which("perf"):
         sys.exit("the benchmark needs root, and perf to compare with")
     print(
-        f"{output_of('perf', '--version').strip()}, Linux {os.uname().release}, {os.cpu_count()} CPUs\n"
+        f"{output_of('perf', '--version').strip()}, Linux {os.uname().release},"
+        f" {os.cpu_count()} CPUs\n"
     )
     row("Measure", "recrep", "perf", "perf at its best", "Ratio", "Goal")
     row(*["---"] * 6)

@@ -59,10 +59,15 @@ def guest():
 def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
     log = guest(
         # With the same environment, since the loader's work depends on it.
-        "W='known loop 1000000'; rec -e instructions:u $W; RECREP_CONTROL=@recrep-0123456789abcdef perf stat -x, -o perf.csv -e instructions:u $W;"
-        "E='-e {instructions:u,cycles:u},page-faults'; W='known name small loop 1000000 & known name large loop 3000000; wait';"
-        'rec -o default.dat $E sh -c "$W"; rec --ptrace -o threads.dat $E sh -c "$W";'
-        f"rec --per-thread -o mux.dat -e {MANY} sh -c 'known name long loop 100000000; :'; rec -o weak.dat -e '{{{MANY}}}:W' known loop 50000000",
+        (
+            "W='known loop 1000000'; rec -e instructions:u $W;"
+            " RECREP_CONTROL=@recrep-0123456789abcdef perf stat -x, -o perf.csv -e instructions:u"
+            " $W;E='-e {instructions:u,cycles:u},page-faults'; W='known name small loop 1000000"
+            ' & known name large loop 3000000; wait\';rec -o default.dat $E sh -c "$W"; rec'
+            f' --ptrace -o threads.dat $E sh -c "$W";rec --per-thread -o mux.dat -e {MANY} sh -c'
+            f" 'known name long loop 100000000; :'; rec -o weak.dat -e '{{{MANY}}}:W' known loop"
+            " 50000000"
+        ),
         ONE_CPU,
     )
     theirs = int(re.search(r"^(\d+),,instructions:u", Path("perf.csv").read_text(), re.M)[1])
@@ -90,9 +95,11 @@ def test_on_one_cpu_instructions_agree_with_perf_and_threads_are_exact(guest):
 
 def test_attaching_without_exit_records_keeps_totals_and_names(guest):
     log = guest(
-        "await() { while [ ! -s $1 ]; do sleep 0.1; done; echo; };"
-        "attach() { await $1 | known wait 1 $2 > $1.ready & await $1.ready; rec -o $1 -e instructions:u -p $!; };"
-        "attach alone.dat 'loop 1000000'; attach forks.dat 'threads 3 loop 1000000'",
+        (
+            "await() { while [ ! -s $1 ]; do sleep 0.1; done; echo; };attach() { await $1 | known"
+            " wait 1 $2 > $1.ready & await $1.ready; rec -o $1 -e instructions:u -p $!; };attach"
+            " alone.dat 'loop 1000000'; attach forks.dat 'threads 3 loop 1000000'"
+        ),
         ONE_CPU,
     )
     assert log.count("rec --ptrace gets them") == 1 and "lost" not in log
@@ -109,8 +116,9 @@ def test_regions_are_read_through_the_page(guest):
         "sysctl -w kernel.perf_user_access=1; rec --self-test; plain_reads 0 1 2;"
         "W='known begin loop loop 1000000 end'; rec --regions -I 0 -e instructions:u $W;"
         # perf stat takes a bare "rec" for its own subcommand, record.
-        "for n in 1 1000; do perf stat -x, -e syscalls:sys_enter_read -o reads$n ./rec -q -o /dev/null --regions -I 0 -e instructions:u known empty-regions $n; done;"
-        f"rec --regions -o mux.dat -e {MANY} known begin loop loop 100000000 end",
+        "for n in 1 1000; do perf stat -x, -e syscalls:sys_enter_read -o reads$n ./rec -q -o"
+        " /dev/null --regions -I 0 -e instructions:u known empty-regions $n; done;rec --regions -o"
+        f" mux.dat -e {MANY} known begin loop loop 100000000 end",
         ONE_CPU,
     )
     assert re.findall(r"^(ok|skipped|FAILED) ", log, re.M) == ["ok", "ok", "skipped"]
@@ -132,13 +140,18 @@ def test_regions_are_read_through_the_page(guest):
 
 def test_sockets_cgroups_pinned_readers_and_hotplug(guest):
     guest(
-        f"rec -a -I 50 -e {MANY} known pin 2 loop 100000000;"
-        'cd /sys/fs/cgroup; mkdir a b; cd -; in_cgroup() { echo "echo 0 > /sys/fs/cgroup/$1/cgroup.procs; exec known loop $2"; };'
-        "rec -o cgroups.dat -e instructions:u --for-each-cgroup a,b sh -c \"taskset 1 sh -c '$(in_cgroup a 5000000)'; taskset 8 sh -c '$(in_cgroup b 20000000)'\";"
-        "CALLS='taskset 8 dd if=/dev/zero of=/dev/null bs=77 count=500'; E='-e syscalls:sys_enter_write --filter count==77';"
-        "for how in user syscall; do rec -a -I 5 -o $how.dat --read=$how $E $CALLS; done;"
-        'ON=/sys/devices/system/cpu/cpu3/online; REPLUG="$CALLS; echo 0 > $ON; sleep 0.3; echo 1 > $ON; sleep 0.3; $CALLS";'
-        'rec -a -o plug.dat -e cpu-clock,cycles $E sh -c "$REPLUG"; echo 0 > $ON; rec -o late.dat $E sh -c "echo 1 > $ON; $REPLUG"',
+        (
+            f"rec -a -I 50 -e {MANY} known pin 2 loop 100000000;cd /sys/fs/cgroup; mkdir a b; cd -;"
+            ' in_cgroup() { echo "echo 0 > /sys/fs/cgroup/$1/cgroup.procs; exec known loop $2";'
+            ' };rec -o cgroups.dat -e instructions:u --for-each-cgroup a,b sh -c "taskset 1 sh -c'
+            " '$(in_cgroup a 5000000)'; taskset 8 sh -c '$(in_cgroup b"
+            " 20000000)'\";CALLS='taskset 8 dd if=/dev/zero of=/dev/null bs=77 count=500';"
+            " E='-e syscalls:sys_enter_write --filter count==77';for how in user syscall; do rec"
+            " -a -I 5 -o $how.dat --read=$how $E $CALLS;"
+            ' done;ON=/sys/devices/system/cpu/cpu3/online; REPLUG="$CALLS; echo 0 > $ON; sleep'
+            ' 0.3; echo 1 > $ON; sleep 0.3; $CALLS";rec -a -o plug.dat -e cpu-clock,cycles $E sh'
+            ' -c "$REPLUG"; echo 0 > $ON; rec -o late.dat $E sh -c "echo 1 > $ON; $REPLUG"'
+        ),
         TWO_SOCKETS,
     )
     busy = [row for row in rows("--per-socket") if row["socket"] == 1]

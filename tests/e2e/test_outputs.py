@@ -203,15 +203,21 @@ def test_perf_data_to_ours_and_back_keeps_every_read(path):
 def open_in_browser(page):
     """The page's DOM once its script has run, and then a drag across the first chart."""
     drag = """<script>
-      const canvas = document.querySelector(".chart canvas + canvas"), box = canvas.getBoundingClientRect();
-      const labels = () => [...document.querySelectorAll(".chart")].map(c => c.querySelector(".dygraph-axis-label-x").textContent);
+      const canvas = document.querySelector(".chart canvas + canvas");
+      const box = canvas.getBoundingClientRect();
+      const labels = () => [...document.querySelectorAll(".chart")]
+        .map(chart => chart.querySelector(".dygraph-axis-label-x").textContent);
       const before = labels();
       for (const [type, x] of [["mousedown", 0.6], ["mousemove", 0.9], ["mouseup", 0.9]])
-        canvas.dispatchEvent(new MouseEvent(type, {bubbles: true, clientX: box.left + x * box.width, clientY: box.top + 30}));
+        canvas.dispatchEvent(new MouseEvent(
+          type, {bubbles: true, clientX: box.left + x * box.width, clientY: box.top + 30}));
       document.title = labels().every((label, n) => label !== before[n]) ? "zoomed" : "stuck";
     </script>"""
     Path("shown.html").write_text(Path(page).read_text() + drag)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync".split()
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+        " --disable-component-update --disable-sync".split()
+    )
     result = run(
         "chromium",
         *flags,
@@ -334,12 +340,12 @@ def test_prometheus_takes_three_hosts_and_returns_our_totals(fleet):
 def clickhouse():
     port = free_port()
     Path("server.xml").write_text(
-        f"<yandex><listen_host>127.0.0.1</listen_host><tcp_port>{port}</tcp_port><path>{os.getcwd()}/data/</path><logger><console>1</console></logger>"
-        "<mark_cache_size>1000000</mark_cache_size><profiles><default/></profiles><quotas><default/></quotas><users><default><password/>"
-        "<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></default></users></yandex>"
-    )
-    Path("clickhouse-client.xml").write_text(
-        f"<config><host>127.0.0.1</host><port>{port}</port></config>"
+        f"""<yandex><listen_host>127.0.0.1</listen_host><tcp_port>{port}</tcp_port>
+        <path>{os.getcwd()}/data/</path><logger><console>1</console></logger>
+        <mark_cache_size>1000000</mark_cache_size>
+        <profiles><default/></profiles><quotas><default/></quotas>
+        <users><default><password/><networks><ip>127.0.0.1</ip></networks>
+        <profile>default</profile><quota>default</quota></default></users></yandex>"""
     )
     client = ["clickhouse-client", "--host", "127.0.0.1", "--port", port, "--query"]
     with background(

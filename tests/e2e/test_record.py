@@ -73,7 +73,8 @@ def test_the_default_events_are_perfs():
     names = [name for name in counts() if not name.startswith("stalled")]
     assert (
         names
-        == "task-clock context-switches cpu-migrations page-faults cycles instructions branches branch-misses".split()
+        == "task-clock context-switches cpu-migrations page-faults cycles instructions branches"
+        " branch-misses".split()
     )
 
 
@@ -272,7 +273,8 @@ def test_ticks_follow_absolute_deadlines():
         recorder.send_signal(signal.SIGCONT)
         finish(recorder)
     ((ticks, end, missed),) = sql(
-        "select count(distinct time_ns), end_ns, missed_ticks from reads, recordings where kind = 'tick'"
+        "select count(distinct time_ns), end_ns, missed_ticks from reads, recordings where kind ="
+        " 'tick'"
     )
     assert ticks == 200 and missed >= 19
     assert end // 2500000 - (ticks + missed) in (0, 1)
@@ -348,7 +350,8 @@ def test_bad_usage_names_the_cause_and_runs_nothing(flags, words):
 def test_a_second_reader_finds_the_same_reads():
     rec("-I", 1, "--flush", 20, "known", "spin", 30, "sleep", 30, "threads", 20)
     ours = sql(
-        "select time_ns, series, event, val, ena, run from reads where kind = 'tick' and event is not null"
+        "select time_ns, series, event, val, ena, run from reads where kind = 'tick' and event is"
+        " not null"
     )
     assert sorted(tick_reads(Path("run.dat").read_bytes())) == sorted(ours) != []
 

@@ -160,7 +160,10 @@ def test_three_marks_make_three_exact_phases(hits, user):
         hits,
         "sh",
         "-c",
-        "known hit 1; rec --mark load; known hit 20; rec --mark run; known threads 3 hit 300; rec --mark end; known hit 4000",
+        (
+            "known hit 1; rec --mark load; known hit 20; rec --mark run; known threads 3 hit 300;"
+            " rec --mark end; known hit 4000"
+        ),
         user=user,
     )
     assert by_region() == {"(none)": (1, 0), "load": (20, 1), "run": (306, 1), "end": (4000, 1)}

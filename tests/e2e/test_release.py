@@ -58,10 +58,13 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
     def flags_in(text):
         return set(re.findall(r"--[a-z][a-z-]+", text))
 
-    helped = flags_in(run(program, "--help").stdout) - {"--no-aggr"}
+    helped = flags_in(run(program, "--help").stdout.partition("Examples")[0]) - {"--no-aggr"}
     assert helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
     assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
-    script = f". {prefix}/share/bash-completion/completions/{program}; _recrep {program} --t {program}; echo ${{COMPREPLY[@]}}"
+    script = (
+        f". {prefix}/share/bash-completion/completions/{program}; _recrep {program} --t {program};"
+        " echo ${COMPREPLY[@]}"
+    )
     assert set(run("bash", "-c", script).stdout.split()) == {
         flag for flag in helped if flag.startswith("--t")
     }

@@ -219,7 +219,10 @@ def test_a_failed_write_is_said_once_and_the_command_runs_on(fault, words):
 
 @needs_root
 def test_a_disk_that_really_fills():
-    script = "mount -t tmpfs -o size=8k none $PWD/d; rec -o d/run.dat -I 0.1 --flush 5 known spin 1000; echo $?; rep d/run.dat --ticks -x, | wc -l; rep d/run.dat >/dev/null; echo $?"
+    script = (
+        "mount -t tmpfs -o size=8k none $PWD/d; rec -o d/run.dat -I 0.1 --flush 5 known spin 1000;"
+        " echo $?; rep d/run.dat --ticks -x, | wc -l; rep d/run.dat >/dev/null; echo $?"
+    )
     os.mkdir("d")
     recorded, lines, replayed = map(int, run("unshare", "-m", "sh", "-c", script).stdout.split())
     assert (recorded, replayed) == (125, 3) and lines > 100
@@ -282,19 +285,14 @@ def test_each_system_call_fails_in_turn(hits):
     lines = Path("trace").read_text().splitlines()
     # What comes before our first call is the loader's.
     ours = next(n for n, line in enumerate(lines) if " uname(" in line)
-    seen, faults = collections.Counter(), set()
+    seen, faults, loaders = collections.Counter(), set(), set()
     for number, line in enumerate(lines):
         if call := re.match(r"(\d+) +(\w+)\(", line):
             seen[call.groups()] += 1
-            if number >= ours and call[2] not in (
-                "exit",
-                "exit_group",
-                "futex",
-                "rseq",
-                "set_robust_list",
-                "brk",
-            ):
-                faults.add((call[2], seen[call.groups()]))
+            if call[2] not in ("exit", "exit_group", "futex", "rseq", "set_robust_list", "brk"):
+                (faults if number >= ours else loaders).add((call[2], seen[call.groups()]))
+    # strace counts for each thread, so a later thread's nth call is also the loader's.
+    faults -= loaders
     assert len(faults) > 150
     for name, nth in sorted(faults):
         Path("run.dat").unlink(missing_ok=True)

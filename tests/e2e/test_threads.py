@@ -86,7 +86,8 @@ def test_exit_records_are_found_by_trying_where_the_version_says_nothing(hits):
 def test_names_parents_births_and_exits(hits):
     rec("-e", hits, "sh", "-c", "known name renamed threads 1 hit 2; :")
     assert sql(
-        "select t.comm, t.first_comm, p.comm, t.pid = p.pid, t.birth_ns < t.exit_ns from threads t left join threads p on t.parent = p.thread"
+        "select t.comm, t.first_comm, p.comm, t.pid = p.pid, t.birth_ns < t.exit_ns from threads t"
+        " left join threads p on t.parent = p.thread"
     ) == [
         ("sh", "sh", None, None, 1),
         ("renamed", "sh", "sh", 0, 1),
@@ -347,7 +348,8 @@ def test_ptrace_makes_thousands_of_short_lives_exact(traced, user, step, count):
 def test_ptrace_knows_names_and_parents(traced):
     rec(*traced, "sh", "-c", "known name renamed threads 1 hit 2; :")
     assert sql(
-        "select t.comm, t.first_comm, p.comm, t.pid = p.pid, t.birth_ns < t.exit_ns from threads t left join threads p on t.parent = p.thread"
+        "select t.comm, t.first_comm, p.comm, t.pid = p.pid, t.birth_ns < t.exit_ns from threads t"
+        " left join threads p on t.parent = p.thread"
     ) == [
         ("sh", "sh", None, None, 1),
         ("renamed", "sh", "sh", 0, 1),

@@ -16,18 +16,31 @@ TEXTS = {
         "uprobe:./app:parse,usdt:./app:demo:tick",
     ],
     "expr": [
-        "a / max(b, 1e-3) if #smt_on & has_event(x\\-y) else d_ratio(-a % 2, cpu@EV\\,c\\=1@k)\nb*b\nx<2|NaN",
+        (
+            "a / max(b, 1e-3) if #smt_on & has_event(x\\-y) else d_ratio(-a % 2,"
+            " cpu@EV\\,c\\=1@k)\nb*b\nx<2|NaN"
+        ),
         "source_count(x) ^ strcmp_cpuid_str(0x410fd493) >= min(.5, 12.)",
     ],
     "sysfs": [
-        "0-1\n0-3\n7\n1\n00,03\n0x410f\n0\n4\nconfig:0-7,32-35\nconfig1:8\nevent=?\numask=0x80\n12\n0\n"
+        "0-1\n0-3\n7\n1\n00,03\n0x410f\n0\n4\n"
+        "config:0-7,32-35\nconfig1:8\nevent=?\numask=0x80\n12\n0\n"
     ],
     "tables": [
-        '[{"EventName": "A.B", "EventCode": "0x2A,0x2B", "UMask": "1", "Unit": "iMC", "MSRIndex": "0x1a6",'
-        ' "MSRValue": "2", "ScaleUnit": "64Bytes", "PerPkg": "1"}, {"MetricName": "m", "MetricExpr": "A.B"}]',
-        '{"Events": [{"EventName": "A", "Unit": "CHA", "UMaskExt": "0x1", "Filter": "Filter1", "FILTER_VALUE": "3"}]}',
+        (
+            '[{"EventName": "A.B", "EventCode": "0x2A,0x2B", "UMask": "1", "Unit": "iMC",'
+            ' "MSRIndex": "0x1a6", "MSRValue": "2", "ScaleUnit": "64Bytes", "PerPkg": "1"},'
+            ' {"MetricName": "m", "MetricExpr": "A.B"}]'
+        ),
+        (
+            '{"Events": [{"EventName": "A", "Unit": "CHA", "UMaskExt": "0x1", "Filter": "Filter1",'
+            ' "FILTER_VALUE": "3"}]}'
+        ),
         '[{"EventName": "a", "Encoding": "cpu/event=1/"}, {"ArchStdEvent": "A"}]',
-        "cache:\n  a.b\n       [x]\n        imc_0/event=0x51/\nMetric Groups:\n\nG:\n  m\n       [d]\n       [a.b]\n",
+        (
+            "cache:\n  a.b\n       [x]\n        imc_0/event=0x51/\nMetric Groups:\n\nG:\n  m\n     "
+            "  [d]\n       [a.b]\n"
+        ),
         "GenuineIntel-6-55-[0-4],v1,skx,core\n0x410fd0c0,v1,/a/b.json,metrics\n",
     ],
 }

@@ -21,19 +21,25 @@ RECORDS = {
     "cpu": (3, "number:s online:u socket:s die:s cluster:s core:s node:s l1:s l2:s l3:s l4:s"),
     "run": (
         4,
-        "id:u trial:u has_trials:u has_rivals:u command:t command_line:t build_id:t read_method:t "
-        "wall:u monotonic:u interval:u keeps_cpus:u keeps_threads:u keeps_regions:u "
-        "follows_children:u counts_cpus:u core_wide:u",
+        (
+            "id:u trial:u has_trials:u has_rivals:u command:t command_line:t build_id:t"
+            " read_method:t wall:u monotonic:u interval:u keeps_cpus:u keeps_threads:u"
+            " keeps_regions:u follows_children:u counts_cpus:u core_wide:u"
+        ),
     ),
     "event": (
         5,
-        "name:t pmu:t cgroup:t unit:t metric_id:t filter:t failure:t scale:u flags:u family:u "
-        "group:s attr:b",
+        (
+            "name:t pmu:t cgroup:t unit:t metric_id:t filter:t failure:t scale:u flags:u family:u "
+            "group:s attr:b"
+        ),
     ),
     "metric": (
         6,
-        "name:t expr:t groups:t scale_unit:t threshold:t constraint:t description:t pmu:t "
-        "ungrouped_in:t requested:u",
+        (
+            "name:t expr:t groups:t scale_unit:t threshold:t constraint:t description:t pmu:t "
+            "ungrouped_in:t requested:u"
+        ),
     ),
     "thread": (7, "id:u parent:u root:u pid:u tid:u flags:u birth:u exit:u comm:t first_comm:t"),
     "series": (8, "cpu:s thread:s clock:s members:l"),
