@@ -82,9 +82,8 @@ def threads() -> None:
     for name, steps, goal in workloads:
         with running(["known", *steps, "wait", 1]) as workload:
             time.sleep(0.5)
-            plain, inherited = (
-                recorders([*flags, "-p", workload.pid], 8, 10) for flags in (["-i"], [])
-            )
+            plain = recorders(["-i", "-p", workload.pid], 8, 10)
+            inherited = recorders(["-p", workload.pid], 8, 10)
             *figures, default = interleaved(cpu_per_tick, [*plain, inherited[0]], min(ROUNDS, 2))
         ratio_row(f"CPU per tick, 1,000 threads {name}, -i", "us", figures, goal)
         ratio_row("the same with our default split", "us", [default, *figures[1:]])
@@ -192,7 +191,7 @@ def replay() -> None:
 
 def seek() -> None:
     output_of("synthesize", "big.dat", 128, 200000)
-    questions = [["--ticks", "-x,"], [], ["--time", "1000,1001", "--ticks"]]
+    questions: list[Command] = [["--ticks", "-x,"], [], ["--time", "1000,1001", "--ticks"]]
     commands: list[Command] = [["rep", "big.dat", *flags] for flags in questions]
     full, *parts = interleaved(wall_seconds, commands, 1)
     for name, part in zip(["totals", "a 1 s window"], parts):
