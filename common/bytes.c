@@ -66,22 +66,6 @@ uint64_t cursor_fixed(struct cursor *cursor, size_t size)
 	return le64toh(little);
 }
 
-uint64_t cursor_long_varint(struct cursor *cursor)
-{
-	uint64_t value = 0;
-	size_t most = MIN(cursor_left(cursor), 10);
-	for (size_t i = 0; i < most; i++) {
-		uint8_t byte = cursor->data[cursor->pos + i];
-		value |= (uint64_t)(byte & 0x7f) << (7 * i);
-		if (byte < 0x80) {
-			cursor->pos += i + 1;
-			return value;
-		}
-	}
-	cursor->failed = true;
-	return 0;
-}
-
 const char *cursor_text(struct cursor *cursor, uint64_t size, struct pool *pool)
 {
 	const uint8_t *data = cursor_take(cursor, size);

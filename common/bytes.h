@@ -74,11 +74,29 @@ const uint8_t *cursor_take(struct cursor *cursor, uint64_t size);
 /* The same as a cursor of its own, which has failed already if they are not all there. */
 struct cursor cursor_slice(struct cursor *cursor, uint64_t size);
 uint64_t cursor_fixed(struct cursor *cursor, size_t size);
-uint64_t cursor_long_varint(struct cursor *cursor);
+
+static inline uint8_t cursor_byte(struct cursor *cursor)
+{
+	cursor->failed = !cursor_left(cursor);
+	return cursor->failed ? 0 : cursor->data[cursor->pos++];
+}
+
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
-	bool is_short = cursor_left(cursor) && cursor->data[cursor->pos] < 0x80;
-	return is_short ? cursor->data[cursor->pos++] : cursor_long_varint(cursor);
+	if (cursor_left(cursor) && cursor->data[cursor->pos] < 0x80)
+		return cursor->data[cursor->pos++];
+	uint64_t value = 0;
+	for (size_t i = 0, most = MIN(cursor_left(cursor), 10); i < most; i++) {
+		uint8_t byte = cursor->data[cursor->pos + i];
+		value |= (uint64_t)(byte & 0x7f) << (7 * i);
+		if (byte < 0x80) {
+			cursor->pos += i + 1;
+			return value;
+		}
+	}
+	cursor->failed = true;
+	return 0;
 }
+
 /* The text in the next @size bytes, up to any NUL. Never NULL. */
 const char *cursor_text(struct cursor *cursor, uint64_t size, struct pool *pool);

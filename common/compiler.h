@@ -1,6 +1,8 @@
 /* Names for the compiler features that the whole tree uses. */
 #pragma once
 
+#include <stdint.h>
+
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(fmt, first) __attribute__((format(printf, fmt, first)))
 #define NEVER_NULL __attribute__((returns_nonnull))
@@ -25,6 +27,9 @@
 		(a) = (b);                                                                         \
 		(void)((b) = swapped_);                                                            \
 	})
+
+/* Four integers to work on at once. It may lie wherever one integer may. */
+typedef uint64_t u64x4 __attribute__((vector_size(32), aligned(8)));
 
 /* Builds a hot loop twice; the loader picks the copy that suits the CPU. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)

@@ -36,7 +36,10 @@ static double apply(enum expr_op op, double a, double b)
 	case OP_MULTIPLY:
 		return a * b;
 	case OP_MODULO:
-		return fmod(trunc(a), trunc(b));
+		/* In integers, which spares rec the loading of libm. */
+		return fabs(b) >= 1 && MAX(fabs(a), fabs(b)) < 0x1p63
+			       ? (double)((int64_t)a % (int64_t)b)
+			       : NAN;
 	case OP_MIN:
 		return a < b ? a : b;
 	case OP_MAX:

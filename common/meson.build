@@ -3,6 +3,7 @@ common_sources = files(
   'constants.c',
   'cpuid.c',
   'cpus.c',
+  'crew.c',
   'error.c',
   'expr_eval.c',
   'expr_parse.c',
@@ -23,5 +24,5 @@ common_sources = files(
 common = declare_dependency(
   link_with: static_library('common', common_sources, include_directories: root, dependencies: jansson),
   include_directories: root,
-  dependencies: libm,
+  dependencies: [libm, threads],
 )

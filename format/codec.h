@@ -14,7 +14,7 @@ enum { PLANES = 8 };
 
 /* How a column is predicted. A level is compared with the constant itself, not by steps. */
 struct packed_column {
-	uint64_t *values;
+	const uint64_t *values; /* For the encoder. */
 	uint32_t count;
 	uint32_t distance; /* How many columns back its reference is; 0 for none. */
 	uint8_t planes;
@@ -28,22 +28,20 @@ struct codec {
 	u64_vec residuals;
 };
 
-/* Says whether a reader will look at a column of a series. Others may be left undecoded. */
+/* Which columns a reader will look at. Others may be left undecoded. */
 struct column_filter {
-	bool (*wants)(const void *context, uint32_t series, uint32_t column);
-	const void *context;
+	u32_vec first_flag; /* For each series. All of a series past the end is wanted. */
+	VEC(bool) flags;
 };
 
 void codec_encode(struct codec *codec, const struct ticks *ticks);
 /* @in holds the sections one after another. On failure @ticks holds nothing of use. */
 MUST_CHECK struct error *codec_decode(struct codec *codec, struct cursor in,
 				      const struct recording *recording,
-				      struct column_filter filter, struct ticks *ticks);
+				      const struct column_filter *filter, struct ticks *ticks);
 void codec_clear(struct codec *codec);
 
-/* For the encoder and the decoder: lists the columns of @ticks in the order of the file. */
-void codec_list_columns(struct codec *codec, const struct ticks *ticks,
-			struct column_filter filter);
+/* The mode byte of a column. */
 enum {
 	COLUMN_IS_LEVEL = 0x10,
 	COLUMN_HAS_REFERENCE = 0x20,

@@ -135,6 +135,19 @@ static void put_description(struct buffer *out, const struct packed_column *colu
 		buffer_varint(out, zigzag(column->bias));
 }
 
+static void list_columns(struct codec *codec, const struct ticks *ticks)
+{
+	codec->columns.count = 0;
+	for (int column = 0; column < TICK_COLUMNS; column++)
+		vec_push(&codec->columns, { ticks->column[column], ticks->count });
+	vec_each (track, &ticks->tracks) {
+		if (track->ticks)
+			vec_push(&codec->columns, { track->ticks, track->count });
+		for (uint32_t column = 0; column < track->width; column++)
+			vec_push(&codec->columns, { track->columns[column], track->count });
+	}
+}
+
 void codec_encode(struct codec *codec, const struct ticks *ticks)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(codec->sections); i++)
@@ -148,10 +161,18 @@ void codec_encode(struct codec *codec, const struct ticks *ticks)
 		buffer_varint(layout, ticks->count - track->count);
 		next_series = track->series + 1;
 	}
-	codec_list_columns(codec, ticks, (struct column_filter){ 0 });
+	list_columns(codec, ticks);
 	choose_references(codec, ticks);
 	vec_each (column, &codec->columns) {
 		put_planes(codec, column);
 		put_description(layout, column);
 	}
+}
+
+void codec_clear(struct codec *codec)
+{
+	vec_free(&codec->columns);
+	vec_free(&codec->residuals);
+	for (size_t i = 0; i < ARRAY_SIZE(codec->sections); i++)
+		buffer_clear(&codec->sections[i]);
 }

@@ -1,52 +1,107 @@
 #include "format/lookahead.h"
 
-#include "common/bounds.h"
+#include <unistd.h>
 
-static void *decode(void *argument)
+/* Smaller blocks are not worth waking a thread for, and several larger ones too much to hold. */
+enum { SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 8 << 20 };
+
+/* A block that fails here is decoded again by the reader, which deals with the damage. */
+static void decode(struct job *job, size_t seat)
 {
-	struct lookahead *ahead = argument;
-	const struct source *source = ahead->source;
-	if (!block_decompress(&ahead->zstd, &ahead->header, ahead->frame, &ahead->payload))
-		return NULL;
-	struct cursor in = { .data = ahead->payload.at, .size = ahead->header.raw_size };
-	OWNED(error) error =
-		codec_decode(&ahead->codec, in, &source->recording, source->filter, &ahead->ticks);
-	ahead->is_decoded = !error;
-	return NULL;
+	struct early_block *block = (struct early_block *)job;
+	struct decoder *decoder = &block->decoders[seat];
+	if (!block_decompress(&decoder->zstd, &block->header, block->frame.at, &decoder->payload))
+		return;
+	struct cursor in = { .data = decoder->payload.at, .size = block->header.raw_size };
+	OWNED(error) error = codec_decode(&decoder->codec, in, &block->source->recording,
+					  &block->source->filter, &block->ticks);
+	block->is_decoded = !error;
 }
 
-void lookahead_start(struct lookahead *ahead, struct source *source)
+static bool read_at(const struct source *source, void *to, size_t size, uint64_t offset)
 {
-	enum { WORTH_A_THREAD = 16 << 10 };
-	struct block_header *header = &ahead->header;
-	const uint8_t *bytes = input_peek(&source->input, BLOCK_HEADER_SIZE);
-	ahead->is_decoded = false;
-	if (!bytes || !block_header_get(bytes, header) || header->type != BLOCK_TICKS ||
-	    header->raw_size < WORTH_A_THREAD ||
-	    MAX(header->raw_size, header->stored_size) > LIMIT_BLOCK_BYTES)
-		return;
-	bytes = input_peek(&source->input, BLOCK_HEADER_SIZE + header->stored_size);
-	if (!bytes)
-		return;
-	ahead->source = source;
-	ahead->offset = source->input.offset;
-	ahead->frame = bytes + BLOCK_HEADER_SIZE;
-	worker_start(&source->worker, decode, ahead);
+	return pread(source->input.fd, to, size, (off_t)offset) == (ssize_t)size;
 }
 
-bool lookahead_take(struct lookahead *ahead)
+static bool submit(struct lookahead *ahead, const struct source *source,
+		   const struct block_header *header)
 {
-	bool is_the_one = ahead->is_decoded && ahead->offset == ahead->source->input.offset;
-	ahead->is_decoded = false;
-	if (is_the_one)
-		SWAP(ahead->ticks, ahead->source->ticks);
-	return is_the_one;
+	if (header->raw_size < SMALLEST_BLOCK ||
+	    MAX(header->raw_size, header->stored_size) > LARGEST_BLOCK ||
+	    !crew_start(&ahead->crew, CREW_MOST_THREADS))
+		return false;
+	ahead->capacity = 1 + 2 * ahead->crew.thread_count;
+	struct early_block *block = &ahead->blocks[(ahead->first + ahead->count) % ahead->capacity];
+	vec_reserve(&block->frame, header->stored_size);
+	if (!read_at(source, block->frame.at, header->stored_size,
+		     ahead->end_offset + BLOCK_HEADER_SIZE))
+		return false;
+	block->job.run = decode;
+	block->decoders = ahead->decoders;
+	block->source = source;
+	block->header = *header;
+	block->offset = ahead->end_offset;
+	block->is_decoded = false;
+	ahead->count++;
+	crew_submit(&ahead->crew, &block->job);
+	return true;
+}
+
+void lookahead_fill(struct lookahead *ahead, const struct source *source)
+{
+	if (!ahead->count)
+		ahead->end_offset = source->input.offset;
+	for (struct block_header header; ahead->count < MAX(ahead->capacity, 1);
+	     ahead->end_offset += BLOCK_HEADER_SIZE + (uint64_t)header.stored_size) {
+		uint8_t bytes[BLOCK_HEADER_SIZE];
+		if (!read_at(source, bytes, sizeof(bytes), ahead->end_offset) ||
+		    !block_header_get(bytes, &header))
+			return;
+		if (header.type != BLOCK_PARTS && header.type != BLOCK_NOTES &&
+		    (header.type != BLOCK_TICKS || !submit(ahead, source, &header)))
+			return;
+	}
+}
+
+static struct early_block *finish_first(struct lookahead *ahead)
+{
+	struct early_block *block = &ahead->blocks[ahead->first];
+	crew_finish(&ahead->crew, &block->job);
+	ahead->first = (ahead->first + 1) % ahead->capacity;
+	ahead->count--;
+	return block;
+}
+
+bool lookahead_take(struct lookahead *ahead, const struct block_header *header,
+		    struct source *source)
+{
+	while (ahead->count && ahead->blocks[ahead->first].offset <= source->input.offset) {
+		struct early_block *block = finish_first(ahead);
+		if (block->is_decoded && block->offset == source->input.offset &&
+		    block->header.sequence == header->sequence) {
+			SWAP(block->ticks, source->ticks);
+			return true;
+		}
+	}
+	return false;
+}
+
+void lookahead_drop(struct lookahead *ahead)
+{
+	while (ahead->count)
+		finish_first(ahead);
 }
 
 void lookahead_clear(struct lookahead *ahead)
 {
-	ZSTD_freeDCtx(ahead->zstd);
-	buffer_clear(&ahead->payload);
-	codec_clear(&ahead->codec);
-	ticks_clear(&ahead->ticks);
+	crew_clear(&ahead->crew);
+	for (size_t i = 0; i < ARRAY_SIZE(ahead->decoders); i++) {
+		ZSTD_freeDCtx(ahead->decoders[i].zstd);
+		buffer_clear(&ahead->decoders[i].payload);
+		codec_clear(&ahead->decoders[i].codec);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ahead->blocks); i++) {
+		buffer_clear(&ahead->blocks[i].frame);
+		ticks_clear(&ahead->blocks[i].ticks);
+	}
 }

@@ -1,6 +1,5 @@
 format_sources = files(
   'block.c',
-  'codec.c',
   'codec_decode.c',
   'codec_encode.c',
   'definitions.c',
@@ -11,6 +10,7 @@ format_sources = files(
   'perfdata/features.c',
   'perfdata/header.c',
   'perfdata/reader.c',
+  'perfdata/rounds.c',
   'perfdata/writer.c',
   'perfdata/writer_features.c',
   'reader.c',

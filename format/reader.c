@@ -91,16 +91,17 @@ static struct error *get_block(struct reader *reader, uint32_t type, enum item *
 			   (type == BLOCK_TICKS && source->options.skip_ticks);
 	if (is_unwanted || type < BLOCK_DEFINITIONS || type >= BLOCK_TAIL)
 		return NULL;
-	if (lookahead_take(&reader->ahead))
+	if (lookahead_take(&reader->ahead, &reader->scanner.block, source))
 		return take_ticks(reader, item);
 	struct cursor in;
 	TRY(scanner_payload(&reader->scanner, &in));
 	switch (type) {
 	case BLOCK_DEFINITIONS:
+		lookahead_drop(&reader->ahead);
 		return definitions_get(in, &source->recording, false);
 	case BLOCK_TICKS:
 	case BLOCK_STANDING:
-		TRY(codec_decode(&reader->codec, in, &source->recording, source->filter,
+		TRY(codec_decode(&reader->codec, in, &source->recording, &source->filter,
 				 &source->ticks));
 		return take_ticks(reader, item);
 	case BLOCK_PARTS:
@@ -134,6 +135,8 @@ static struct error *reader_next(struct source *source, enum item *item)
 		reader->holds_baseline = false;
 		*item = ITEM_TICKS;
 	}
+	if (!reader->has_ticks && source_reads_ahead(source))
+		lookahead_fill(&reader->ahead, source);
 	while (*item == ITEM_END && !reader->has_ended) {
 		const struct block_header *block;
 		TRY(scanner_peek(&reader->scanner, &block));
@@ -141,6 +144,8 @@ static struct error *reader_next(struct source *source, enum item *item)
 			break;
 		TRY(advance(reader, get_block(reader, block->type, item)));
 	}
+	if (*item == ITEM_END)
+		lookahead_drop(&reader->ahead);
 	return NULL;
 }
 
@@ -173,7 +178,7 @@ static struct error *reader_next_recording(struct source *source, bool *found)
 {
 	struct reader *reader = (struct reader *)source;
 	reader->scanner.source = source;
-	reader->has_recording = reader->ahead.is_decoded = false;
+	reader->has_recording = false;
 	for (const struct block_header *block; !*found;) {
 		TRY(scanner_peek(&reader->scanner, &block));
 		if (!block)
@@ -202,15 +207,15 @@ static void reader_skip_to(struct source *source, uint64_t time_ns, uint32_t sto
 
 static void reader_read_ahead(struct source *source)
 {
-	lookahead_start(&((struct reader *)source)->ahead, source);
+	lookahead_fill(&((struct reader *)source)->ahead, source);
 }
 
 static void reader_clear(struct source *source)
 {
 	struct reader *reader = (struct reader *)source;
+	lookahead_clear(&reader->ahead);
 	scanner_clear(&reader->scanner);
 	codec_clear(&reader->codec);
-	lookahead_clear(&reader->ahead);
 }
 
 const struct source_ops recrep_source_ops = {

@@ -34,6 +34,11 @@ struct error *source_open(const struct origin *origin, struct source_options opt
 	return NULL;
 }
 
+bool source_reads_ahead(const struct source *source)
+{
+	return source->input.is_file && !source->options.follow && !source->options.skip_ticks;
+}
+
 /* A failed read is the cause of whatever else went wrong. */
 static struct error *with_context(struct source *source, struct error *error)
 {
@@ -43,16 +48,13 @@ static struct error *with_context(struct source *source, struct error *error)
 
 struct error *source_next_recording(struct source *source, bool *found)
 {
-	worker_join(&source->worker);
-	source->filter = (struct column_filter){ 0 };
-
+	source->filter.first_flag.count = source->filter.flags.count = 0;
 	*found = false;
 	return with_context(source, source->ops->next_recording(source, found));
 }
 
 struct error *source_next(struct source *source, enum item *item)
 {
-	worker_join(&source->worker);
 	pool_clear(&source->item_pool);
 	source->parts.count = source->notes.count = 0;
 	source->threads_defined.count = source->regions_defined.count = 0;
@@ -63,7 +65,7 @@ struct error *source_next(struct source *source, enum item *item)
 	if (*item == ITEM_TICKS) {
 		source->last_tick_ns = source->ticks.column[TICK_TIME][source->ticks.count - 1];
 		source->missed_ticks = source->ticks.column[TICK_MISSED][source->ticks.count - 1];
-		if (source->input.is_file && !source->options.follow && !source->options.skip_ticks)
+		if (source_reads_ahead(source))
 			source->ops->read_ahead(source);
 	}
 	return NULL;
@@ -71,7 +73,6 @@ struct error *source_next(struct source *source, enum item *item)
 
 void source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
 {
-	worker_join(&source->worker);
 	if (source->ops->skip_to && source->input.is_file && !source->options.follow)
 		source->ops->skip_to(source, time_ns, stop_flags);
 }
@@ -95,11 +96,12 @@ void source_cleanup(struct source **source_pointer)
 	struct source *source = TAKE(*source_pointer);
 	if (!source)
 		return;
-	worker_join(&source->worker);
 	source->ops->clear(source);
 	input_clear(&source->input);
 	recording_clear(&source->recording);
 	ticks_clear(&source->ticks);
+	vec_free(&source->filter.first_flag);
+	vec_free(&source->filter.flags);
 	vec_free(&source->parts);
 	vec_free(&source->threads_defined);
 	vec_free(&source->regions_defined);

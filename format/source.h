@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "common/worker.h"
 #include "format/block.h"
 #include "format/codec.h"
 #include "format/input.h"
@@ -49,20 +48,17 @@ struct damage {
 
 struct source_options {
 	bool follow;
-	bool skip_parts;  /* Leave out threads and regions. */
-	bool skip_ticks;  /* Leave out the reads taken at ticks. */
-	bool long_blocks; /* The ticks are to be stored, so favour compression over the cache. */
+	bool skip_parts; /* Leave out threads and regions. */
+	bool skip_ticks; /* Leave out the reads taken at ticks. */
 };
 
 struct source {
 	const struct source_ops *ops;
 	const struct origin *origin;
 	struct source_options options;
-	/* Between calls, the worker may be using the input to get the next ticks ready. */
 	struct input input;
-	struct worker worker;
 	uint64_t position, size;     /* For showing progress. The size of a pipe is 0. */
-	struct column_filter filter; /* The caller may set this for each recording. */
+	struct column_filter filter; /* The caller may fill this in as each recording begins. */
 
 	/* Grows as blocks are read: series, threads and regions are only ever added. */
 	struct recording recording;
@@ -103,6 +99,8 @@ struct source_ops {
 	void (*clear)(struct source *source);
 };
 extern const struct source_ops recrep_source_ops, perfdata_source_ops;
+/* True if a reader may get the next ticks ready while the caller works on these. */
+bool source_reads_ahead(const struct source *source);
 MUST_CHECK struct error *source_open_file(struct source *source, size_t index);
 /* Notes that something is missing here. The range closes at the next tick. */
 void source_add_damage(struct source *source, uint32_t recording, const char *what);

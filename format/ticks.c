@@ -8,23 +8,31 @@ size_t ticks_size(const struct ticks *ticks)
 	return size;
 }
 
-void ticks_allocate(struct ticks *ticks)
+void ticks_reserve(struct ticks *ticks)
 {
-	size_t size = ticks_size(ticks);
+	size_t size = ticks_size(ticks), columns = TICK_COLUMNS;
+	vec_each (track, &ticks->tracks)
+		columns += track->width + (track->count < ticks->count);
 	vec_reserve(&ticks->storage, size);
-	uint64_t *next = ticks->storage.at;
-	for (int column = 0; column < TICK_COLUMNS; column++, next += ticks->count)
-		ticks->column[column] = next;
+	vec_resize(&ticks->columns, columns);
+}
+
+void ticks_link(struct ticks *ticks)
+{
+	const uint64_t *const *next = ticks->columns.at;
+	for (int column = 0; column < TICK_COLUMNS; column++)
+		ticks->column[column] = *next++;
 	vec_each (track, &ticks->tracks) {
-		track->ticks = track->count < ticks->count ? next : NULL;
-		track->values = track->ticks ? next + track->count : next;
-		next = track_column(track, track->width);
+		track->ticks = track->count < ticks->count ? *next++ : NULL;
+		track->columns = next;
+		next += track->width;
 	}
 }
 
 void ticks_clear(struct ticks *ticks)
 {
 	vec_free(&ticks->tracks);
+	vec_free(&ticks->columns);
 	vec_free(&ticks->storage);
 }
 
@@ -45,7 +53,7 @@ void tick_log_close_tick(struct tick_log *log, const uint64_t column[TICK_COLUMN
 bool tick_log_is_full(const struct tick_log *log)
 {
 	/* Short columns compress badly, so a wide machine gets larger blocks, up to a point. */
-	enum { MOST_TICKS = 1024, FEW_TICKS = 64, USUAL_WORDS = 1 << 15, MOST_WORDS = 1 << 19 };
+	enum { MOST_TICKS = 1024, FEW_TICKS = 64, USUAL_WORDS = 1 << 13, MOST_WORDS = 1 << 19 };
 	return log->ticks.count >= MOST_TICKS || log->words.count >= MOST_WORDS ||
 	       (log->ticks.count >= FEW_TICKS && log->words.count >= USUAL_WORDS);
 }
@@ -74,26 +82,41 @@ static void plan_tracks(const struct tick_log *log, size_t end, struct ticks *ti
 	vec_free(&seen);
 }
 
+/* Gives every column its own room, one after another. */
+static void lay_out(struct ticks *ticks)
+{
+	ticks_reserve(ticks);
+	const uint64_t *room = ticks->storage.at, **column = ticks->columns.at;
+	for (int i = 0; i < TICK_COLUMNS; i++, room += ticks->count)
+		*column++ = room;
+	vec_each (track, &ticks->tracks)
+		for (uint32_t i = 0; i < track->width + (track->count < ticks->count);
+		     i++, room += track->count)
+			*column++ = room;
+	ticks_link(ticks);
+}
+
 void tick_log_transpose(struct tick_log *log, struct ticks *ticks)
 {
 	u32_vec track_of = { 0 };
 	ticks->count = (uint32_t)log->ticks.count;
 	plan_tracks(log, ticks->count ? log->ticks.at[ticks->count - 1].end : 0, ticks, &track_of);
-	ticks_allocate(ticks);
+	lay_out(ticks);
 
 	AUTO_FREE uint32_t *filled = xcalloc(ticks->tracks.count, sizeof(*filled));
+	uint64_t *storage = ticks->storage.at;
 	const uint64_t *word = log->words.at;
 	for (uint32_t tick = 0; tick < ticks->count; tick++) {
-		for (int column = 0; column < TICK_COLUMNS; column++)
-			ticks->column[column][tick] = log->ticks.at[tick].column[column];
+		for (size_t column = 0; column < TICK_COLUMNS; column++)
+			storage[column * ticks->count + tick] = log->ticks.at[tick].column[column];
 		while (word != log->words.at + log->ticks.at[tick].end) {
 			uint32_t index = track_of.at[(uint32_t)*word++];
 			const struct track track = ticks->tracks.at[index];
-			uint32_t read = filled[index]++;
+			uint64_t *read = storage + (track.columns[0] - storage) + filled[index]++;
 			if (track.ticks)
-				track.ticks[read] = tick;
-			for (uint32_t column = 0; column < track.width; column++)
-				track_column(&track, column)[read] = *word++;
+				*(read - track.count) = tick;
+			for (size_t column = 0; column < track.width; column++)
+				read[column * track.count] = *word++;
 		}
 	}
 	vec_free(&track_of);

@@ -14,22 +14,19 @@ enum tick_column {
 /* The reads of one series within a block. */
 struct track {
 	uint32_t series, width, count;
-	bool rises;	  /* It is known that no column goes backwards within the block. */
-	uint64_t *ticks;  /* The tick of each read, ascending; NULL if every tick has one. */
-	uint64_t *values; /* @width columns of @count cumulative values. */
+	bool rises;	       /* It is known that no column goes backwards within the block. */
+	const uint64_t *ticks; /* The tick of each read, ascending; NULL if every tick has one. */
+	/* @width columns of @count cumulative values. One that was filtered out may be NULL. */
+	const uint64_t *const *columns;
 };
 
 struct ticks {
 	uint32_t count;
-	uint64_t *column[TICK_COLUMNS];
-	VEC(struct track) tracks; /* By ascending series. */
+	const uint64_t *column[TICK_COLUMNS];
+	VEC(struct track) tracks;      /* By ascending series. */
+	VEC(const uint64_t *) columns; /* All of them, in the order of the file. */
 	u64_vec storage;
 };
-
-static inline uint64_t *track_column(const struct track *track, uint32_t column)
-{
-	return track->values + (size_t)column * track->count;
-}
 
 static inline uint32_t track_tick(const struct track *track, uint32_t read)
 {
@@ -38,9 +35,10 @@ static inline uint32_t track_tick(const struct track *track, uint32_t read)
 
 /* How many values the block holds, given its count and the counts and widths of its tracks. */
 size_t ticks_size(const struct ticks *ticks);
-/* Finds room for those values and sets every pointer. They lie in storage in the order of the file.
- */
-void ticks_allocate(struct ticks *ticks);
+/* Makes room for those values, and for the list of columns, which the caller then fills. */
+void ticks_reserve(struct ticks *ticks);
+/* Points the block and its tracks at their entries in that list. */
+void ticks_link(struct ticks *ticks);
 void ticks_clear(struct ticks *ticks);
 /* True if any value is less than the one before. */
 bool column_falls(const uint64_t *values, size_t count);

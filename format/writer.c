@@ -197,7 +197,7 @@ static void remember_last_read(struct writer *writer, const struct track *track)
 	u64_vec *standing = &writer->standing.at[track->series];
 	vec_resize(standing, track->width);
 	for (uint32_t column = 0; column < track->width; column++) {
-		const uint64_t *values = track_column(track, column);
+		const uint64_t *values = track->columns[column];
 		if (values[0] < standing->at[column] || column_falls(values, track->count))
 			current_span(writer)->flags |=
 				column == COLUMN_ENA ? SPAN_ENA_FALLS : SPAN_COUNT_FALLS;

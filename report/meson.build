@@ -2,6 +2,7 @@ report_sources = files(
   'engine/catalog.c',
   'engine/cells.c',
   'engine/edges.c',
+  'engine/lanes.c',
   'engine/lineage.c',
   'engine/parts.c',
   'engine/regions.c',

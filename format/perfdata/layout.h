@@ -1,6 +1,10 @@
 /* The numbers in the files that `perf stat record` writes. */
 #pragma once
 
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
 #define PERFDATA_MAGIC "PERFILE2"
 #define PERFDATA_SWAPPED_MAGIC "2ELIFREP"
 
@@ -10,6 +14,7 @@ enum {
 	PERFDATA_SECTION_SIZE = 16, /* An offset and a size. */
 	PERFDATA_RECORD_HEADER_SIZE = 8,
 	PERFDATA_STAT_SIZE = 48,
+	PERFDATA_ROUND_SIZE = 24,
 	PERFDATA_FEATURE_BITS = 256,
 	PERFDATA_COMM_SIZE = 16,
 	PERFDATA_STRING_ALIGN = 64,
@@ -48,3 +53,11 @@ enum perfdata_feature {
 	FEATURE_CACHE = 20,
 	FEATURE_HYBRID_TOPOLOGY = 30,
 };
+
+/* Word @index of a record that is known to be long enough. */
+static inline uint64_t perfdata_word(const uint8_t *record, size_t index)
+{
+	uint64_t word;
+	memcpy(&word, record + 8 * index, sizeof(word));
+	return le64toh(word);
+}

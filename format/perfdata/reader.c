@@ -1,46 +1,23 @@
 /* The source for perf stat's files. Each counter that perf read is a series with one member. */
-#include <endian.h>
-
 #include "common/bounds.h"
 #include "format/definitions.h"
 #include "format/perfdata/header.h"
 #include "format/perfdata/layout.h"
+#include "format/perfdata/rounds.h"
 #include "format/source.h"
-
-enum { READ_WIDTH = COLUMN_VAL + 1 };
-
-/* How a STAT record names its counter: an id, then a CPU and a place in the thread map. */
-struct counter_key {
-	uint64_t id, cpu_and_thread;
-};
-
-struct counter {
-	struct counter_key key;
-	uint64_t *values; /* READ_WIDTH columns, and once a round has left it out, the tick of each
-			     read. */
-	uint32_t count;
-	uint32_t next_tick; /* The one after that of its last read in this block. */
-};
 
 struct perfdata_reader {
 	struct source source;
 	struct perfdata_header header;
 	bool has_started, has_ended, holds_ticks;
 	struct intern keys;
-	VEC(struct counter) counters; /* counters.at[n] is series n. */
-	size_t next_counter;	      /* perf reads them in the same order every round. */
+	VEC(struct perfdata_counter) counters; /* counters.at[n] is series n. */
 	uint32_t capacity, tick_count;
 	u64_vec storage, times, zeros;
 	u64_vec published_storage, published_times; /* What source.ticks points into. */
 	uint64_t last_time;
+	struct rounds rounds;
 };
-
-static uint64_t word_at(const uint8_t *record, size_t index)
-{
-	uint64_t word;
-	memcpy(&word, record + 8 * index, sizeof(word));
-	return le64toh(word);
-}
 
 static void stop_at_damage(struct perfdata_reader *reader, const char *what)
 {
@@ -59,8 +36,8 @@ static struct cursor peek_record(struct perfdata_reader *reader, uint32_t *type)
 	const uint8_t *bytes = input->offset < header->data_end
 				       ? input_peek(input, PERFDATA_RECORD_HEADER_SIZE)
 				       : NULL;
-	size_t size = bytes ? word_at(bytes, 0) >> 48 : 0;
-	*type = bytes ? (uint32_t)word_at(bytes, 0) : 0;
+	size_t size = bytes ? perfdata_word(bytes, 0) >> 48 : 0;
+	*type = bytes ? (uint32_t)perfdata_word(bytes, 0) : 0;
 	if (size >= PERFDATA_RECORD_HEADER_SIZE && (bytes = input_peek(input, size)))
 		return (struct cursor){ .data = bytes,
 					.size = size,
@@ -123,15 +100,15 @@ static struct error *add_counter(struct perfdata_reader *reader, struct counter_
 	intern_add(&reader->keys, &key, sizeof(key));
 	size_t old_room = reader->counters.capacity,
 	       stride = (size_t)reader->capacity * (READ_WIDTH + 1);
-	struct counter *counter = vec_push(&reader->counters, { .key = key });
+	struct perfdata_counter *counter = vec_push(&reader->counters, { .key = key });
 	if (reader->counters.capacity != old_room)
 		lay_out(reader, reader->capacity);
 	counter->values = reader->storage.at + vec_index(&reader->counters, counter) * stride;
 	return NULL;
 }
 
-static inline void store_read(struct counter *counter, size_t capacity, uint32_t tick,
-			      const uint8_t *record)
+static void store_read(struct perfdata_counter *counter, size_t capacity, uint32_t tick,
+		       const uint8_t *record)
 {
 	uint64_t *read = counter->values + counter->count,
 		 *ticks = counter->values + READ_WIDTH * capacity;
@@ -143,35 +120,14 @@ static inline void store_read(struct counter *counter, size_t capacity, uint32_t
 	}
 	counter->count++;
 	counter->next_tick = tick + 1;
-	read[COLUMN_VAL * capacity] = word_at(record, 3);
-	read[COLUMN_ENA * capacity] = word_at(record, 4);
-	read[COLUMN_RUN * capacity] = word_at(record, 5);
+	counter->rises = false;
+	read[COLUMN_VAL * capacity] = perfdata_word(record, 3);
+	read[COLUMN_ENA * capacity] = perfdata_word(record, 4);
+	read[COLUMN_RUN * capacity] = perfdata_word(record, 5);
 }
 
-/* The fast path: buffered STAT records that come in the order of the last round. */
-static void take_expected_reads(struct perfdata_reader *reader)
-{
-	struct input *input = &reader->source.input;
-	const uint64_t stat_header = (uint64_t)PERFDATA_STAT_SIZE << 48 | PERFDATA_STAT;
-	const uint32_t capacity = reader->capacity, tick = reader->tick_count;
-	size_t bytes = MIN(input_buffered(input),
-			   reader->header.data_end - MIN(input->offset, reader->header.data_end));
-	size_t most =
-		MIN(bytes / PERFDATA_STAT_SIZE, reader->counters.count - reader->next_counter);
-	const uint8_t *record = input_peek(input, 0);
-	size_t taken = 0;
-	for (; taken < most; taken++, record += PERFDATA_STAT_SIZE) {
-		struct counter *counter = &reader->counters.at[reader->next_counter + taken];
-		if (word_at(record, 0) != stat_header || word_at(record, 1) != counter->key.id ||
-		    word_at(record, 2) != counter->key.cpu_and_thread)
-			break;
-		store_read(counter, capacity, tick, record);
-	}
-	reader->next_counter += taken;
-	input_skip(input, taken * PERFDATA_STAT_SIZE);
-}
-
-static bool was_read_this_round(const struct perfdata_reader *reader, const struct counter *counter)
+static bool was_read_this_round(const struct perfdata_reader *reader,
+				const struct perfdata_counter *counter)
 {
 	return counter->next_tick == reader->tick_count + 1;
 }
@@ -180,18 +136,16 @@ static struct error *take_read(struct perfdata_reader *reader, struct cursor rec
 {
 	if (record.size < PERFDATA_STAT_SIZE)
 		return error_new(ERROR_CORRUPT, "a read is too short");
-	struct counter_key key = { word_at(record.data, 1), word_at(record.data, 2) };
+	struct counter_key key = { perfdata_word(record.data, 1), perfdata_word(record.data, 2) };
 	uint32_t index = intern_find(&reader->keys, &key, sizeof(key));
 	if (index == NONE) {
 		index = (uint32_t)reader->counters.count;
 		TRY(add_counter(reader, key));
 	}
-	struct counter *counter = &reader->counters.at[index];
+	struct perfdata_counter *counter = &reader->counters.at[index];
 	if (was_read_this_round(reader, counter))
 		return error_new(ERROR_CORRUPT, "a counter is read twice in one round");
 	store_read(counter, reader->capacity, reader->tick_count, record.data);
-	/* Never backwards, so the fast path meets only counters with no read in this round. */
-	reader->next_counter = MAX(reader->next_counter, index + 1);
 	return NULL;
 }
 
@@ -203,40 +157,45 @@ static struct error *close_round(struct perfdata_reader *reader, struct cursor r
 		return error_new(ERROR_CORRUPT, "time goes backwards");
 	vec_resize(&reader->times, reader->tick_count + 1);
 	reader->times.at[reader->tick_count++] = reader->last_time = time;
-	reader->next_counter = 0;
 	return NULL;
 }
 
-/* Points source.ticks at the counters' columns, closed up where a block came out short. */
+static void publish_counter(struct perfdata_reader *reader, struct perfdata_counter *counter)
+{
+	struct ticks *ticks = &reader->source.ticks;
+	/* Reads after the last round have no time. */
+	uint32_t count = counter->count - was_read_this_round(reader, counter);
+	uint64_t *read_ticks = counter->values + (size_t)READ_WIDTH * reader->capacity;
+	if (!count)
+		return;
+	if (count < ticks->count) {
+		for (uint32_t i = 0; counter->next_tick == counter->count && i < count; i++)
+			read_ticks[i] = i;
+		vec_push(&ticks->columns, read_ticks);
+	}
+	for (size_t column = 0; column < READ_WIDTH; column++)
+		vec_push(&ticks->columns, counter->values + column * reader->capacity);
+	vec_push(&ticks->tracks, { .series = vec_index(&reader->counters, counter),
+				   .width = READ_WIDTH,
+				   .count = count,
+				   .rises = counter->rises });
+}
+
+/* Points source.ticks at the counters' columns, and gives the counters other room. */
 static void publish(struct perfdata_reader *reader)
 {
 	struct ticks *ticks = &reader->source.ticks;
 	vec_resize(&reader->zeros, reader->capacity);
 	ticks->count = reader->tick_count;
+	ticks->tracks.count = ticks->columns.count = 0;
 	for (int column = 0; column < TICK_COLUMNS; column++)
-		ticks->column[column] = column == TICK_TIME ? reader->times.at : reader->zeros.at;
-	ticks->tracks.count = 0;
+		vec_push(&ticks->columns,
+			 column == TICK_TIME ? reader->times.at : reader->zeros.at);
 	vec_each (counter, &reader->counters) {
-		/* Reads after the last round have no time. */
-		size_t count = counter->count - was_read_this_round(reader, counter);
-		for (size_t i = 0;
-		     counter->next_tick == counter->count && count < ticks->count && i < count; i++)
-			counter->values[(size_t)READ_WIDTH * reader->capacity + i] = i;
-		for (size_t column = 1; count < reader->capacity && column <= READ_WIDTH; column++)
-			memmove(counter->values + column * count,
-				counter->values + column * reader->capacity,
-				count * sizeof(*counter->values));
-		if (count)
-			vec_push(&ticks->tracks,
-				 { .series = vec_index(&reader->counters, counter),
-				   .width = READ_WIDTH,
-				   .count = (uint32_t)count,
-				   .values = counter->values,
-				   .ticks = count < ticks->count
-						    ? counter->values + READ_WIDTH * count
-						    : NULL });
-		counter->count = counter->next_tick = 0;
+		publish_counter(reader, counter);
+		*counter = (struct perfdata_counter){ counter->key, counter->values };
 	}
+	ticks_link(ticks);
 	reader->holds_ticks = ticks->count > 0;
 	reader->tick_count = 0;
 
@@ -249,10 +208,22 @@ static void publish(struct perfdata_reader *reader)
 			reader->storage.at + (counter->values - reader->published_storage.at);
 }
 
+static void take_rounds_read_ahead(struct perfdata_reader *reader)
+{
+	uint64_t end;
+	reader->tick_count = rounds_finish(&reader->rounds, &end);
+	if (!reader->tick_count)
+		return;
+	reader->last_time = reader->times.at[reader->tick_count - 1];
+	vec_each (counter, &reader->counters)
+		counter->count = counter->next_tick = reader->tick_count;
+	input_seek(&reader->source.input, end);
+}
+
 static struct error *read_block(struct perfdata_reader *reader)
 {
+	take_rounds_read_ahead(reader);
 	while (!reader->has_ended && reader->tick_count < reader->capacity) {
-		take_expected_reads(reader);
 		uint32_t type;
 		struct cursor record = peek_record(reader, &type);
 		if (record.failed)
@@ -273,44 +244,31 @@ static struct error *read_block(struct perfdata_reader *reader)
 
 static uint32_t ticks_per_block(const struct perfdata_reader *reader)
 {
-	enum { CACHED_READS = 1 << 15, STORED_READS = 1 << 16, MOST_TICKS = 1000 };
-	size_t reads = reader->source.options.long_blocks ? STORED_READS : CACHED_READS;
+	enum { USUAL_READS = 1 << 16, MOST_TICKS = 1000 };
 	if (reader->source.options.follow)
 		return 1;
 	/* Odd, so that the columns do not all fall into the same cache sets. */
-	return (uint32_t)MIN(reads / MAX(reader->counters.count, 1), MOST_TICKS) | 1;
-}
-
-/* For the worker: takes rounds for as long as they are like the last, and leaves all else alone. */
-static void *take_usual_rounds(void *argument)
-{
-	enum { ROUND_SIZE = 24 };
-	struct perfdata_reader *reader = argument;
-	struct input *input = &reader->source.input;
-	for (const uint8_t *record; reader->tick_count < reader->capacity &&
-				    (record = input_peek(input, PERFDATA_STAT_SIZE));) {
-		uint64_t before = input->offset;
-		if (word_at(record, 0) == ((uint64_t)ROUND_SIZE << 48 | PERFDATA_STAT_ROUND) &&
-		    before < reader->header.data_end) {
-			OWNED(error) error = close_round(
-				reader, (struct cursor){ record, ROUND_SIZE,
-							 PERFDATA_RECORD_HEADER_SIZE, false });
-			input_skip(input, error ? 0 : ROUND_SIZE);
-		} else {
-			take_expected_reads(reader);
-		}
-		if (input->offset == before)
-			break;
-	}
-	return NULL;
+	return (uint32_t)MIN(USUAL_READS / MAX(reader->counters.count, 1), MOST_TICKS) | 1;
 }
 
 static void perfdata_read_ahead(struct source *source)
 {
 	struct perfdata_reader *reader = (struct perfdata_reader *)source;
-	if (!reader->has_ended && reader->capacity > 1 &&
-	    reader->capacity == ticks_per_block(reader))
-		worker_start(&source->worker, take_usual_rounds, reader);
+	if (reader->has_ended)
+		return;
+	if (reader->capacity != ticks_per_block(reader))
+		lay_out(reader, ticks_per_block(reader));
+	vec_resize(&reader->times, reader->capacity);
+	rounds_start(
+		&reader->rounds,
+		(struct rounds_request){ .fd = source->input.fd,
+					 .offset = source->input.offset,
+					 .end = MIN(reader->header.data_end, source->input.size),
+					 .counters = reader->counters.at,
+					 .counter_count = reader->counters.count,
+					 .capacity = reader->capacity,
+					 .times = reader->times.at,
+					 .last_time = reader->last_time });
 }
 
 static struct error *perfdata_next(struct source *source, enum item *item)
@@ -358,6 +316,7 @@ static struct error *perfdata_next_recording(struct source *source, bool *found)
 static void perfdata_clear(struct source *source)
 {
 	struct perfdata_reader *reader = (struct perfdata_reader *)source;
+	rounds_clear(&reader->rounds);
 	perfdata_header_clear(&reader->header);
 	intern_clear(&reader->keys);
 	vec_free(&reader->counters);

@@ -243,7 +243,7 @@ struct error *perfdata_writer_ticks(struct perfdata_writer *writer, const struct
 			    *read == track->count || track_tick(track, *read) != tick)
 				continue;
 			for (uint32_t column = 0; column < track->width; column++) {
-				series->standing.at[column] = track_column(track, column)[*read];
+				series->standing.at[column] = track->columns[column][*read];
 				series->baseline.at[column] = is_baseline
 								      ? series->standing.at[column]
 								      : series->baseline.at[column];

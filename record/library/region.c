@@ -175,7 +175,7 @@ static uint32_t child_named(struct thread_regions *regions, const char *name)
 
 static void step_sequence(struct region_table *table)
 {
-	__atomic_store_n(&table->sequence, table->sequence + 1, __ATOMIC_RELEASE);
+	__atomic_add_fetch(&table->sequence, 1, __ATOMIC_ACQ_REL);
 }
 
 /* Enters the region @name, or with NULL leaves the current one. */
@@ -187,7 +187,6 @@ static void cross(struct thread_regions *regions, const char *name)
 		return;
 	int saved = errno;
 	step_sequence(table);
-	__atomic_thread_fence(__ATOMIC_RELEASE);
 	uint32_t next = !name			 ? row_at(regions, table->current)->parent
 			: regions->refused_depth ? 0
 						 : child_named(regions, name);

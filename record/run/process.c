@@ -38,8 +38,9 @@ struct error *process_start(struct process *process, bool stdout_is_taken)
 	sigset_t blocked = heard;
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &blocked, &process->mask);
-	process->signal_fd = signalfd(-1, &heard, SFD_CLOEXEC | SFD_NONBLOCK);
+	process->signal_fd = sigprocmask(SIG_BLOCK, &blocked, &process->mask) == 0
+				     ? signalfd(-1, &heard, SFD_CLOEXEC | SFD_NONBLOCK)
+				     : -1;
 	return process->signal_fd < 0 ? error_os("cannot watch for signals") : NULL;
 }
 

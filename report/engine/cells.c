@@ -34,7 +34,7 @@ void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 		series->falls = false;
 		for (uint32_t i = 0; i < series->count; i++) {
 			const struct cell_column *column = &cells->columns.at[series->first + i];
-			const uint64_t *values = track_column(track, column->column);
+			const uint64_t *values = track->columns[column->column];
 			series->falls |= !column->is_level &&
 					 (values[0] < column->last ||
 					  (!track->rises && column_falls(values, track->count)));
@@ -51,9 +51,9 @@ static void take_doubtful_read(struct cells *cells, struct series_cells *series)
 	bool falls = false;
 	for (uint32_t i = 0; i < series->count; i++)
 		falls |= !columns[i].is_level &&
-			 track_column(series->track, columns[i].column)[read] < columns[i].last;
+			 series->track->columns[columns[i].column][read] < columns[i].last;
 	for (uint32_t i = 0; i < series->count; i++) {
-		uint64_t value = track_column(series->track, columns[i].column)[read];
+		uint64_t value = series->track->columns[columns[i].column][read];
 		if (falls && !columns[i].is_level)
 			columns[i].base += value - columns[i].last;
 		columns[i].last = value;
@@ -69,11 +69,13 @@ static void advance_with_care(struct cells *cells, uint32_t index, const struct 
 			take_doubtful_read(cells, series);
 		for (uint32_t i = series->first; i < series->first + series->count; i++) {
 			struct cell_column *column = &cells->columns.at[i];
-			cells->deltas.at[(size_t)i * cells->cuts + cut] =
-				column->last - column->base;
+			uint64_t *sums = cells->gathered.at + (size_t)i * cells->cuts;
+			sums[cut] = (cut ? sums[cut - 1] : 0) + column->last - column->base;
+			column->steps = (struct steps){ 0, sums };
 			column->base = column->is_level ? 0 : column->last;
 		}
 		cells->lost.at[(size_t)index * cells->cuts + cut] = series->lost_step;
+		series->has_loss |= series->lost_step;
 		if (series->lost_step && cuts[cut].kind != CUT_WINDOW_START)
 			inputs_remark(
 				cells->scope->inputs,
@@ -84,27 +86,24 @@ static void advance_with_care(struct cells *cells, uint32_t index, const struct 
 	}
 }
 
-static void advance_column(struct cell_column *column, const uint64_t *values,
-			   const uint32_t *reads_before, uint32_t count, uint64_t *restrict deltas)
+static void gather_column(struct cell_column *column, const uint64_t *values,
+			  const uint32_t *reads_before, uint32_t count, uint64_t *restrict gathered)
 {
-	const uint64_t keep = column->is_level ? 0 : UINT64_MAX;
-	uint64_t base = column->base, last = column->last;
+	const uint64_t keep = column->is_level ? UINT64_MAX : 0;
+	uint64_t last = column->last, sum = 0;
 	for (uint32_t cut = 0; cut < count; cut++) {
 		last = reads_before[cut] ? values[reads_before[cut] - 1] : last;
-		deltas[cut] = last - base;
-		base = last & keep;
+		gathered[cut] = sum = last + (sum & keep);
 	}
-	column->base = base;
+	column->steps = (struct steps){ column->base, gathered };
+	column->base = last & ~keep;
 	column->last = last;
 }
 
 /* The same for cuts at reads in a row, the first of which is values[0]. */
-static inline void advance_by_steps(struct cell_column *column, const uint64_t *restrict values,
-				    uint32_t count, uint64_t *restrict deltas)
+static void point_column(struct cell_column *column, const uint64_t *values, uint32_t count)
 {
-	deltas[0] = values[0] - column->base;
-	for (size_t cut = 1; cut < count; cut++)
-		deltas[cut] = values[cut] - values[cut - 1];
+	column->steps = (struct steps){ column->base, values };
 	column->base = column->last = values[count - 1];
 }
 
@@ -120,10 +119,10 @@ static void count_reads(struct cells *cells, const struct series_cells *series,
 	}
 }
 
-VECTORIZED void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
+void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
 {
 	cells->cuts = count;
-	vec_reserve(&cells->deltas, cells->columns.count * count);
+	vec_reserve(&cells->gathered, cells->columns.count * count);
 	vec_reset(&cells->lost, cells->series.count * count);
 	vec_reserve(&cells->reads_before, count);
 	bool counted_dense = false; /* Every track with no absent reads has the same answer. */
@@ -135,19 +134,19 @@ VECTORIZED void cells_advance(struct cells *cells, const struct cut *cuts, uint3
 		if (!is_dense || !counted_dense)
 			count_reads(cells, series, cuts);
 		counted_dense = is_dense;
+		series->has_loss = false;
 		if (series->falls || series->lost_step || !series->track) {
 			advance_with_care(cells, vec_index(&cells->series, series), cuts);
 			continue;
 		}
 		for (uint32_t i = series->first; i < series->first + series->count; i++) {
 			struct cell_column *column = &cells->columns.at[i];
-			const uint64_t *values = track_column(series->track, column->column);
-			uint64_t *deltas = cells->deltas.at + (size_t)i * count;
+			const uint64_t *values = series->track->columns[column->column];
 			if (is_dense && is_every_tick && !column->is_level)
-				advance_by_steps(column, values + cuts[0].ticks - 1, count, deltas);
+				point_column(column, values + cuts[0].ticks - 1, count);
 			else
-				advance_column(column, values, cells->reads_before.at, count,
-					       deltas);
+				gather_column(column, values, cells->reads_before.at, count,
+					      cells->gathered.at + (size_t)i * count);
 		}
 		series->next_read = cells->reads_before.at[count - 1];
 	}
@@ -161,9 +160,10 @@ void cells_leave_block(struct cells *cells)
 			continue;
 		while (series->falls && series->next_read < track->count)
 			take_doubtful_read(cells, series);
-		for (uint32_t i = series->first; i < series->first + series->count; i++)
+		for (uint32_t i = series->first;
+		     series->next_read < track->count && i < series->first + series->count; i++)
 			cells->columns.at[i].last =
-				track_column(track, cells->columns.at[i].column)[track->count - 1];
+				track->columns[cells->columns.at[i].column][track->count - 1];
 		series->track = NULL;
 	}
 }
@@ -189,7 +189,7 @@ void cells_clear(struct cells *cells)
 {
 	vec_free(&cells->series);
 	vec_free(&cells->columns);
-	vec_free(&cells->deltas);
+	vec_free(&cells->gathered);
 	vec_free(&cells->lost);
 	vec_free(&cells->reads_before);
 }

@@ -4,11 +4,23 @@
 #include "report/engine/edges.h"
 #include "report/engine/scope.h"
 
+/* A column at each of some cuts: the delta at a cut is its value less the one before. */
+struct steps {
+	uint64_t before;
+	const uint64_t *at;
+};
+
+static inline uint64_t steps_delta(struct steps steps, size_t cut)
+{
+	return steps.at[cut] - (cut ? steps.at[cut - 1] : steps.before);
+}
+
 /* A column that sums depend on. */
 struct cell_column {
 	uint32_t column;
 	bool is_level;	     /* A snapshot event: its "delta" is its last read. */
 	uint64_t base, last; /* At the last cut, and at the last read. */
+	struct steps steps;  /* From cells_advance(). */
 };
 
 struct series_cells {
@@ -18,6 +30,7 @@ struct series_cells {
 	const struct track *track;
 	uint32_t next_read;
 	bool falls;
+	bool has_loss; /* At some cut of the last cells_advance(). */
 };
 
 struct cells {
@@ -26,10 +39,10 @@ struct cells {
 	VEC(struct cell_column) columns;
 	size_t active; /* How many series have reads. */
 
-	/* From cells_advance(): @cuts values for each column, and as many flags for each series. */
+	/* From cells_advance(). */
 	uint32_t cuts;
-	u64_vec deltas;
-	VEC(bool) lost;
+	u64_vec gathered;     /* The steps that cannot point into the block. */
+	VEC(bool) lost;	      /* @cuts flags for each series. */
 	u32_vec reads_before; /* Scratch: how many of a track's reads each cut covers. */
 };
 
@@ -41,7 +54,7 @@ void cells_leave_block(struct cells *cells);
 uint32_t cells_find(const struct cells *cells, uint32_t series, uint32_t column);
 void cells_clear(struct cells *cells);
 
-static inline const uint64_t *cells_deltas(const struct cells *cells, uint32_t index)
+static inline struct steps cells_steps(const struct cells *cells, uint32_t index)
 {
-	return cells->deltas.at + (size_t)index * cells->cuts;
+	return cells->columns.at[index].steps;
 }

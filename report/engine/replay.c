@@ -60,7 +60,7 @@ struct error *replay_start(struct replay *replay)
 		return scope->view->skips_unanswerable
 			       ? NULL
 			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
-	replay->source->filter = (struct column_filter){ scope_wants, scope };
+	scope_fill_filter(scope, &replay->source->filter);
 	if (view_has_intervals(scope->view))
 		summer_start(&replay->intervals, scope, false);
 	if (scope->view->has_totals)

@@ -80,12 +80,13 @@ static void find_shared_factors(struct scaler *scaler, const struct cells *cells
 	     series++) {
 		if (scaler->family_of_series.at[series] == NONE)
 			continue;
-		const uint64_t *ena = cells_deltas(cells, cells_find(cells, series, COLUMN_ENA));
-		const uint64_t *run = cells_deltas(cells, cells_find(cells, series, COLUMN_RUN));
+		struct steps ena = cells_steps(cells, cells_find(cells, series, COLUMN_ENA));
+		struct steps run = cells_steps(cells, cells_find(cells, series, COLUMN_RUN));
 		size_t at = (size_t)scaler->family_of_series.at[series] * cells->cuts;
 		for (uint32_t cut = 0; cut < cells->cuts; cut++, at++) {
-			scaler->most_ena.at[at] = MAX(scaler->most_ena.at[at], ena[cut]);
-			scaler->total_run.at[at] += run[cut];
+			scaler->most_ena.at[at] =
+				MAX(scaler->most_ena.at[at], steps_delta(ena, cut));
+			scaler->total_run.at[at] += steps_delta(run, cut);
 		}
 	}
 }
@@ -109,9 +110,9 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 	const bool scales = !cells->scope->view->no_scale;
 	const uint32_t clock = cells->scope->recording->series.at[cell->series].clock;
 	for (size_t cut = 0; cut < cells->cuts; cut++) {
-		uint64_t val = cells_deltas(cells, cell->val)[cut],
-			 run = cells_deltas(cells, cell->run)[cut];
-		uint64_t ena = cells_deltas(cells, cell->ena)[cut];
+		uint64_t val = steps_delta(cells_steps(cells, cell->val), cut),
+			 run = steps_delta(cells_steps(cells, cell->run), cut);
+		uint64_t ena = steps_delta(cells_steps(cells, cell->ena), cut);
 		bool lost = cells->lost.at[cell->series * (size_t)cells->cuts + cut];
 		if (cell->timing == TIMING_CLOCK) {
 			/* The clock was read a moment from the cell, at both edges. */
@@ -139,37 +140,70 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 }
 
 /* The common case, with nothing to consult but the cell itself. */
-static void sum_plain_cell(const struct cells *cells, const struct cell *cell,
-			   struct tally *restrict sums)
+static bool is_plain(const struct cells *cells, const struct cell *cell)
 {
-	const uint64_t *val = cells_deltas(cells, cell->val), *run = cells_deltas(cells, cell->run);
-	const uint64_t *ena = cells_deltas(cells, cell->ena);
-	const bool *lost = cells->lost.at + (size_t)cell->series * cells->cuts;
+	return cell->timing <= TIMING_NONE && cell->package == NONE &&
+	       !cells->series.at[cell->series].has_loss;
+}
+
+static void sum_plain_cell(const struct cells *cells, const struct cell *cell, size_t cut,
+			   size_t end, struct tally *restrict sums)
+{
+	const struct steps val = cells_steps(cells, cell->val), ena = cells_steps(cells, cell->ena),
+			   run = cells_steps(cells, cell->run);
 	const bool scales = !cells->scope->view->no_scale;
-	for (size_t cut = 0, count = cells->cuts; cut < count; cut++) {
-		struct tally tally = tally_of_cell(val[cut], ena[cut], run[cut], scales);
-		tally.flags |= lost[cut] ? SAW_LOST_STEP : 0;
+	for (; cut < end; cut++) {
+		struct tally tally = tally_of_cell(steps_delta(val, cut), steps_delta(ena, cut),
+						   steps_delta(run, cut), scales);
 		tally_add(&sums[cut], &tally);
 	}
 }
 
-void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
-		struct tally *sums)
+/* Fills in cuts 1 to LANES * @groups of each sum for the cells that it marks. */
+static bool sum_in_lanes(struct scaler *scaler, const struct cells *cells, size_t groups,
+			 struct tally *sums, size_t sum_count)
 {
+	vec_reset(&scaler->lanes, sum_count * groups);
+	vec_each (cell, &scaler->cells)
+		cell->is_in_lanes =
+			is_plain(cells, cell) && !cells->columns.at[cell->val].is_level &&
+			lanes_add(scaler->lanes.at + cell->sum * groups, groups,
+				  cells_steps(cells, cell->val), cells_steps(cells, cell->ena),
+				  cells_steps(cells, cell->run));
+	bool fits = true;
+	for (size_t sum = 0; sum < sum_count; sum++)
+		fits &= lanes_to_tallies(scaler->lanes.at + sum * groups, groups,
+					 sums + sum * cells->cuts + 1);
+	if (!fits)
+		memset(sums, 0, sum_count * cells->cuts * sizeof(*sums));
+	return fits;
+}
+
+void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
+		struct tally *sums, size_t sum_count)
+{
+	size_t groups = (cells->cuts - 1) / LANES;
+	bool uses_lanes = groups && !cells->scope->view->no_scale &&
+			  sum_in_lanes(scaler, cells, groups, sums, sum_count);
 	find_shared_factors(scaler, cells);
 	vec_reset(&scaler->package_counted, (size_t)scaler->packages * cells->cuts);
 	vec_each (cell, &scaler->cells) {
 		struct tally *own = sums + (size_t)cell->sum * cells->cuts;
-		if (cell->timing <= TIMING_NONE && cell->package == NONE)
-			sum_plain_cell(cells, cell, own);
-		else
+		if (!is_plain(cells, cell)) {
 			sum_any_cell(scaler, cells, cell, cuts, own);
+			continue;
+		}
+		sum_plain_cell(cells, cell, 0, 1, own);
+		sum_plain_cell(cells, cell,
+			       1 + (uses_lanes && cell->is_in_lanes ? LANES * groups : 0),
+			       cells->cuts, own);
 	}
 }
 
 void scaler_clear(struct scaler *scaler)
 {
 	vec_free(&scaler->cells);
+	vec_free(&scaler->lanes);
 	vec_free(&scaler->family_of_series);
 	vec_free(&scaler->most_ena);
 	vec_free(&scaler->total_run);

@@ -1,8 +1,7 @@
 /* Scales each cell's deltas by the right time, and adds them to the sums that they belong to. */
 #pragma once
 
-#include "report/engine/cells.h"
-#include "report/engine/tally.h"
+#include "report/engine/lanes.h"
 
 /* What stands for the time that a cell should have been counting. */
 enum timing {
@@ -21,6 +20,7 @@ struct cell {
 	uint32_t family;  /* With TIMING_SHARED. */
 	uint32_t package; /* For a per-pkg event, else NONE. */
 	uint32_t sum;	  /* Set by the caller. */
+	bool is_in_lanes;
 };
 
 struct scaler {
@@ -29,11 +29,13 @@ struct scaler {
 	uint32_t families, packages;
 	u64_vec most_ena, total_run;
 	VEC(bool) package_counted;
+	VEC(struct lane_sums) lanes;
 };
 
 /* Lists the cells anew. */
 void scaler_plan(struct scaler *scaler, const struct cells *cells);
-/* For the cuts of the last cells_advance(), adds to sums[cell.sum * cells->cuts + cut]. */
+/* For the cuts of the last cells_advance(), fills sums[cell.sum * cells->cuts + cut], from zeros.
+ */
 void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
-		struct tally *sums);
+		struct tally *sums, size_t sum_count);
 void scaler_clear(struct scaler *scaler);

@@ -1,8 +1,7 @@
 #include "report/engine/scope.h"
 
-bool scope_wants(const void *context, uint32_t index, uint32_t column)
+bool scope_wants(const struct scope *scope, uint32_t index, uint32_t column)
 {
-	const struct scope *scope = context;
 	const struct series *series = &scope->recording->series.at[index];
 	if (column >= COLUMN_VAL)
 		return scope_measure(scope, series, column - COLUMN_VAL) != NONE;
@@ -16,6 +15,15 @@ bool scope_wants(const void *context, uint32_t index, uint32_t column)
 		if (scope_measure(scope, series, member) != NONE)
 			return true;
 	return false;
+}
+
+void scope_fill_filter(const struct scope *scope, struct column_filter *filter)
+{
+	for (uint32_t series = 0; series < scope->recording->series.count; series++) {
+		vec_push(&filter->first_flag, (uint32_t)filter->flags.count);
+		for (uint32_t i = 0; i < series_width(&scope->recording->series.at[series]); i++)
+			vec_push(&filter->flags, scope_wants(scope, series, i));
+	}
 }
 
 static int32_t first_sibling(const struct machine *machine, int32_t number)

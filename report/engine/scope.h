@@ -39,8 +39,9 @@ static inline const struct event *scope_event(const struct scope *scope,
 	return &scope->recording->events.at[series->members[member]];
 }
 
-/* True if sums depend on this column. It is a column_filter. */
-bool scope_wants(const void *scope, uint32_t series, uint32_t column);
+/* True if sums depend on this column. */
+bool scope_wants(const struct scope *scope, uint32_t series, uint32_t column);
+void scope_fill_filter(const struct scope *scope, struct column_filter *filter);
 /* The key of a cell, with the thread's keys and the region left absent. */
 struct key scope_cell_key(const struct scope *scope, const struct series *series, uint32_t member);
 /* Refuses a view that this recording cannot answer, naming the flag that would have kept it. */

@@ -107,7 +107,8 @@ static void sum_batch(struct summer *summer)
 	if (summer->planned_series != summer->cells.active)
 		plan_sums(summer);
 	size_t bytes_per_cut = summer->cells.columns.count * sizeof(uint64_t) +
-			       summer->slot_of_sum.count * sizeof(struct tally);
+			       summer->slot_of_sum.count *
+				       (sizeof(struct tally) + sizeof(struct lane_sums) / LANES);
 	size_t count = is_shared_out(summer) ? 1 : MAX(BATCH_BYTES / (bytes_per_cut + 1), 1);
 	count = MIN(count, summer->edges.cuts.count - summer->next_cut);
 	summer->batch_start = summer->next_cut;
@@ -116,7 +117,8 @@ static void sum_batch(struct summer *summer)
 	const struct cut *cuts = &summer->edges.cuts.at[summer->batch_start];
 	cells_advance(&summer->cells, cuts, (uint32_t)count);
 	vec_reset(&summer->sums, summer->slot_of_sum.count * count);
-	scaler_sum(&summer->scaler, &summer->cells, cuts, summer->sums.at);
+	scaler_sum(&summer->scaler, &summer->cells, cuts, summer->sums.at,
+		   summer->slot_of_sum.count);
 }
 
 static void copy_sums(const struct summer *summer, struct bin *bin)

@@ -95,7 +95,7 @@ struct error *export_convert(struct inputs *inputs, const struct view *view UNUS
 				 "--convert takes one recording, or the files of one rotated set");
 	/* With no id, the copy is never taken for a piece of the set that it came from. */
 	SCOPED(conversion) conversion = { .writer = writer_new(file->fd, 0) };
-	SCOPED(walk) walk = { .inputs = inputs, .options.long_blocks = true };
+	SCOPED(walk) walk = { .inputs = inputs };
 	for (enum step step;;) {
 		TRY(walk_next(&walk, &step));
 		if (step == STEP_DONE && !walk.recording)

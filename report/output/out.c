@@ -137,9 +137,14 @@ static void open_gap(struct buffer *text, size_t at, size_t size, int fill)
 void group_thousands(struct buffer *text, size_t start)
 {
 	start += text->at[start] == '-';
-	size_t digits = strspn(buffer_string(text) + start, "0123456789");
-	for (; digits > 3; digits -= 3)
-		open_gap(text, start + digits - 3, 1, ',');
+	size_t end = start;
+	while (end < text->count && text->at[end] >= '0' && text->at[end] <= '9')
+		end++;
+	size_t commas = end > start ? (end - start - 1) / 3 : 0;
+	open_gap(text, end, commas, ',');
+	for (uint8_t *from = text->at + end, *to = from + commas; to > from; *--to = ',')
+		for (int i = 0; i < 3; i++)
+			*--to = *--from;
 }
 
 /* The length of @value if it is printable ASCII with none of the three bytes; else SIZE_MAX. */
@@ -195,21 +200,33 @@ void put_printable(struct buffer *text, const char *value)
 	buffer_put(text, safe ?: value, safe ? strlen(safe) : length);
 }
 
+/* Counts characters, not the bytes that continue one. */
 static size_t shortfall(const struct buffer *text, size_t start, size_t width)
 {
-	for (size_t i = start; i < text->count && width; i++)
-		width -= (text->at[i] & 0xc0) != 0x80;
-	return width;
+	const uint64_t top_bits = 0x8080808080808080;
+	size_t length = text->count - start, i = start;
+	for (uint64_t word; i + sizeof(word) <= text->count; i += sizeof(word)) {
+		memcpy(&word, text->at + i, sizeof(word));
+		if (word & top_bits)
+			break;
+	}
+	for (; i < text->count; i++)
+		length -= (text->at[i] & 0xc0) == 0x80;
+	return width - MIN(width, length);
 }
 
 void pad_left(struct buffer *text, size_t start, size_t width)
 {
-	open_gap(text, start, shortfall(text, start, width), ' ');
+	size_t size = shortfall(text, start, width);
+	if (size)
+		open_gap(text, start, size, ' ');
 }
 
 void pad_right(struct buffer *text, size_t start, size_t width)
 {
-	open_gap(text, text->count, shortfall(text, start, width), ' ');
+	size_t size = shortfall(text, start, width);
+	memset(buffer_room(text, size), ' ', size);
+	text->count += size;
 }
 
 void end_line(struct buffer *text)

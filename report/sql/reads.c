@@ -37,12 +37,12 @@ struct reads_cursor {
 	size_t next;	     /* Track or part. */
 	u32_vec reads_taken; /* Of each track. */
 
-	/* The current read: a column's value is values[column * stride]. */
+	/* The current read: a part, or else one of a track. */
 	const struct part *part;
+	const struct track *track;
+	uint32_t read;
 	uint32_t series, member, member_count;
 	uint64_t time_ns;
-	const uint64_t *values;
-	size_t stride;
 };
 
 static size_t describe(const struct relation *relation UNUSED, struct relation_column *columns)
@@ -62,8 +62,8 @@ static bool next_tick_read(struct reads_cursor *own)
 			own->part = NULL;
 			own->series = track->series;
 			own->time_ns = ticks->column[TICK_TIME][own->tick];
-			own->values = track->values + (*taken)++;
-			own->stride = track->count;
+			own->track = track;
+			own->read = (*taken)++;
 			return true;
 		}
 	}
@@ -77,8 +77,6 @@ static bool next_part_read(struct reads_cursor *own)
 	own->part = &own->walk.source->parts.at[own->next++];
 	own->series = own->part->series;
 	own->time_ns = own->part->time_ns;
-	own->values = own->part->values;
-	own->stride = 1;
 	return true;
 }
 
@@ -107,6 +105,12 @@ static struct error *next_item(struct reads_cursor *own)
 static const struct series *series_of(const struct reads_cursor *own)
 {
 	return &own->walk.source->recording.series.at[own->series];
+}
+
+static struct datum value_in(const struct reads_cursor *own, uint32_t column)
+{
+	return datum_unsigned(own->part ? own->part->values[column]
+					: own->track->columns[column][own->read]);
 }
 
 /* A series that is only a clock has one row, with no event. */
@@ -163,14 +167,11 @@ static struct datum value(const struct relation_cursor *cursor, size_t column)
 			       ? NO_DATUM
 			       : datum_unsigned(recording->threads.at[series->thread].id);
 	case READ_VAL:
-		return own->member_count
-			       ? datum_unsigned(
-					 own->values[(COLUMN_VAL + own->member) * own->stride])
-			       : NO_DATUM;
+		return own->member_count ? value_in(own, COLUMN_VAL + own->member) : NO_DATUM;
 	case READ_ENA:
-		return datum_unsigned(own->values[COLUMN_ENA * own->stride]);
+		return value_in(own, COLUMN_ENA);
 	case READ_RUN:
-		return datum_unsigned(own->values[COLUMN_RUN * own->stride]);
+		return value_in(own, COLUMN_RUN);
 	case READ_SERIES:
 		return datum_integer(own->series);
 	case READ_KIND:

@@ -57,9 +57,28 @@ static void encode(const struct ticks *ticks, struct buffer *bytes)
 		buffer_put(bytes, codec.sections[i].at, codec.sections[i].count);
 }
 
-static bool wants_last_series(const void *recording, uint32_t series, uint32_t column UNUSED)
+static const struct column_filter everything;
+
+static void assert_same_reads(const struct track *a, const struct track *b)
 {
-	return series + 1 == ((const struct recording *)recording)->series.count;
+	assert_int_equal(a->series, b->series);
+	assert_int_equal(a->count, b->count);
+	for (uint32_t read = 0; read < a->count; read++)
+		assert_int_equal(track_tick(a, read), track_tick(b, read));
+	for (uint32_t column = 0; column < a->width; column++)
+		assert_memory_equal(a->columns[column], b->columns[column],
+				    sizeof(uint64_t) * a->count);
+}
+
+static void assert_same_ticks(const struct ticks *a, const struct ticks *b)
+{
+	assert_int_equal(a->count, b->count);
+	assert_int_equal(a->tracks.count, b->tracks.count);
+	for (int column = 0; column < TICK_COLUMNS; column++)
+		assert_memory_equal(a->column[column], b->column[column],
+				    sizeof(uint64_t) * a->count);
+	for (size_t i = 0; i < a->tracks.count; i++)
+		assert_same_reads(&a->tracks.at[i], &b->tracks.at[i]);
 }
 
 static void any_reads_come_back_as_they_went_in(void **state UNUSED)
@@ -74,19 +93,18 @@ static void any_reads_come_back_as_they_went_in(void **state UNUSED)
 		encode(&before, &bytes);
 		struct cursor in = { .data = bytes.at, .size = bytes.count };
 
-		assert_ok(codec_decode(&codec, in, &recording,
-				       (struct column_filter){ wants_last_series, &recording },
-				       &after));
+		/* Series that share flags, none of them set; the last is past the filter's end. */
+		bool unwanted[MOST_WIDTH] = { 0 };
+		uint32_t first_flags[MOST_SERIES] = { 0 };
+		const struct column_filter only_last = {
+			{ first_flags, recording.series.count - 1 }, { unwanted, MOST_WIDTH }
+		};
+		assert_ok(codec_decode(&codec, in, &recording, &only_last, &after));
 		vec_each (track, &before.tracks)
-			if (wants_last_series(&recording, track->series, 0))
-				assert_memory_equal(track->values,
-						    after.tracks.at[after.tracks.count - 1].values,
-						    sizeof(uint64_t) * track->width * track->count);
-		assert_ok(
-			codec_decode(&codec, in, &recording, (struct column_filter){ 0 }, &after));
-		assert_int_equal(ticks_size(&after), ticks_size(&before));
-		assert_memory_equal(before.storage.at, after.storage.at,
-				    sizeof(uint64_t) * ticks_size(&before));
+			if (track->series == only_last.first_flag.count)
+				assert_same_reads(track, &after.tracks.at[after.tracks.count - 1]);
+		assert_ok(codec_decode(&codec, in, &recording, &everything, &after));
+		assert_same_ticks(&before, &after);
 	}
 }
 
@@ -101,7 +119,7 @@ static void a_block_that_is_cut_anywhere_is_refused(void **state UNUSED)
 	for (size_t size = 0; size < bytes.count; size++) {
 		OWNED(error) error =
 			codec_decode(&codec, (struct cursor){ .data = bytes.at, .size = size },
-				     &recording, (struct column_filter){ 0 }, &ticks);
+				     &recording, &everything, &ticks);
 		assert_non_null(error);
 	}
 }
@@ -127,9 +145,8 @@ static void the_documented_block_holds_the_documented_reads(void **state UNUSED)
 	vec_push(&recording.series, { .member_count = 1 });
 	assert_ok(codec_decode(&codec,
 			       (struct cursor){ .data = expected, .size = sizeof(expected) },
-			       &recording, (struct column_filter){ 0 }, &decoded));
-	assert_memory_equal(ticks.storage.at, decoded.storage.at,
-			    sizeof(uint64_t) * ticks_size(&ticks));
+			       &recording, &everything, &decoded));
+	assert_same_ticks(&ticks, &decoded);
 }
 
 int main(void)

@@ -1,0 +1,129 @@
+#include "format/perfdata/rounds.h"
+
+#include <unistd.h>
+
+#include "format/perfdata/layout.h"
+
+/* A share's part of a round is worth a system call, and a tile of those stays in the L2 cache. */
+enum { SHARE_COUNTERS = 512, TILE_BYTES = 400 << 10 };
+
+/* The records of a share's counters in some rounds. */
+struct tile {
+	size_t stride, first, count;
+};
+
+static size_t round_size(const struct rounds_request *request)
+{
+	return request->counter_count * PERFDATA_STAT_SIZE + PERFDATA_ROUND_SIZE;
+}
+
+static bool take_reads(struct perfdata_counter *counter, const uint8_t *record, struct tile tile,
+		       size_t capacity)
+{
+	const uint64_t header = (uint64_t)PERFDATA_STAT_SIZE << 48 | PERFDATA_STAT;
+	const struct counter_key key = counter->key;
+	uint64_t *restrict vals = counter->values + COLUMN_VAL * capacity + tile.first;
+	uint64_t *restrict enas = counter->values + COLUMN_ENA * capacity + tile.first;
+	uint64_t *restrict runs = counter->values + COLUMN_RUN * capacity + tile.first;
+	uint64_t val = tile.first ? vals[-1] : 0, ena = tile.first ? enas[-1] : 0,
+		 run = tile.first ? runs[-1] : 0;
+	counter->rises |= !tile.first;
+	for (size_t i = 0; i < tile.count; i++, record += tile.stride) {
+		if (perfdata_word(record, 0) != header || perfdata_word(record, 1) != key.id ||
+		    perfdata_word(record, 2) != key.cpu_and_thread)
+			return false;
+		if (perfdata_word(record, 3) < val || perfdata_word(record, 4) < ena ||
+		    perfdata_word(record, 5) < run)
+			counter->rises = false;
+		vals[i] = val = perfdata_word(record, 3);
+		enas[i] = ena = perfdata_word(record, 4);
+		runs[i] = run = perfdata_word(record, 5);
+	}
+	return true;
+}
+
+static bool take_times(const struct rounds_request *request, const uint8_t *record,
+		       struct tile tile)
+{
+	const uint64_t header = (uint64_t)PERFDATA_ROUND_SIZE << 48 | PERFDATA_STAT_ROUND;
+	for (size_t i = tile.first; i < tile.first + tile.count; i++, record += tile.stride) {
+		request->times[i] = perfdata_word(record, 2);
+		if (perfdata_word(record, 0) != header ||
+		    request->times[i] < (i ? request->times[i - 1] : request->last_time))
+			return false;
+	}
+	return true;
+}
+
+static bool read_tile(const struct rounds_share *share, struct tile tile, uint8_t *to)
+{
+	const struct rounds_request *request = &share->rounds->request;
+	uint64_t offset = request->offset + tile.first * round_size(request) +
+			  share->first * PERFDATA_STAT_SIZE;
+	bool is_contiguous = tile.stride == round_size(request);
+	size_t size = is_contiguous ? tile.count * tile.stride : tile.stride;
+	for (size_t i = 0; i < (is_contiguous ? 1 : tile.count); i++, offset += round_size(request))
+		if (pread(request->fd, to + i * size, size, (off_t)offset) != (ssize_t)size)
+			return false;
+	return true;
+}
+
+static void take_share(struct job *job, size_t seat)
+{
+	struct rounds_share *share = (struct rounds_share *)job;
+	const struct rounds_request *request = &share->rounds->request;
+	const size_t reads_size = share->count * PERFDATA_STAT_SIZE, rounds = share->rounds->count;
+	/* What follows a share's reads is the round's time, for the last, and ignored otherwise. */
+	struct tile tile = { .stride = reads_size + PERFDATA_ROUND_SIZE };
+	for (; tile.first < rounds; tile.first += tile.count) {
+		tile.count = MIN(rounds - tile.first, TILE_BYTES / tile.stride + 1);
+		uint8_t *bytes = buffer_room(&share->rounds->seats[seat], tile.count * tile.stride);
+		if (!read_tile(share, tile, bytes))
+			return;
+		for (size_t i = 0; i < share->count; i++)
+			if (!take_reads(&request->counters[share->first + i],
+					bytes + i * PERFDATA_STAT_SIZE, tile, request->capacity))
+				return;
+		if (share->first + share->count == request->counter_count &&
+		    !take_times(request, bytes + reads_size, tile))
+			return;
+	}
+	share->is_usual = true;
+}
+
+void rounds_start(struct rounds *rounds, struct rounds_request request)
+{
+	rounds->request = request;
+	rounds->count = MIN((request.end - MIN(request.end, request.offset)) / round_size(&request),
+			    request.capacity);
+	size_t shares = rounds->count ? howmany(request.counter_count, SHARE_COUNTERS) : 0;
+	vec_reset(&rounds->shares, shares);
+	crew_start(&rounds->crew, shares);
+	for (size_t i = 0; i < shares; i++) {
+		size_t first = request.counter_count * i / shares,
+		       end = request.counter_count * (i + 1) / shares;
+		rounds->shares.at[i] =
+			(struct rounds_share){ { take_share }, rounds, first, end - first };
+		crew_submit(&rounds->crew, &rounds->shares.at[i].job);
+	}
+}
+
+uint32_t rounds_finish(struct rounds *rounds, uint64_t *end)
+{
+	bool are_usual = rounds->shares.count;
+	vec_each (share, &rounds->shares) {
+		crew_finish(&rounds->crew, &share->job);
+		are_usual &= share->is_usual;
+	}
+	rounds->shares.count = 0;
+	*end = rounds->request.offset + rounds->count * round_size(&rounds->request);
+	return are_usual ? (uint32_t)rounds->count : 0;
+}
+
+void rounds_clear(struct rounds *rounds)
+{
+	crew_clear(&rounds->crew);
+	for (size_t i = 0; i < ARRAY_SIZE(rounds->seats); i++)
+		buffer_clear(&rounds->seats[i]);
+	vec_free(&rounds->shares);
+}

@@ -1,0 +1,24 @@
+/*
+ * Scales and sums the usual cell four cuts at a time. The results are those of tally_of_cell() and
+ * tally_add(), which deal with everything that this declines.
+ */
+#pragma once
+
+#include "report/engine/cells.h"
+#include "report/engine/tally.h"
+
+enum { LANES = 4 };
+
+/* Four tallies, field by field. */
+struct lane_sums {
+	u64x4 count, val, ena, run, flags, cells;
+};
+
+/*
+ * Adds a cell's deltas at cuts 1 to LANES * @groups to @sums. The steps must not go backwards.
+ * Returns false, having added nothing, if they are too large.
+ */
+bool lanes_add(struct lane_sums *sums, size_t groups, struct steps val, struct steps ena,
+	       struct steps run);
+/* Sets LANES * @groups tallies. False if an estimate was too large for any of them to be right. */
+bool lanes_to_tallies(const struct lane_sums *sums, size_t groups, struct tally *tallies);
