@@ -32,8 +32,10 @@ struct metric metric_copy(const struct metric *metric, struct pool *pool)
 bool groups_contain(const char *groups, const char *name)
 {
 	while (*groups) {
-		size_t length = strcspn(groups, ";");
-		if (length == strlen(name) && strncasecmp(groups, name, length) == 0)
+		groups += strspn(groups, " ");
+		size_t length = strcspn(groups, ";"), wanted = strlen(name);
+		if (strncasecmp(groups, name, wanted) == 0 &&
+		    wanted + strspn(groups + wanted, " ") == length)
 			return true;
 		groups += length + (groups[length] != '\0');
 	}

@@ -4,6 +4,8 @@
 #include "common/error.h"
 #include "common/memory.h"
 
+#define TEXT_BOM "\xef\xbb\xbf"
+
 enum escape {
 	ESCAPE_INVALID,	 /* Only bytes that are not UTF-8. */
 	ESCAPE_CONTROLS, /* Those, and control characters other than newline and tab. */

@@ -1,24 +1,45 @@
 # Bash completion for rec and rep. The flags come from --help, so the two cannot drift apart.
 
+# Completes the last item of a list. Bash itself splits words at colons.
 _recrep_offer() {
-	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$2")
+	local line=${COMP_LINE:0:COMP_POINT}
+	local item=${line##*[ ,=]}
+	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$item")
+	if ((${#item} > ${#2})); then
+		COMPREPLY=("${COMPREPLY[@]#"${item%"$2"}"}")
+	else
+		COMPREPLY=("${COMPREPLY[@]/#/${2%"$item"}}")
+	fi
+}
+
+# True if only flags come before the word being completed. $1 lists those that take a value.
+_recrep_is_at_command() {
+	local words i
+	read -ra words <<<"${COMP_LINE:0:COMP_POINT}_"
+	for ((i = 1; i < ${#words[@]} - 1; i++)); do
+		[[ ${words[i]} == -* ]] || return 1
+		grep -qxe "${words[i]}" <<<"$1" && ((i++))
+	done
+	((i < ${#words[@]}))
 }
 
 _recrep() {
-	local program=$1 word=$2 previous=$3
-	[[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
-	case ${program##*/}:$previous in
+	local program=$1 word=$2 flag=${COMP_LINE:0:COMP_POINT} help valued
+	[[ ${flag##* } == --*=* ]] && flag=${flag%=*} || flag=${flag% *}
+	case ${program##*/}:${flag##* } in
 	rec:-e | rec:--event)
 		_recrep_offer "$("$program" --list | awk '!/\[metric/ { print $1 }')" "$word" ;;
 	rec:-M | rec:--metrics)
 		_recrep_offer "$("$program" --list metric | awk '/\[metric/ { print $1 }')" "$word" ;;
-	rec:--split) _recrep_offer "cpu,thread cpu thread none" "$word" ;;
+	rec:--split) _recrep_offer "cpu thread none" "$word" ;;
 	rec:--read) _recrep_offer "auto syscall user" "$word" ;;
 	rep:--format) _recrep_offer "table csv json" "$word" ;;
 	*)
+		help=$("$program" --help | sed /^Examples/q)
+		valued=$(grep -oP -- '-[-\w]+(?= ([A-Z]{1,8}\b|fifo))' <<<"$help")
 		if [[ $word == -* ]]; then
-			_recrep_offer "$("$program" --help | sed /^Examples/q | grep -oE -- '--[a-z][a-z-]+' | sort -u)" "$word"
-		elif [[ ${program##*/} == rec && $previous != -o && $word != */* ]]; then
+			_recrep_offer "$(grep -oE -- '--[a-z][a-z-]+' <<<"$help" | sort -u)" "$word"
+		elif [[ ${program##*/} == rec && $word != */* ]] && _recrep_is_at_command "$valued"; then
 			mapfile -t COMPREPLY < <(compgen -c -- "$word")
 		fi ;;
 	esac

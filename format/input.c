@@ -23,12 +23,17 @@ void input_start(struct input *input, int fd, bool follows)
 	vec_reserve(&input->buffer, CHUNK_SIZE);
 }
 
+bool input_is_being_written(const struct input *input)
+{
+	return input->is_file && flock(input->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 /* True if it is worth reading again. Once the recorder has gone, that is so one last time. */
 static bool wait_for_more(struct input *input)
 {
 	if (!input->follows || !input->is_file)
 		return false;
-	if (flock(input->fd, LOCK_SH | LOCK_NB) == 0)
+	if (!input_is_being_written(input))
 		input->follows = false;
 	else
 		clock_sleep(20 * NS_PER_MS);

@@ -18,6 +18,8 @@ struct input {
 /* Takes @fd over. */
 void input_start(struct input *input, int fd, bool follows);
 size_t input_fill(struct input *input, size_t wanted);
+/* True while a recorder holds the file's lock. */
+bool input_is_being_written(const struct input *input);
 void input_seek(struct input *input, uint64_t offset);
 void input_clear(struct input *input);
 

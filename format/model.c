@@ -156,7 +156,7 @@ const char *note_kind_name(uint32_t kind)
 {
 	static const char *const names[NOTE_KINDS] = {
 		"mark",	       "enabled",    "disabled", "lost",	"throttled",
-		"cpu-offline", "cpu-online", "warning",	 "region-cost",
+		"cpu-offline", "cpu-online", "warning",	 "region-cost", "had-forked",
 	};
 	return kind < NOTE_KINDS ? names[kind] : "unknown";
 }

@@ -61,7 +61,8 @@ static inline uint32_t series_width(const struct series *series)
 
 enum thread_flag {
 	THREAD_EXITED = 1 << 0,
-	THREAD_COMPLETE = 1 << 1, /* Every one of its exit records arrived. */
+	THREAD_COMPLETE = 1 << 1,      /* Every one of its exit records arrived. */
+	THREAD_READ_AT_TICKS = 1 << 2, /* It has a part at every tick by which it has run. */
 };
 
 /* A reused tid is a new thread. Ids count from 1; 0 is no thread. */
@@ -104,6 +105,7 @@ enum note_kind {
 	NOTE_CPU_ONLINE,
 	NOTE_WARNING,	  /* Something that the recorder said, for every reader to repeat. */
 	NOTE_REGION_COST, /* An empty region counts @number of the event named @text. */
+	NOTE_HAD_FORKED,  /* Root thread @number had descendants before this file of its set. */
 	NOTE_KINDS,
 };
 
@@ -124,9 +126,10 @@ struct run {
 	uint64_t wall_ns, monotonic_ns; /* Time 0 on both clocks; 0 if unknown. */
 	uint64_t interval_ns;
 	bool keeps_cpus, keeps_threads, keeps_regions;
-	bool follows_children; /* Threads born during the run have parts of their own. */
-	bool counts_cpus;      /* The target is CPUs or cgroups, not tasks. */
-	bool core_wide;	       /* And those CPUs make whole cores. */
+	bool follows_children;	  /* Threads born during the run have parts of their own. */
+	bool counts_cpus;	  /* The target is CPUs or cgroups, not tasks. */
+	bool core_wide;		  /* And those CPUs make whole cores. */
+	bool is_timed_by_command; /* The command was not the target; it only set the length. */
 };
 
 /* One trial, as known when it ends. */
@@ -138,6 +141,7 @@ struct outcome {
 	uint64_t user_ns, system_ns, max_rss_kb;
 	uint64_t forks, cells_per_fork, threads_alive, records_lost;
 	uint64_t region_cost_ns; /* Of one begin and end. */
+	bool was_interrupted;	 /* By a signal to the recorder, or by the end of the file. */
 };
 
 /* Ties the recording's time to the wall clock, which may have been set since the start. */

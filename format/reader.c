@@ -144,8 +144,10 @@ static struct error *reader_next(struct source *source, enum item *item)
 			break;
 		TRY(advance(reader, get_block(reader, block->type, item)));
 	}
-	if (*item == ITEM_END)
+	if (*item == ITEM_END) {
 		lookahead_drop(&reader->ahead);
+		source->recording.outcome.was_interrupted |= !reader->has_ended;
+	}
 	return NULL;
 }
 

@@ -54,7 +54,8 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 		FIELD(TEXT, command_line), FIELD(TEXT, build_id), FIELD(TEXT, read_method),
 		FIELD(U64, wall_ns), FIELD(U64, monotonic_ns), FIELD(U64, interval_ns),
 		FIELD(BOOL, keeps_cpus), FIELD(BOOL, keeps_threads), FIELD(BOOL, keeps_regions),
-		FIELD(BOOL, follows_children), FIELD(BOOL, counts_cpus), FIELD(BOOL, core_wide) },
+		FIELD(BOOL, follows_children), FIELD(BOOL, counts_cpus), FIELD(BOOL, core_wide),
+		FIELD(BOOL, is_timed_by_command) },
 #undef OF
 #define OF struct event
 	[RECORD_EVENT] = { FIELD(TEXT, name), FIELD(TEXT, pmu), FIELD(TEXT, cgroup),
@@ -91,10 +92,10 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 #undef OF
 #define OF struct outcome
 	[RECORD_OUTCOME] = { FIELD(BOOL, continues), FIELD(BOOL, has_command), FIELD(BOOL, was_damaged),
-		 FIELD(U32, status),
+		FIELD(U32, status),
 		FIELD(U64, user_ns), FIELD(U64, system_ns), FIELD(U64, max_rss_kb),
 		FIELD(U64, forks), FIELD(U64, cells_per_fork), FIELD(U64, threads_alive),
-		FIELD(U64, records_lost), FIELD(U64, region_cost_ns) },
+		FIELD(U64, records_lost), FIELD(U64, region_cost_ns), FIELD(BOOL, was_interrupted) },
 #undef OF
 #define OF struct span
 	[RECORD_SPAN] = { FIELD(U64, offset), FIELD(U32, recording), FIELD(U32, sequence),

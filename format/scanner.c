@@ -49,8 +49,14 @@ static struct error *start_file(struct scanner *scanner)
 	add_damage(scanner, bytes ? "damaged" : "cut short");
 	if (find_header(scanner, FOREIGN_AFTER_BYTES) || has_magic)
 		return NULL;
+	scanner->source->damage_count = scanner->source->damage.count = 0;
 	return error_new(ERROR_INPUT,
 			 "not a recording: rep reads what rec and perf stat record write");
+}
+
+static const char *cut_short(const struct input *input)
+{
+	return input_is_being_written(input) ? DAMAGE_STILL_RECORDING : "cut short";
 }
 
 /* True if a whole block lies ahead in this file. */
@@ -72,10 +78,10 @@ static struct error *find_block(struct scanner *scanner, bool *found)
 		if (*found)
 			return NULL;
 		/* Bytes may be missing from the middle, so later blocks could still be there. */
-		add_damage(scanner, "cut short");
+		add_damage(scanner, cut_short(input));
 		input_skip(input, BLOCK_HEADER_SIZE);
 	}
-	add_damage(scanner, "cut short");
+	add_damage(scanner, cut_short(input));
 	return NULL;
 }
 
@@ -92,6 +98,35 @@ static bool check_sequence(struct scanner *scanner)
 	return true;
 }
 
+/* When following, moves to the file that a rotation has put under the same name. */
+static struct error *follow_rotation(struct scanner *scanner, bool *found)
+{
+	struct source *source = scanner->source;
+	if (!source->options.follow || !source->recording.outcome.continues ||
+	    source->origin->files.at[scanner->file].fd >= 0)
+		return NULL;
+	/* The recorder lets go of this file once the next one has begun. */
+	input_peek(&source->input, 1);
+	TRY(source_open_file(source, scanner->file));
+	struct file_header header;
+	const uint8_t *bytes = input_peek(&source->input, FILE_HEADER_SIZE);
+	*found = bytes && file_header_get(bytes, &header) && header.id == source->origin->id &&
+		 header.piece > source->recording.anchor.piece;
+	if (!*found)
+		input_seek(&source->input, source->input.size);
+	return *found ? start_file(scanner) : NULL;
+}
+
+static struct error *open_next_file(struct scanner *scanner, bool *found)
+{
+	if (scanner->file + 1 == scanner->source->origin->files.count)
+		return follow_rotation(scanner, found);
+	*found = true;
+	TRY(TAKE(scanner->source->input.error));
+	TRY(source_open_file(scanner->source, ++scanner->file));
+	return start_file(scanner);
+}
+
 struct error *scanner_peek(struct scanner *scanner, const struct block_header **block)
 {
 	*block = NULL;
@@ -100,11 +135,10 @@ struct error *scanner_peek(struct scanner *scanner, const struct block_header **
 	while (!scanner->has_block) {
 		TRY(find_block(scanner, &scanner->has_block));
 		if (!scanner->has_block) {
-			if (scanner->file + 1 == scanner->source->origin->files.count)
+			bool found = false;
+			TRY(open_next_file(scanner, &found));
+			if (!found)
 				return NULL;
-			TRY(TAKE(scanner->source->input.error));
-			TRY(source_open_file(scanner->source, ++scanner->file));
-			TRY(start_file(scanner));
 		} else if (!check_sequence(scanner)) {
 			scanner_advance(scanner, false);
 		}

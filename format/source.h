@@ -46,6 +46,8 @@ struct damage {
 	const char *what;
 };
 
+#define DAMAGE_STILL_RECORDING "still being recorded"
+
 struct source_options {
 	bool follow;
 	bool skip_parts; /* Leave out threads and regions. */

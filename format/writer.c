@@ -51,7 +51,8 @@ static size_t compress(struct writer *writer, const struct buffer *sections, siz
 		if (ZSTD_isError(left) && !writer->refusal)
 			writer->refusal =
 				error_new(ERROR_OS, "cannot compress: %s", ZSTD_getErrorName(left));
-		assert(writer->refusal || from.pos == from.size);
+		assert(writer->refusal ||
+		       (from.pos == from.size && (then == ZSTD_e_continue || !left)));
 	}
 	writer->out.count += to.pos;
 	return to.pos;

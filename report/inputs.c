@@ -65,7 +65,12 @@ static void remark_damage(struct inputs *inputs, const struct source *source,
 {
 	SCOPED(pool) pool = { 0 };
 	const char *loss;
-	if (damage->to_ns != TIME_NEVER)
+	if (damage->to_ns == TIME_NEVER && strcmp(damage->what, DAMAGE_STILL_RECORDING) == 0)
+		loss = pool_printf(
+			&pool,
+			"this is incomplete, and ends at %.6f s; rep --follow waits for the rest",
+			clock_seconds(damage->from_ns));
+	else if (damage->to_ns != TIME_NEVER)
 		loss = pool_printf(&pool,
 				   "reads between %.6f s and %.6f s are lost; their counts fall in "
 				   "the next interval, but not under their threads or regions",

@@ -28,7 +28,8 @@ static void census_add(struct census *census, const struct source *source, enum 
 		put_printable(&census->notes, note->text);
 		buffer_text(&census->notes, *note->text ? " " : "");
 		if (note->kind == NOTE_LOST || note->kind == NOTE_REGION_COST ||
-		    note->kind == NOTE_CPU_OFFLINE || note->kind == NOTE_CPU_ONLINE)
+		    note->kind == NOTE_HAD_FORKED || note->kind == NOTE_CPU_OFFLINE ||
+		    note->kind == NOTE_CPU_ONLINE)
 			put_u64(&census->notes, note->number);
 		end_line(&census->notes);
 		if (census->notes.count > NOTES_SHOWN_BYTES)

@@ -35,6 +35,8 @@ static void look_for_regressions(struct report *report, const struct query *quer
 			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
 		const struct spread *spread = row->spread;
 		report->has_compared |= is_chosen && !isnan(spread->base);
+		if (is_chosen && !isnan(spread->base) && isnan(spread->p))
+			inputs_remark(&report->inputs, "with no verdict, --fail-above cannot fail");
 		/* A rise from nothing has no percentage, and is above any. */
 		bool is_from_zero = spread->verdict == VERDICT_UNDEFINED && spread->p < 0.05 &&
 				    (row->value > 0) == (bad == VERDICT_HIGHER);

@@ -238,6 +238,9 @@ static struct error *take_listed_flag(struct options *options, int flag, const c
 	if (flag >= FLAG_GROUPINGS)
 		return take_grouping(&options->view, &groupings[flag - FLAG_GROUPINGS], value);
 	if (flag >= FLAG_EXPORTS) {
+		if (text_starts_with(value, "--"))
+			return error_new(ERROR_USAGE, "--%s needs the name of a file, not %s",
+					 exporters[flag - FLAG_EXPORTS].name, value);
 		vec_push(&options->exports, { exporters[flag - FLAG_EXPORTS].write, value });
 		return NULL;
 	}

@@ -21,7 +21,7 @@ struct error *table_read_text(struct pool *pool, const char *path, const char **
 		return error_new(ERROR_INPUT,
 				 "%s: it holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
 	*ret = pool_keep(pool, buffer_take_string(&contents));
-	*ret += text_starts_with(*ret, "\xef\xbb\xbf") ? 3 : 0;
+	*ret += text_starts_with(*ret, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
 	return NULL;
 }
 
@@ -50,9 +50,14 @@ static const json_t *member(const json_t *object, const char *name)
 static const char *field(const struct entry *entry, const char *name)
 {
 	const json_t *value = member(entry->own, name) ?: member(entry->standard, name);
-	if (json_is_number(value))
-		return pool_printf(entry->pool, "%.17g", json_number_value(value));
+	if (json_is_integer(value))
+		return pool_printf(entry->pool, "%lld", json_integer_value(value));
+	if (json_is_real(value))
+		return pool_printf(entry->pool, "%.17g", json_real_value(value));
+	if (json_is_array(value) || json_is_object(value))
+		return pool_keep(entry->pool, json_dumps(value, 0));
 	const char *text = json_is_true(value) ? "1" : json_string_value(value) ?: "";
+	text = text_trim(pool_strdup(entry->pool, text));
 	return strcasecmp(text, "na") == 0 || strcasecmp(text, "null") == 0 ? "" : text;
 }
 
@@ -202,6 +207,27 @@ static struct error *put_terms(const struct entry *entry, struct buffer *terms)
 	return put_filters(entry, terms);
 }
 
+/* A decimal comma would be taken for the start of the unit. */
+static struct error *check_scale(const struct entry *entry)
+{
+	const char *text = field(entry, "ScaleUnit"), *unit;
+	scale_unit_parse(text, &unit);
+	return *unit != ',' ? NULL
+			    : error_new(ERROR_INPUT,
+					"ScaleUnit is '%s'; write its number with a point", text);
+}
+
+/* Vendors leave out a code of 0, but then have one of these other fields. */
+static bool has_encoding(const struct entry *entry)
+{
+	static const char *const signs[] = { "EventCode", "ConfigCode", "EventidCode",	   "UMask",
+					     "Unit",	  "Counter",	"SampleAfterValue" };
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+		if (*field(entry, signs[i]))
+			return true;
+	return false;
+}
+
 static struct error *add_event(const struct table_loader *loader, const struct entry *entry)
 {
 	struct pool *pool = &loader->tables->pool;
@@ -209,6 +235,8 @@ static struct error *add_event(const struct table_loader *loader, const struct e
 	/* Intel's files do not say how the kernel numbers its free-running counters. */
 	if (entry->is_intel && strcasecmp(field(entry, "CounterType"), "FREERUN") == 0)
 		return NULL;
+	if (!has_encoding(entry))
+		return error_new(ERROR_INPUT, "it has no EventCode");
 	SCOPED(buffer) terms = { 0 };
 	uint64_t per_pkg, deprecated;
 	TRY(put_terms(entry, &terms));
@@ -263,6 +291,7 @@ static struct error *add_entry(const struct table_loader *loader, const json_t *
 				 "ArchStdEvent %s is not defined; give --tables the whole "
 				 "arch folder, which holds the shared files",
 				 standard);
+	TRY(check_scale(&entry));
 	/* What perf lists comes with its encoding worked out. */
 	const char *encoding = strchr(field(&entry, "Encoding"), '/');
 	if (encoding && *field(&entry, "EventName"))

@@ -86,6 +86,11 @@ static struct error *load_mapped(const struct table_loader *loader, const char *
 	pool_keep(&pool, lines.at);
 	vec_each (line, &lines) {
 		split_row(&pool, *line, fields);
+		if (**line != '#' && *fields[MAP_PATTERN] && !*fields[MAP_PATH])
+			return error_new(ERROR_INPUT,
+					 "%s/mapfile.csv: '%s' is not CPU,VERSION,PATH,KIND with "
+					 "commas between",
+					 folder, *line);
 		if (**line == '#' || !cpuid_matches(fields[MAP_PATTERN], cpuid))
 			continue;
 		if (text_ends_with(fields[MAP_PATH], ".json")) {

@@ -5,6 +5,21 @@
 
 #include "common/file.h"
 
+/*
+ * When a CPU's first cgroup event is enabled, the kernel may charge it with all the time since that
+ * cgroup's clock last ran, as ena with no run. A short-lived event of no interest takes that on.
+ */
+static void enable(const struct counter *counter)
+{
+	const char *folder = counter->group->cgroup_folder;
+	AUTO_CLOSE int cgroup = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	AUTO_CLOSE int first =
+		cgroup < 0 ? -1
+			   : event_open(helper_attr(PERF_COUNT_SW_DUMMY),
+					(struct event_place){ cgroup, counter->cpu, true }, -1);
+	counter_enable(counter, true);
+}
+
 static struct error *open_cpu(struct cpu_counters *all, int32_t cpu, bool with_uncore)
 {
 	const struct layout *layout = all->layout;
@@ -21,7 +36,7 @@ static struct error *open_cpu(struct cpu_counters *all, int32_t cpu, bool with_u
 			"CPU %d", cpu));
 		counter.is_dormant = false;
 		if (all->is_on)
-			counter_enable(&counter, true);
+			enable(&counter);
 		vec_push(&all->counters, counter);
 	}
 	return NULL;
@@ -65,8 +80,12 @@ void cpu_counters_define(struct cpu_counters *all, struct recording *recording)
 void cpu_counters_enable(struct cpu_counters *all, bool is_on)
 {
 	all->is_on = is_on;
-	vec_each (counter, &all->counters)
-		counter_enable(counter, is_on);
+	vec_each (counter, &all->counters) {
+		if (is_on)
+			enable(counter);
+		else
+			counter_enable(counter, false);
+	}
 }
 
 void cpu_counters_start_readers(struct cpu_counters *all)

@@ -73,28 +73,41 @@ void tools_start(struct tools *tools, struct recording *recording, const struct 
 		tools->needs_times |= event->name[0] != 'd';
 	}
 	if (tools->needs_times)
-		tools->at_start = tools->highest = read_times(tools);
+		tools->highest = read_times(tools);
+}
+
+/* A task that has gone reads 0, and what it had used still stands. */
+static void advance(struct tools *tools, struct cpu_times now)
+{
+	struct cpu_times before = tools->highest;
+	tools->highest = (struct cpu_times){ MAX(before.user_ns, now.user_ns),
+					     MAX(before.system_ns, now.system_ns) };
+	if (!tools->is_on)
+		return;
+	tools->counted.user_ns += tools->highest.user_ns - before.user_ns;
+	tools->counted.system_ns += tools->highest.system_ns - before.system_ns;
+}
+
+void tools_switch(struct tools *tools, bool is_on)
+{
+	if (tools->needs_times)
+		advance(tools, read_times(tools));
+	tools->is_on = is_on;
 }
 
 void tools_read(struct tools *tools, struct tick_log *log, uint64_t counted_ns,
 		const struct outcome *outcome)
 {
-	if (tools->needs_times) {
-		/* A task that has gone reads 0, and what it had used still stands. */
-		struct cpu_times now =
-			tools->command_pid && outcome->has_command
-				? (struct cpu_times){ outcome->user_ns, outcome->system_ns }
-				: read_times(tools);
-		tools->highest = (struct cpu_times){ MAX(tools->highest.user_ns, now.user_ns),
-						     MAX(tools->highest.system_ns, now.system_ns) };
-	}
+	if (tools->needs_times)
+		advance(tools, tools->command_pid && outcome->has_command
+				       ? (struct cpu_times){ outcome->user_ns, outcome->system_ns }
+				       : read_times(tools));
 	vec_each (tool, &tools->all) {
 		uint64_t *values = tick_log_add(log, tool->series, COLUMN_VAL + 1);
 		values[COLUMN_ENA] = values[COLUMN_RUN] = counted_ns;
-		values[COLUMN_VAL] =
-			tool->kind == 'u'   ? tools->highest.user_ns - tools->at_start.user_ns
-			: tool->kind == 's' ? tools->highest.system_ns - tools->at_start.system_ns
-					    : counted_ns;
+		values[COLUMN_VAL] = tool->kind == 'u'	 ? tools->counted.user_ns
+				     : tool->kind == 's' ? tools->counted.system_ns
+							 : counted_ns;
 	}
 }
 

@@ -15,13 +15,15 @@ struct tools {
 		uint32_t series;
 		char kind; /* The first letter of its name. */
 	}) all;
-	bool needs_times;
-	struct cpu_times at_start, highest;
+	bool needs_times, is_on;
+	struct cpu_times highest,
+		counted; /* So far; and the part of that used while counting was on. */
 };
 
 /* Adds a series for each tool event of the recording. */
 void tools_start(struct tools *tools, struct recording *recording, const struct target *target,
 		 uint32_t command_pid);
+void tools_switch(struct tools *tools, bool is_on);
 /* @outcome gives the command's exact times once it has exited. */
 void tools_read(struct tools *tools, struct tick_log *log, uint64_t counted_ns,
 		const struct outcome *outcome);

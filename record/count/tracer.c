@@ -54,9 +54,9 @@ void tracer_start(struct tracer *tracer, const struct layout *layout, struct tra
 	vec_each (counter, &root->counters)
 		tracer->width += counter_width(counter);
 	tracer->sums = xcalloc(tracer->width + 1, sizeof(*tracer->sums));
-	tracer->exited = xcalloc(tracer->width + 1, sizeof(*tracer->exited));
 	tracer->first = add(tracer, tracker_hold(tracker, root->pid, root->tid));
 	tracer->first->counters = root->counters;
+	tracker_promise_ticks(tracker, tracer->first->tracked);
 }
 
 static void close_counters(struct traced *traced)
@@ -104,8 +104,10 @@ static void equip(struct tracer *tracer, struct traced *traced, const struct tra
 	traced->is_new = false;
 	tracee_await_rest(report);
 	OWNED(error) error = open_counters(tracer, traced);
-	if (!error)
+	if (!error) {
+		tracker_promise_ticks(tracer->tracker, traced->tracked);
 		return;
+	}
 	close_counters(traced);
 	/* One that was killed at birth has nothing to count. */
 	if (error->code != ESRCH) {
@@ -182,10 +184,7 @@ static void take_death(struct tracer *tracer, struct traced *traced)
 		return;
 	}
 	put_parts(tracer, traced, PART_EXIT, time_ns);
-	size_t width = traced->counters.count ? tracer->width : 0;
-	for (size_t i = 0; i < width; i++)
-		tracer->exited[i] += traced->values[i];
-	if (width == tracer->width)
+	if (traced->counters.count || !tracer->width)
 		tracker_complete(tracer->tracker, traced->tracked);
 	discard(traced);
 }
@@ -335,21 +334,7 @@ void tracer_read(struct tracer *tracer, struct tick_log *log, uint64_t time_ns)
 	}
 }
 
-/* Tells the root's count from those of the threads that have no final one. */
-static void settle_root(struct tracer *tracer, uint64_t end_ns)
-{
-	const struct traced *root = tracer->first;
-	uint64_t *values = tracer->exited;
-	for (size_t i = 0; i < tracer->width; i++)
-		values[i] += root->values[i];
-	vec_each (counter, &root->counters) {
-		tracker_put_part(tracer->tracker, PART_SETTLED, root->tracked, counter, end_ns,
-				 values);
-		values += counter_width(counter);
-	}
-}
-
-void tracer_finish(struct tracer *tracer, uint64_t end_ns)
+void tracer_finish(struct tracer *tracer)
 {
 	for (struct traced *traced = tracer->by_tid; traced; traced = traced->hh.next) {
 		tracer->tracker->alive += traced != tracer->first;
@@ -358,8 +343,6 @@ void tracer_finish(struct tracer *tracer, uint64_t end_ns)
 	vec_each (birth, &tracer->early)
 		tracee_detach(&birth->report);
 	tracer->early.count = 0;
-	if (tracer->tracker->forks)
-		settle_root(tracer, end_ns);
 }
 
 void tracer_clear(struct tracer *tracer)
@@ -377,7 +360,6 @@ void tracer_clear(struct tracer *tracer)
 	discard(tracer->first);
 	vec_free(&tracer->early);
 	free(tracer->sums);
-	free(tracer->exited);
 	tick_log_clear(&tracer->scratch);
 	error_free(tracer->refusal);
 	*tracer = (struct tracer){ 0 };

@@ -22,8 +22,8 @@ struct tracer {
 		struct tracee_report report;
 		uint64_t time_ns;
 	}) early;
-	size_t width;		 /* Of the reads of all a thread's counters, end to end. */
-	uint64_t *sums, *exited; /* Over all threads, and over the descendants that have died. */
+	size_t width;	/* Of the reads of all a thread's counters, end to end. */
+	uint64_t *sums; /* Over all threads. */
 	struct tick_log scratch;
 
 	uint64_t uncounted;    /* Threads whose counters could not be opened. */
@@ -43,5 +43,5 @@ void tracer_enable(struct tracer *tracer, bool is_on);
 void tracer_read(struct tracer *tracer, struct tick_log *log, uint64_t time_ns);
 /* Call after the last read. Every tracee is let go, or will report soon and must then be detached.
  */
-void tracer_finish(struct tracer *tracer, uint64_t end_ns);
+void tracer_finish(struct tracer *tracer);
 void tracer_clear(struct tracer *tracer);

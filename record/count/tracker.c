@@ -165,6 +165,12 @@ void tracker_end(struct tracker *tracker, struct tracked *tracked, uint64_t time
 	forget(tracker, tracked);
 }
 
+void tracker_promise_ticks(struct tracker *tracker, struct tracked *tracked)
+{
+	tracked->thread.flags |= THREAD_READ_AT_TICKS;
+	mark_changed(tracker, tracked);
+}
+
 void tracker_complete(struct tracker *tracker, struct tracked *tracked)
 {
 	tracked->thread.flags |= THREAD_COMPLETE;

@@ -54,5 +54,6 @@ void tracker_move(struct tracker *tracker, struct tracked *tracked, uint32_t tid
 void tracker_put_part(struct tracker *tracker, enum part_kind kind, struct tracked *tracked,
 		      const struct counter *counter, uint64_t time_ns, const uint64_t *values);
 void tracker_end(struct tracker *tracker, struct tracked *tracked, uint64_t time_ns);
+void tracker_promise_ticks(struct tracker *tracker, struct tracked *tracked);
 /* Says that its parts are final. */
 void tracker_complete(struct tracker *tracker, struct tracked *tracked);

@@ -85,8 +85,9 @@ static void search_symbols(Elf *elf, uint32_t table, struct symbol_search *searc
 			    (type != STT_FUNC && type != STT_GNU_IFUNC))
 				continue;
 			/* "name@VERSION" is the same function. */
-			if (strcspn(name, "@") != strlen(search->name) ||
-			    !text_starts_with(name, search->name))
+			size_t length =
+				strchr(search->name, '@') ? strlen(name) : strcspn(name, "@");
+			if (length != strlen(search->name) || !text_starts_with(name, search->name))
 				vec_push(&search->others, name);
 			else if (type == STT_GNU_IFUNC)
 				search->is_indirect = true;
@@ -180,6 +181,7 @@ struct error *binary_find_usdt(const char *path, const char *provider, const cha
 	size_t word = gelf_getclass(binary.elf) == ELFCLASS32 ? 4 : 8;
 	uint64_t base = usdt_base(binary.elf);
 	string_vec others = { 0 };
+	bool has_lost_semaphore = false;
 	struct note_walk walk = { .elf = binary.elf };
 	for (struct cursor note;
 	     note = next_note(&walk, "stapsdt", NOTE_TYPE_USDT), !note.failed;) {
@@ -188,15 +190,22 @@ struct error *binary_find_usdt(const char *path, const char *provider, const cha
 		const char *own_provider = take_string(&note, &pool),
 			   *own_name = take_string(&note, &pool);
 		vec_push(&others, pool_printf(&pool, "%s:%s", own_provider, own_name));
-		if (!note.failed && strcmp(own_provider, provider) == 0 &&
-		    strcmp(own_name, name) == 0)
-			add_site(sites,
-				 (struct probe_site){
-					 file_offset(binary.elf, address + shift),
-					 semaphore ? file_offset(binary.elf, semaphore + shift)
-						   : 0 });
+		if (note.failed || strcmp(own_provider, provider) != 0 ||
+		    strcmp(own_name, name) != 0)
+			continue;
+		struct probe_site site = { file_offset(binary.elf, address + shift),
+					   semaphore ? file_offset(binary.elf, semaphore + shift)
+						     : 0 };
+		has_lost_semaphore |= semaphore && !site.semaphore;
+		add_site(sites, site);
 	}
 	pool_keep(&pool, others.at);
+	if (has_lost_semaphore)
+		return error_new(
+			ERROR_INPUT,
+			"the semaphore of %s:%s is not stored in %s, so the kernel cannot switch "
+			"the probe on; define it with __attribute__((section(\".probes\")))",
+			provider, name, path);
 	if (sites->count)
 		return NULL;
 	return error_new(ERROR_INPUT, "%s has no USDT probe %s:%s; %s", path, provider, name,

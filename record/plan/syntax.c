@@ -148,8 +148,8 @@ static struct error *take_spec(struct pool *pool, const char **at, struct event_
 	*spec = (struct event_spec){ .text = text_trim(pool_strndup(pool, *at, length)) };
 	*at += length;
 	if (!*spec->text)
-		return error_new(ERROR_USAGE, "an event is missing before '%s'",
-				 **at ? *at : "the end");
+		return error_new(ERROR_USAGE, "an event is missing %s",
+				 **at ? pool_printf(pool, "before '%s'", *at) : "at the end");
 	return error_wrap(parse_spec(pool, spec), "event '%s'", spec->text);
 }
 

@@ -72,16 +72,23 @@ const char *control_next_line(struct control *control, bool *has_ended)
 	enum { LONGEST_LINE = 256 };
 	struct buffer *line = &control->line;
 	/* The descriptor may be shared with others, so it cannot be made non-blocking. */
-	for (char c; is_ready(control->command_fd, POLLIN);) {
+	bool is_whole = false;
+	for (char c; !is_whole && is_ready(control->command_fd, POLLIN);) {
 		*has_ended = read(control->command_fd, &c, 1) != 1;
-		if (*has_ended || c == '\n' || c == '\0' || line->count == LONGEST_LINE) {
-			buffer_string(line);
-			line->count = 0;
-			return *text_trim((char *)line->at) ? (char *)line->at : NULL;
-		}
-		buffer_byte(line, (uint8_t)c);
+		is_whole = *has_ended || strchr("\r\n", c) || line->count == LONGEST_LINE;
+		if (!is_whole)
+			buffer_byte(line, (uint8_t)c);
 	}
-	return NULL;
+	char *text = (char *)buffer_string(line);
+	text += text_starts_with(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
+	/* As for perf, a command needs no newline. */
+	static const char *const commands[] = { "enable", "disable", "ping", "stop" };
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		is_whole |= strcasecmp(text, commands[i]) == 0;
+	if (!is_whole)
+		return NULL;
+	line->count = 0;
+	return *text_trim(text) ? text : NULL;
 }
 
 void control_acknowledge(const struct control *control)

@@ -70,6 +70,8 @@ static void describe(struct meter *meter)
 	run->follows_children = layout->follows_children || layout->is_traced;
 	run->keeps_threads = !target->counts_cpus && (run->follows_children || target->no_inherit);
 	run->keeps_regions = meter->settings->regions;
+	run->is_timed_by_command = meter->settings->commands.count &&
+				   !meter->settings->own_cgroup && !counts_command(meter->settings);
 	vec_each (root, &meter->roots) {
 		uint64_t id = vec_index(&meter->roots, root) + 1;
 		struct thread thread = { .id = id,
@@ -150,6 +152,7 @@ void meter_start(struct meter *meter, struct spool *spool)
 	meter->batch = spool_batch(spool);
 	meter->recording.run.wall_ns = clock_ns(CLOCK_REALTIME);
 	meter->recording.run.monotonic_ns = meter->start_ns = clock_now();
+	meter->tools.is_on = !meter->settings->delay_ns;
 	if (!meter->settings->delay_ns)
 		switch_counters(meter, true, task_use(meter->settings) == USE_TASK);
 	cpu_counters_start_readers(&meter->cpus);
@@ -177,6 +180,7 @@ void meter_switch(struct meter *meter, bool is_on)
 	if (is_on == meter->is_on)
 		return;
 	uint64_t now = meter_now(meter);
+	tools_switch(&meter->tools, is_on);
 	switch_counters(meter, is_on, true);
 	meter->off_ns += is_on ? now - meter->switched_ns : 0;
 	meter->switched_ns = now;
@@ -246,6 +250,22 @@ static void note_losses(struct meter *meter)
 	meter->noted_lost = meter->tracker.lost;
 }
 
+/* What the next file must be told, should the output be rotated after this batch. */
+static void put_carried_notes(struct meter *meter, struct buffer *notes)
+{
+	const struct tracker *tracker = &meter->tracker;
+	if (!output_rotates(&meter->settings->output))
+		return;
+	buffer_put(notes, meter->phase.at, meter->phase.count);
+	bool may_have_missed_forks =
+		meter->recording.run.follows_children && (tracker->lost || meter->is_undrained);
+	vec_each (family, &tracker->families)
+		if (family->descendants || may_have_missed_forks)
+			record_put(notes, RECORD_NOTE,
+				   &(struct note){ NOTE_HAD_FORKED, meter->last_tick_ns,
+						   vec_index(&tracker->families, family) + 1, "" });
+}
+
 static void submit_last(struct meter *meter)
 {
 	struct batch *batch = meter->batch;
@@ -256,7 +276,7 @@ static void submit_last(struct meter *meter)
 	uint64_t expected_ns = meter->recording.run.wall_ns + batch->anchor.time_ns;
 	if (batch->anchor.wall_ns - expected_ns + 10 * NS_PER_MS < 20 * NS_PER_MS)
 		batch->anchor.wall_ns = expected_ns;
-	buffer_put(&batch->phase, meter->phase.at, meter->phase.count);
+	put_carried_notes(meter, &batch->carried);
 	spool_submit(meter->spool, batch);
 }
 
@@ -271,7 +291,9 @@ void meter_drain(struct meter *meter)
 	enum { MOST_PARTS_BYTES = 1 << 20 };
 	tracer_adopt_orphans(&meter->tracer);
 	/* The rings then overflow, which is recorded, and the totals stay right. */
-	if (!meter->recording.run.follows_children || spool_is_stalled(meter->spool))
+	meter->is_undrained =
+		!meter->recording.run.follows_children || spool_is_stalled(meter->spool);
+	if (meter->is_undrained)
 		return;
 	tracker_drain(&meter->tracker, &meter->batch->parts);
 	if (meter->batch->parts.count > MOST_PARTS_BYTES)
@@ -300,7 +322,7 @@ static void warn_of_failed_reads(struct meter *meter, const counter_vec *counter
 static void finish_tracing(struct meter *meter)
 {
 	struct tracer *tracer = &meter->tracer;
-	tracer_finish(tracer, meter->last_tick_ns);
+	tracer_finish(tracer);
 	tracker_drain(&meter->tracker, &meter->batch->parts);
 	if (tracer->uncounted)
 		meter_warn(meter,

@@ -21,7 +21,8 @@ struct meter {
 
 	struct spool *spool;
 	struct batch *batch;
-	struct buffer phase;
+	struct buffer phase; /* The last mark. */
+	bool is_undrained;   /* The rings may hold forks that the tracker has not seen. */
 	struct intern warnings;
 	uint64_t start_ns; /* Time 0, on the monotonic clock. */
 	bool is_on;

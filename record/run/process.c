@@ -59,7 +59,7 @@ static _Noreturn void become(const struct process *process, const char *const *a
 	execvp(argv[0], (char *const *)argv);
 	int code = errno;
 	say("cannot run %s: %s", argv[0], strerror(code));
-	_exit(code == ENOENT ? 127 : 126);
+	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
 /* Forks with a pipe between the two: the parent gets the end to write to, the child the other. */
@@ -153,10 +153,16 @@ void child_stop_tracing(struct child *child)
 
 static void reap(struct child *child, int options)
 {
-	for (struct tracee_report report;
-	     child->pid &&
-	     (report.tid = wait4(child->pid, &report.status, options, &report.usage)) > 0;)
+	struct tracee_report report = { 0 };
+	while (child->pid && (report.tid = (pid_t)TEMP_FAILURE_RETRY(wait4(
+				      child->pid, &report.status, options, &report.usage))) > 0)
 		take_report(child, &report);
+	/* No second signal would come to tell us of its end. */
+	if (report.tid < 0) {
+		say("cannot wait for the command: %s", strerror(errno));
+		child->pid = 0;
+		child->outcome.status = STATUS_FAILED;
+	}
 }
 
 void child_take_signals(struct child *child, struct process *process)

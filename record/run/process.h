@@ -8,6 +8,8 @@
 #include "format/model.h"
 #include "record/count/tracee.h"
 
+enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
 /* What we were started with. We change these for ourselves, and put them back for a command. */
 struct process {
 	sigset_t mask;

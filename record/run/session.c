@@ -117,6 +117,9 @@ static struct error *get_ready(struct session *session)
 	TRY(fit_plan(&session->fit, session->plan, target, session->host));
 	TRY(layout_make(&session->layout, session->plan, target, session->host, roots));
 	say_what_is_missing(session);
+	if (!settings->commands.count && !settings->quiet && !settings->timeout_ns &&
+	    !settings->tick_limit && isatty(STDERR_FILENO))
+		say("recording %s; Ctrl-C ends it", session->names.at[0]);
 	return control_open(&session->control, settings->control, session->id);
 }
 
@@ -167,10 +170,10 @@ static void say_how_it_went(const struct session *session, const struct outcome 
 		return;
 	if (cost)
 		say("%s", cost);
-	if (outcome->threads_alive)
-		say("%" PRIu64
-		    " threads were still alive at the end, so their own counts are lagged",
-		    outcome->threads_alive);
+	if (outcome->threads_alive && !session->layout.is_traced)
+		say("%" PRIu64 " %s still alive at the end, so counts by thread are lagged",
+		    outcome->threads_alive,
+		    outcome->threads_alive == 1 ? "thread was" : "threads were");
 }
 
 static struct error *record_trial(struct session *session, size_t command, uint32_t number)

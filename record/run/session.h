@@ -1,9 +1,8 @@
 /* One run of rec: it gets ready, records each trial, and completes the file. */
 #pragma once
 
+#include "record/run/process.h"
 #include "record/run/settings.h"
-
-enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
 /* Reports its own errors, since the command may run on after one. Returns the exit status. */
 int session_run(const struct settings *settings, struct host *host, struct plan *plan);

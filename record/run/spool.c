@@ -24,7 +24,7 @@ static void batch_free(struct batch *batch)
 	buffer_clear(&batch->definitions);
 	buffer_clear(&batch->notes);
 	buffer_clear(&batch->parts);
-	buffer_clear(&batch->phase);
+	buffer_clear(&batch->carried);
 	tick_log_clear(&batch->log);
 	free(batch);
 }
@@ -54,7 +54,7 @@ static struct error *rotate_if_due(struct spool *spool, const struct batch *batc
 					: age;
 	spool->earlier_bytes += size;
 	TRY(writer_rotate(spool->writer, next));
-	writer_records(spool->writer, BLOCK_NOTES, &batch->phase);
+	writer_records(spool->writer, BLOCK_NOTES, &batch->carried);
 	return sync_file(spool, previous);
 }
 
@@ -138,7 +138,8 @@ struct batch *spool_batch(struct spool *spool)
 	pthread_mutex_unlock(&spool->lock);
 	batch->next = NULL;
 	batch->begins = batch->ends = batch->is_last = false;
-	batch->definitions.count = batch->notes.count = batch->parts.count = batch->phase.count = 0;
+	batch->definitions.count = batch->notes.count = batch->parts.count = batch->carried.count =
+		0;
 	batch->log.words.count = batch->log.ticks.count = 0;
 	return batch;
 }

@@ -13,7 +13,7 @@ struct batch {
 	bool is_last;		   /* No ticks follow, so a new file would be empty. */
 	struct buffer definitions; /* Empty if they have not changed. */
 	struct buffer notes, parts;
-	struct buffer phase; /* The last mark, which a new file of a rotated set repeats. */
+	struct buffer carried; /* Notes with which a new file of a rotated set would begin. */
 	struct tick_log log;
 	struct anchor anchor;
 	struct outcome outcome;

@@ -328,10 +328,12 @@ void trial_run(struct trial *trial, struct spool *spool)
 	}
 	meter_stop(&trial->meter, &child->outcome);
 	child_stop_tracing(child);
-	if (child->pid && trial->ending != ENDING_WRITE_ERROR) {
+	/* After a signal the command has had that, and may be shutting down in its own time. */
+	if (child->pid && trial->ending == ENDING_LIMIT) {
 		kill(child->pid, SIGTERM);
 		child_wait(child, trial->process, clock_now() + GRACE_NS);
 	}
+	child->outcome.was_interrupted = trial->process->stop_signal;
 	meter_end(&trial->meter, &child->outcome);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "common/generic.h"
 #include "common/text.h"
 
 struct key key_absent(void)
@@ -105,7 +106,12 @@ bool measure_matches(const struct measure *measure, const char *pattern)
 {
 	/* After a fallback the table shows "cycles:u", so that is what people will type. */
 	AUTO_FREE char *with_levels = xasprintf("%s:%s", measure->name, measure->levels);
-	return pattern_matches(pattern, measure->name) ||
+	uint32_t type;
+	uint64_t config;
+	return (generic_event_find(pattern, &type, &config) &&
+		event_is(&measure->event, type, config) &&
+		generic_event_find(measure->name, &type, &config)) ||
+	       pattern_matches(pattern, measure->name) ||
 	       pattern_matches(pattern, measure->event.name) ||
 	       ((measure->event.flags & EVENT_FELL_BACK) && pattern_matches(pattern, with_levels));
 }

@@ -78,8 +78,7 @@ void edges_add_ticks(struct edges *edges, const struct ticks *ticks)
 		edges->last_tick_is_cut = false;
 		edges->has_ticks = true;
 	}
-	/* Someone following the file should not wait for the next block to see this tick. */
-	if (edges->every_tick && edges->where == IN_WINDOW)
+	if (edges->every_tick && edges->cuts_early && edges->where == IN_WINDOW)
 		cut_at_last_tick(edges, CUT_BIN, ticks->count);
 }
 

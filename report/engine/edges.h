@@ -29,7 +29,9 @@ struct edges {
 	/* Set by the caller. Window times are @offset_ns later than the recording's own. */
 	uint64_t window_start_ns, window_end_ns, interval_ns, offset_ns;
 	bool every_tick, widens_window;
-	u64_vec marks; /* Times at which to cut for a phase, ascending. */
+	bool cuts_early; /* At a block's last tick, without waiting to learn if it ends the
+			    recording. */
+	u64_vec marks;	 /* Times at which to cut for a phase, ascending. */
 
 	enum { BEFORE_WINDOW, IN_WINDOW, AFTER_WINDOW } where;
 	uint64_t next_edge_ns;

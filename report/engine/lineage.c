@@ -48,6 +48,29 @@ void lineage_update(struct lineage *lineage)
 	}
 }
 
+void lineage_take_notes(struct lineage *lineage)
+{
+	lineage_update(lineage);
+	vec_each (note, &lineage->scope->source->notes) {
+		uint32_t root =
+			note->kind == NOTE_HAD_FORKED
+				? recording_find_thread(lineage->scope->recording, note->number)
+				: NONE;
+		if (root != NONE && note->time_ns <= lineage->scope->recording->start_ns)
+			lineage->kin.at[root].first_fork_ns = 0;
+	}
+}
+
+bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t tick_end_ns)
+{
+	/* Damage may have taken the note of a fork in a file of the set that is not here. */
+	const struct scope *scope = lineage->scope;
+	if (scope->recording->start_ns && scope_has_gaps(scope) &&
+	    scope->recording->run.follows_children)
+		return false;
+	return lineage->kin.at[root].first_fork_ns > tick_end_ns;
+}
+
 void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns)
 {
 	/* Threads are listed in order of birth. */

@@ -17,6 +17,10 @@ struct lineage {
 
 /* Takes in the threads that have been defined since the last call. */
 void lineage_update(struct lineage *lineage);
+/* Takes in what the source's current notes say of forks in earlier files of a set. */
+void lineage_take_notes(struct lineage *lineage);
+/* True if the root had no descendants when the reads of this tick were over. */
+bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t tick_end_ns);
 /* Lists the threads that lived between the two times, which must never go back. */
 void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns);
 const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread);

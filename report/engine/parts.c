@@ -16,6 +16,27 @@ static uint32_t add_state(struct parts *parts, struct part_key key)
 	return index;
 }
 
+/* Returns where its values go, and after them its entries. */
+static uint64_t *queue_read(struct parts *parts, struct part_key key, uint64_t time_ns)
+{
+	uint32_t state = add_state(parts, key);
+	uint64_t *values = xcalloc(width_of(parts, &parts->states.at[state]), sizeof(*values));
+	vec_push(&parts->waiting, { time_ns, parts->arrivals++, state, values });
+	parts->needs_sorting = true;
+	return values;
+}
+
+void parts_receive_tree(struct parts *parts, const struct track *track, uint32_t read,
+			uint64_t time_ns)
+{
+	uint32_t root = parts->scope->recording->series.at[track->series].thread;
+	uint64_t *values =
+		queue_read(parts, (struct part_key){ track->series, root, NONE }, time_ns);
+	for (uint32_t column = 0; column < track->width; column++)
+		if (scope_wants(parts->scope, track->series, column))
+			values[column] = track->columns[column][read];
+}
+
 void parts_receive(struct parts *parts)
 {
 	const struct recording *recording = parts->scope->recording;
@@ -32,12 +53,9 @@ void parts_receive(struct parts *parts)
 						 sizeof(part->region));
 		else if (part->kind == PART_SETTLED)
 			key.region = REGION_OF_SETTLED;
-		uint64_t *values = xcalloc(part->value_count + 1, sizeof(*values));
+		uint64_t *values = queue_read(parts, key, part->time_ns);
 		memcpy(values, part->values, part->value_count * sizeof(*values));
 		values[part->value_count] = part->entries;
-		vec_push(&parts->waiting,
-			 { part->time_ns, parts->arrivals++, add_state(parts, key), values });
-		parts->needs_sorting = true;
 	}
 }
 
@@ -121,6 +139,11 @@ uint64_t parts_delta(const struct parts *parts, const struct part_state *state, 
 		return 0;
 	const uint64_t *last = parts->values.at + state->values;
 	return last[column] - last[width_of(parts, state) + column];
+}
+
+uint64_t parts_total(const struct parts *parts, const struct part_state *state, uint32_t column)
+{
+	return state ? parts->values.at[state->values + column] : 0;
 }
 
 void parts_clear(struct parts *parts)

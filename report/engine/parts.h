@@ -36,6 +36,9 @@ struct parts {
 
 /* Queues the parts of the source's current item. */
 void parts_receive(struct parts *parts);
+/* Queues a read of a whole tree as one of its root, which had not yet forked. */
+void parts_receive_tree(struct parts *parts, const struct track *track, uint32_t read,
+			uint64_t time_ns);
 /* Takes in the queued reads up to @time_ns. */
 void parts_advance(struct parts *parts, uint64_t time_ns);
 /* Starts a new stretch: deltas become 0. */
@@ -46,4 +49,6 @@ const struct part_state *parts_find(const struct parts *parts, struct part_key k
 void parts_set(struct parts *parts, struct part_key key, uint32_t column, uint64_t value);
 /* Since the last cut; 0 for a NULL @state. The column after the series' last is the entries. */
 uint64_t parts_delta(const struct parts *parts, const struct part_state *state, uint32_t column);
+/* The same since the thread began. */
+uint64_t parts_total(const struct parts *parts, const struct part_state *state, uint32_t column);
 void parts_clear(struct parts *parts);

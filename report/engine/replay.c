@@ -92,11 +92,17 @@ static void skip_ahead(struct replay *replay)
 static struct error *check_end(const struct replay *replay)
 {
 	const struct scope *scope = &replay->scope;
-	if (view_needs_threads(scope->view) && scope->recording->outcome.threads_alive)
+	const struct recording *recording = scope->recording;
+	if (view_needs_threads(scope->view) && recording->outcome.threads_alive &&
+	    !(recording->threads.count && (recording->threads.at[0].flags & THREAD_READ_AT_TICKS)))
 		inputs_remark(scope->inputs,
-			      "%zu threads were still alive at the end; their rows are lagged, "
+			      "threads that were still alive at the end (%zu) have lagged rows, "
 			      "and the rest of their counts is in the row 'other'",
-			      (size_t)scope->recording->outcome.threads_alive);
+			      (size_t)recording->outcome.threads_alive);
+	if ((scope->view->keeps & KEEP(REGION)) && recording->run.keeps_regions &&
+	    !recording->regions.count && !replay->has_marks)
+		inputs_remark(scope->inputs,
+			      "no region was entered; the command must call recrep_begin()");
 	if (!(scope->view->keeps & KEEP(REGION)) || replay->has_marks ||
 	    scope->recording->run.keeps_regions || replay->source->damage_count ||
 	    scope->recording->start_ns)
@@ -105,6 +111,18 @@ static struct error *check_end(const struct replay *replay)
 			 "%s: it has no regions; record with rec --regions, or mark phases with "
 			 "rec --mark NAME",
 			 replay->origin->name);
+}
+
+static void remark_on_region_cost(const struct scope *scope, const struct note *note)
+{
+	vec_each (measure, &scope->catalog->measures)
+		if (note->number && measure->is_shown &&
+		    strcmp(measure->event.name, note->text) == 0)
+			inputs_remark(scope->inputs,
+				      "each entry adds about %g%s%s to a region's count of %s",
+				      (double)note->number * measure->event.scale,
+				      *measure->event.unit ? " " : "", measure->event.unit,
+				      note->text);
 }
 
 static struct error *read_item(struct replay *replay)
@@ -116,11 +134,8 @@ static struct error *read_item(struct replay *replay)
 	inputs_review(replay->scope.inputs, replay->source, item);
 	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;
-		if (note->kind == NOTE_REGION_COST && note->number &&
-		    (replay->scope.view->keeps & KEEP(REGION)))
-			inputs_remark(replay->scope.inputs,
-				      "each entry adds about %zu to a region's count of %s",
-				      (size_t)note->number, note->text);
+		if (note->kind == NOTE_REGION_COST && (replay->scope.view->keeps & KEEP(REGION)))
+			remark_on_region_cost(&replay->scope, note);
 	}
 	replay->has_ended = item == ITEM_END;
 	if (replay->has_ended)

@@ -39,6 +39,13 @@ static inline const struct event *scope_event(const struct scope *scope,
 	return &scope->recording->events.at[series->members[member]];
 }
 
+/* True if damage may have taken threads or their reads. */
+static inline bool scope_has_gaps(const struct scope *scope)
+{
+	return scope->source->damage_count || scope->finished->outcome.was_damaged ||
+	       scope->has_later_damage;
+}
+
 /* True if sums depend on this column. */
 bool scope_wants(const struct scope *scope, uint32_t series, uint32_t column);
 void scope_fill_filter(const struct scope *scope, struct column_filter *filter);

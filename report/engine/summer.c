@@ -13,7 +13,8 @@ void summer_start(struct summer *summer, const struct scope *scope, bool is_tota
 			   .widens_window = view->widens_window,
 			   .offset_ns = scope->offset_ns,
 			   .interval_ns = is_total ? 0 : view->interval_ns,
-			   .every_tick = !is_total && view->every_tick },
+			   .every_tick = !is_total && view->every_tick,
+			   .cuts_early = view->follow || !view_needs_threads(view) },
 		.cells.scope = scope,
 		.parts.scope = scope,
 		.lineage.scope = scope,
@@ -64,10 +65,36 @@ static void add_marks(struct summer *summer)
 	}
 }
 
+/* A bin that holds a root's first fork still gets what the root had counted before it. */
+static void keep_last_childless_reads(struct summer *summer, const struct ticks *ticks)
+{
+	const struct scope *scope = summer->scope;
+	const uint64_t *times = ticks->column[TICK_TIME], *sweeps = ticks->column[TICK_SWEEP];
+	lineage_update(&summer->lineage);
+	vec_each (track, &ticks->tracks) {
+		uint32_t root = scope->recording->series.at[track->series].thread;
+		if (root == NONE || (summer->lineage.kin.at[root].first_fork_ns == TIME_NEVER &&
+				     !scope->view->follow))
+			continue;
+		uint32_t reads = 0;
+		for (uint32_t tick; reads < track->count; reads++) {
+			tick = track_tick(track, reads);
+			if (!lineage_is_childless(&summer->lineage, root,
+						  times[tick] + sweeps[tick]))
+				break;
+		}
+		if (reads)
+			parts_receive_tree(&summer->parts, track, reads - 1,
+					   times[track_tick(track, reads - 1)]);
+	}
+}
+
 void summer_feed(struct summer *summer, enum item item)
 {
 	if (item == ITEM_NOTES) {
 		add_marks(summer);
+		if (view_needs_threads(summer->scope->view))
+			lineage_take_notes(&summer->lineage);
 		return;
 	}
 	if (item == ITEM_PARTS) {
@@ -78,6 +105,9 @@ void summer_feed(struct summer *summer, enum item item)
 	summer->is_in_block = item == ITEM_TICKS && summer->edges.where != AFTER_WINDOW;
 	if (summer->is_in_block)
 		cells_enter_block(&summer->cells, &summer->scope->source->ticks);
+	if (summer->is_in_block && view_needs_threads(summer->scope->view) &&
+	    summer->scope->recording->run.follows_children)
+		keep_last_childless_reads(summer, &summer->scope->source->ticks);
 	/* Reads up to the last tick belong to the open stretch, whether or not it ends there. */
 	parts_advance(&summer->parts, summer->edges.last_tick.time_ns);
 	if (item == ITEM_TICKS)

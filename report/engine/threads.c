@@ -38,8 +38,10 @@ static const struct series *series_of(const struct stretch *stretch, const struc
 	return &stretch->scope->recording->series.at[cell->series];
 }
 
-static struct share share_of_part(const struct stretch *stretch, const struct cell *cell,
-				  uint32_t thread, uint32_t region)
+typedef uint64_t part_reader(const struct parts *, const struct part_state *, uint32_t column);
+
+static struct share read_part(part_reader *read, const struct stretch *stretch,
+			      const struct cell *cell, uint32_t thread, uint32_t region)
 {
 	const struct parts *parts = stretch->parts;
 	const struct part_state *own =
@@ -49,9 +51,14 @@ static struct share share_of_part(const struct stretch *stretch, const struct ce
 			? own
 			: parts_find(parts, (struct part_key){ series_of(stretch, cell)->clock,
 							       thread, region });
-	return (struct share){ parts_delta(parts, own, COLUMN_VAL + cell->member),
-			       parts_delta(parts, own, COLUMN_RUN),
-			       parts_delta(parts, clock, COLUMN_RUN) };
+	return (struct share){ read(parts, own, COLUMN_VAL + cell->member),
+			       read(parts, own, COLUMN_RUN), read(parts, clock, COLUMN_RUN) };
+}
+
+static struct share share_of_part(const struct stretch *stretch, const struct cell *cell,
+				  uint32_t thread, uint32_t region)
+{
+	return read_part(parts_delta, stretch, cell, thread, region);
 }
 
 static struct share share_of_tree(const struct stretch *stretch, const struct cell *cell)
@@ -98,11 +105,7 @@ static void add_share(struct split *split, const struct cell *cell, uint32_t thr
 static bool is_childless(const struct stretch *stretch, uint32_t root)
 {
 	const struct moment *end = &stretch->cut->end;
-	/* It may have forked in a file of the set that is not here. */
-	bool has_unseen_past = stretch->scope->recording->start_ns &&
-			       stretch->scope->recording->run.follows_children;
-	return !has_unseen_past &&
-	       stretch->lineage->kin.at[root].first_fork_ns > end->time_ns + end->sweep_ns;
+	return lineage_is_childless(stretch->lineage, root, end->time_ns + end->sweep_ns);
 }
 
 static bool is_finished_by(const struct thread *thread, const struct cut *cut)
@@ -111,19 +114,20 @@ static bool is_finished_by(const struct thread *thread, const struct cut *cut)
 	       (cut->ends_recording || thread->exit_ns <= cut->end.time_ns);
 }
 
-static bool has_gaps(const struct stretch *stretch)
+static bool is_all_known(const struct scope *scope)
 {
-	return stretch->scope->source->damage_count ||
-	       stretch->scope->finished->outcome.was_damaged || stretch->scope->has_later_damage;
+	return !scope->recording->outcome.records_lost && !scope_has_gaps(scope) &&
+	       !scope->recording->start_ns;
 }
 
 /* Damage may have taken some of a thread's reads, so after it none is called exact. */
 static uint32_t lag_of(const struct stretch *stretch, uint32_t index)
 {
 	const struct thread *thread = lineage_thread(stretch->lineage, index);
-	bool is_within = thread->birth_ns >= stretch->cut->start.time_ns &&
-			 is_finished_by(thread, stretch->cut);
-	return is_within && !has_gaps(stretch) ? 0 : SAW_LAG;
+	bool is_read_at_edges = (thread->flags & THREAD_READ_AT_TICKS) ||
+				(thread->birth_ns >= stretch->cut->start.time_ns &&
+				 is_finished_by(thread, stretch->cut));
+	return is_read_at_edges && !scope_has_gaps(stretch->scope) ? 0 : SAW_LAG;
 }
 
 static void add_part(struct split *split, const struct part_state *state)
@@ -149,18 +153,16 @@ static void add_part(struct split *split, const struct part_state *state)
 static void add_remainder(struct split *split, const struct cell *cell, uint32_t root)
 {
 	const struct stretch *stretch = split->stretch;
-	const struct recording *recording = stretch->scope->recording;
-	bool is_all_known =
-		!recording->outcome.records_lost && !has_gaps(stretch) && !recording->start_ns;
 	struct share rest = share_of_tree(stretch, cell);
 	uint32_t flags = share_take(&rest, split->descendants.at[cell->sum]) ? 0 : SAW_LOST_STEP;
 	flags |= stretch->cell_tallies[cell->sum].flags & SAW_LOST_STEP;
-	if (is_all_known && !split->has_open_claims.at[root]) {
+	if (is_all_known(stretch->scope) && !split->has_open_claims.at[root]) {
 		add_share(split, cell, root, rest, flags);
 		return;
 	}
 	struct share own = share_of_part(stretch, cell, root, REGION_OF_SETTLED);
-	bool is_settled = is_all_known && share_take(&own, split->exited.at[cell->sum]) &&
+	bool is_settled = is_all_known(stretch->scope) &&
+			  share_take(&own, split->exited.at[cell->sum]) &&
 			  parts_find(stretch->parts,
 				     (struct part_key){ cell->series, root, REGION_OF_SETTLED });
 	if (!is_settled)
@@ -168,6 +170,45 @@ static void add_remainder(struct split *split, const struct cell *cell, uint32_t
 	flags |= share_take(&rest, own) ? 0 : SAW_LOST_STEP;
 	add_share(split, cell, root, own, is_settled ? 0 : SAW_LAG);
 	add_share(split, cell, NONE, rest, flags);
+}
+
+/* Sums what descendants have counted since they began, as add_part() does for a whole run. */
+static void sum_descendants(struct split *split)
+{
+	const struct stretch *stretch = split->stretch;
+	vec_reset(&split->descendants, stretch->scaler->cells.count);
+	vec_reset(&split->exited, stretch->scaler->cells.count);
+	vec_each (state, &stretch->parts->states) {
+		const struct part_key key = state->key;
+		if (key.region != NONE ||
+		    key.thread == stretch->scope->recording->series.at[key.series].thread)
+			continue;
+		for (uint32_t i = split->first_cell.at[key.series];
+		     i < split->first_cell.at[key.series + 1]; i++) {
+			struct share share =
+				read_part(parts_total, stretch, &stretch->scaler->cells.at[i],
+					  key.thread, NONE);
+			share_add(&split->descendants.at[i], share);
+			if (lineage_thread(stretch->lineage, key.thread)->flags & THREAD_COMPLETE)
+				share_add(&split->exited.at[i], share);
+		}
+	}
+}
+
+/* A root has no exit record. Its total, where that can be known, stands in for one. */
+static void add_last_of_root(struct split *split, const struct cell *cell, uint32_t root)
+{
+	const struct stretch *stretch = split->stretch;
+	const struct cell_column *columns = stretch->cells->columns.at;
+	bool is_open = split->has_open_claims.at[root];
+	struct share own =
+		is_open ? read_part(parts_total, stretch, cell, root, REGION_OF_SETTLED)
+			: (struct share){ columns[cell->val].last, columns[cell->run].last,
+					  columns[cell->ena].last };
+	if (share_take(&own, (is_open ? split->exited.at : split->descendants.at)[cell->sum]) &&
+	    share_take(&own, read_part(parts_total, stretch, cell, root, NONE)) &&
+	    (own.val || own.run))
+		add_share(split, cell, root, own, SAW_LAG);
 }
 
 /* Its later samples will be measured from where the tree stands now. */
@@ -231,6 +272,21 @@ static void spread_lag(const struct stretch *stretch)
 	}
 }
 
+static void remark_on_lag(const struct stretch *stretch)
+{
+	vec_each (index, &stretch->lineage->living) {
+		if (stretch->lineage->kin.at[*index].root == *index || !lag_of(stretch, *index) ||
+		    scope_has_gaps(stretch->scope))
+			continue;
+		inputs_remark(stretch->scope->inputs,
+			      "a thread born during the run is read at its exit, and at most once "
+			      "for each rec -I of its own CPU time, so lagged counts can fall in a "
+			      "much later bin; for exact histories, record with rec --ptrace, or "
+			      "attach later with rec -p");
+		return;
+	}
+}
+
 static void split_start(struct split *split)
 {
 	const struct stretch *stretch = split->stretch;
@@ -244,12 +300,13 @@ static void split_start(struct split *split)
 	vec_resize(&split->descendants, scaler->cells.count);
 	vec_resize(&split->exited, scaler->cells.count);
 	vec_resize(&split->has_rows, stretch->lineage->kin.count);
-	if (!stretch->is_whole_run)
+	if (!stretch->cut->ends_recording)
 		return;
 	vec_resize(&split->has_open_claims, stretch->lineage->kin.count);
 	vec_each (kin, &stretch->lineage->kin) {
 		uint32_t index = vec_index(&stretch->lineage->kin, kin);
 		if (kin->root != index &&
+		    !(lineage_thread(stretch->lineage, kin->root)->flags & THREAD_READ_AT_TICKS) &&
 		    !is_finished_by(lineage_thread(stretch->lineage, index), stretch->cut))
 			split->has_open_claims.at[kin->root] = true;
 	}
@@ -271,8 +328,13 @@ void stretch_split_by_thread(const struct stretch *stretch)
 	vec_each (index, &stretch->parts->changed)
 		if (stretch->parts->states.at[*index].key.region == NONE)
 			add_part(&split, &stretch->parts->states.at[*index]);
+	bool ends_roots = stretch->cut->ends_recording && !stretch->is_whole_run &&
+			  is_all_known(stretch->scope);
+	if (ends_roots)
+		sum_descendants(&split);
 	/* Damage or a lost record can hide that a root has forked. */
-	bool may_hide_forks = has_gaps(stretch) || stretch->scope->recording->outcome.records_lost;
+	bool may_hide_forks =
+		scope_has_gaps(stretch->scope) || stretch->scope->recording->outcome.records_lost;
 	vec_each (cell, &stretch->scaler->cells) {
 		uint32_t root = series_of(stretch, cell)->thread;
 		if (root == NONE)
@@ -283,9 +345,13 @@ void stretch_split_by_thread(const struct stretch *stretch)
 			add_childless_root(&split, cell, root);
 		else if (stretch->is_whole_run)
 			add_remainder(&split, cell, root);
+		else if (ends_roots)
+			add_last_of_root(&split, cell, root);
 	}
 	if (stretch->is_total && !(stretch->scope->view->keeps & KEEP_CPU_SIDE))
 		add_unread_threads(&split);
 	if (!(stretch->scope->view->keeps & KEEP(TID)))
 		spread_lag(stretch);
+	if (!stretch->is_whole_run && stretch->cut->kind != CUT_WINDOW_START)
+		remark_on_lag(stretch);
 }

@@ -19,6 +19,16 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
+/* A copy made by --convert has no id, and can be made again. */
+static bool is_original_recording(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint8_t bytes[FILE_HEADER_SIZE];
+	struct file_header header;
+	return fd >= 0 && read(fd, bytes, sizeof(bytes)) == sizeof(bytes) &&
+	       file_header_get(bytes, &header) && header.id;
+}
+
 struct error *refuse_overwriting(const char *path, const struct inputs *inputs)
 {
 	struct stat target, input;
@@ -33,7 +43,12 @@ struct error *refuse_overwriting(const char *path, const struct inputs *inputs)
 					ERROR_USAGE,
 					"%s is the recording being read; write to another name",
 					path);
-	return NULL;
+	return !is_original_recording(path)
+		       ? NULL
+		       : error_new(ERROR_USAGE,
+				   "%s is a recording, and would be overwritten; to read it, name "
+				   "it on its own: rep %s ...",
+				   path, path);
 }
 
 struct error *outfile_open(struct outfile *file, const char *path, const struct inputs *inputs)

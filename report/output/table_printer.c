@@ -296,7 +296,8 @@ static void table_finish(struct printer *printer)
 	bool is_one_whole_run = !own->trials && !own->starts_late &&
 				query->catalog.sites.count == 1 && !query->view.window_start_ns &&
 				query->view.window_end_ns == TIME_NEVER;
-	if (is_one_whole_run && query->outcome.has_command) {
+	if (is_one_whole_run && query->outcome.has_command &&
+	    !query->catalog.sites.at[0].run.is_timed_by_command) {
 		buffer_byte(text, '\n');
 		put_footer_line(text, query->outcome.user_ns, "user");
 		put_footer_line(text, query->outcome.system_ns, "sys");

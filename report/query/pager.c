@@ -224,7 +224,8 @@ static void remark_on_event(const struct pager *pager, const struct row *row)
 	if (pager->catalog->measures.at[row->measure].has_failed_instance &&
 	    row->state != STATE_NOT_SUPPORTED)
 		inputs_remark(pager->inputs,
-			      "%s was not counted on every PMU or host; rep --info says why",
+			      "%s was not counted on every PMU, or at the same levels in every "
+			      "file; see rep --info",
 			      row->name);
 }
 

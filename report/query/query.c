@@ -101,6 +101,27 @@ static struct error *fit_view(struct query *query)
 	return NULL;
 }
 
+/* Files are meant to be of different machines. Several of one are more often a slip. */
+static void remark_on_one_host(struct query *query)
+{
+	SCOPED(intern) hosts = { 0 };
+	SCOPED(intern) runs = { 0 };
+	vec_each (site, &query->catalog.sites) {
+		uint32_t hosts_before = intern_count(&hosts), runs_before = intern_count(&runs);
+		bool is_same_host = intern_text(&hosts, site->machine.host) < hosts_before;
+		if (intern_add(&runs, &site->run.id, sizeof(site->run.id)) < runs_before &&
+		    site->run.id)
+			inputs_remark(query->inputs, "some files hold the same run, which is "
+						     "therefore counted more than once");
+		else if (is_same_host)
+			inputs_remark(query->inputs,
+				      "separate runs on %s are %s; rep --compare keeps them apart",
+				      site->machine.host,
+				      query->averages_trials ? "averaged as trials of one command"
+							     : "added up");
+	}
+}
+
 static struct error *meet_recordings(struct query *query)
 {
 	VEC(const struct recording *) recordings = { 0 };
@@ -118,6 +139,11 @@ static struct error *meet_recordings(struct query *query)
 	if (!first)
 		return NULL;
 	TRY(fit_view(query));
+	if (!query->view.compare)
+		remark_on_one_host(query);
+	if (query->averages_trials && (query->view.keeps & KEEP(PID)))
+		inputs_remark(query->inputs,
+			      "ids differ from trial to trial; --per-comm matches threads by name");
 	return query->view.no_metrics
 		       ? NULL
 		       : metrics_load(&query->metrics, recordings.at, recordings.count);
@@ -245,6 +271,13 @@ static const struct bin *merge_bins(struct query *query, struct replay *first)
 	return result;
 }
 
+/* A trial that was stopped half way would pull the mean down. The first is better than nothing. */
+static bool is_cut_trial(const struct replay *replay)
+{
+	const struct recording *recording = replay->scope.recording;
+	return recording->run.trial > 1 && recording->outcome.was_interrupted;
+}
+
 /* Fills the pager with the earliest bin of this round, if any is left. */
 static struct error *page_next_bin(struct query *query, bool *found)
 {
@@ -262,6 +295,7 @@ static struct error *page_next_bin(struct query *query, bool *found)
 	}
 	*found = first != NULL;
 	query->has_bins |= *found;
+	query->is_cut_trial = first && is_cut_trial(first);
 	if (first)
 		pager_fill(&query->pager, merge_bins(query, first), &first->scope.key);
 	query->has_rows |= first && query->pager.page.rows.count;
@@ -305,7 +339,10 @@ struct error *query_next(struct query *query, const struct page **page)
 			*page = &query->pager.page;
 			return NULL;
 		}
-		if (found)
+		if (found && query->is_cut_trial)
+			inputs_remark(query->inputs, "a trial that was cut short is left out of "
+						     "the mean; --per-trial shows it");
+		else if (found)
 			trials_add(&query->trials, &query->pager.page);
 		else
 			TRY(start_round(query));

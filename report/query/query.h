@@ -17,6 +17,7 @@ struct query {
 	size_t planned_measures;
 	uint32_t round; /* The nth recording of every origin is played together. */
 	bool has_bins, has_rows, is_done;
+	bool is_cut_trial; /* The one in the pager. */
 	uint64_t last_time_ns;
 	struct bin merged;
 	struct pager pager;

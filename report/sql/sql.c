@@ -77,8 +77,10 @@ struct error *sql_print(struct inputs *inputs, const struct view *view, const ch
 			struct out *out, enum format format)
 {
 	SCOPED(database) database = { .context = { inputs, view } };
-	/* These joins match up two scans by rowid, and a narrowed scan numbers its rows anew. */
-	database.context.takes_no_hints = strcasestr(sql, "right") || strcasestr(sql, "full");
+	/* A narrowed scan numbers its rows anew, and these joins match up two scans by rowid. */
+	static const char *const uses_of_rowid[] = { "rowid", "oid", "right", "full" };
+	for (size_t i = 0; i < ARRAY_SIZE(uses_of_rowid); i++)
+		database.context.takes_no_hints |= strcasestr(sql, uses_of_rowid[i]) != NULL;
 	TRY(database_open(&database, ":memory:", ""));
 	while (*sql) {
 		sqlite3_stmt *statement;

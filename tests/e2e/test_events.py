@@ -416,3 +416,14 @@ def test_a_probe_that_is_not_there_gets_suggestions():
         "did you mean demo:tick?" in rec("-e", f"usdt:{app}:demo:tock", "true", status=125).stderr
     )
     assert "not an ELF" in rec("-e", f"uprobe:{__file__}:f", "true", status=125).stderr
+
+
+@needs_root
+@needs_program("gcc")
+def test_a_semaphore_that_the_kernel_cannot_reach_is_refused():
+    Path("a.c").write_text(
+        "#define _SDT_HAS_SEMAPHORES 1\n#include <sys/sdt.h>\nunsigned short p_n_semaphore;\n"
+        "int main(void) { if (p_n_semaphore) DTRACE_PROBE(p, n); }\n"
+    )
+    run("gcc", "a.c")
+    assert "semaphore" in rec("-e", "usdt:./a.out:p:n", "./a.out", status=125).stderr

@@ -486,3 +486,28 @@ def test_memory_traffic_by_socket_on_a_real_ice_lake():
     assert [event["pmu"] for event in dry_run("-e", "uncore_imc/event=4/")["events"]] == [
         f"uncore_imc_{n}" for n in range(12)
     ]
+
+
+@pytest.mark.parametrize(
+    "entry, words",
+    [
+        ({"MetricName": "m", "MetricExpr": "1", "ScaleUnit": "0,5MB"}, "with a point"),
+        ({"EventName": "m", "EventCode": ["0xB7", "0xBB"]}, "not a number"),
+        ({"EventName": "m", "Code": "0x3c"}, "no EventCode"),
+    ],
+)
+def test_a_table_that_could_be_misread_is_refused(entry, words):
+    Path("t.json").write_text(json.dumps([entry]))
+    assert words in rec("--dry-run", "--tables", "t.json", "-M", "m", status=125).stderr
+
+
+def test_spaces_around_names_in_a_table_do_not_matter():
+    entry = {"MetricName": " m ", "MetricExpr": "cs * 2", "MetricGroup": "A ; B"}
+    Path("t.json").write_text(json.dumps([entry]))
+    for name in "m", "A", "B":
+        assert '"cs"' in rec("--dry-run", "--tables", "t.json", "-M", name).stdout
+
+
+def test_a_mapfile_with_another_separator_is_named_as_the_cause():
+    Path("mapfile.csv").write_text("GenuineIntel-6-55;v1;skylakex;core\n")
+    assert "commas" in rec("--dry-run", "--tables", ".", "-M", "m", status=125).stderr

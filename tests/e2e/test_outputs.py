@@ -403,3 +403,25 @@ def test_each_sql_recipe_runs_and_has_rows():
             != []
         ), recipe
     assert rows("--sql", "select 1 a; select 2 a") == [{"a": 1}, {"a": 2}]
+
+
+def test_a_rowid_names_the_same_row_whatever_the_conditions():
+    recording = Recording()
+    event = recording.event("x")
+    for cpu, count in enumerate([5, 70]):
+        recording.series(event, (count, S, S), cpu=cpu)
+    recording.write()
+    query = "select count from deltas where rowid in (select rowid from deltas where cpu = 1)"
+    assert sql(query) == [(70,)]
+
+
+def test_a_generic_event_is_chosen_by_any_of_its_names():
+    recording = Recording()
+    recording.count("page-faults", 1234567)
+    recording.count("cycles", 1)
+    recording.write()
+    assert counts("-e", "faults") == {"page-faults": 1234567}
+    rep("-e", "faults", "-o", "out.txt")
+    rep("-e", "faults", "-o", "out.txt", "--append", "--no-big-num")
+    assert re.findall(r"1,?234,?567", Path("out.txt").read_text()) == ["1,234,567", "1234567"]
+    assert "summary" not in rep("-x,", "--ticks", "--summary", "--no-csv-summary").stdout

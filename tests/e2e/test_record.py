@@ -29,6 +29,7 @@ from harness import (
     rows,
     run,
     sql,
+    wait_for,
 )
 from reference.recording import tick_reads
 
@@ -309,9 +310,9 @@ def test_control_speaks_as_perf_does(hits):
         "-D", -1, "--control", "fifo:ctl,ack", "-e", f"{hits},duration_time", "known", *steps
     ) as recorder:
         with open("ack", "rb", buffering=0) as ack:
-            for command in "enable", "disable\r", "ping":
+            for command in "\ufeffenable", "disable\r\n", "ping\n":
                 reach(recorder)
-                Path("ctl").write_text(command + "\n")
+                Path("ctl").write_text(command)
                 assert ack.read(5) == b"ack\n\0"
                 resume(recorder)
         finish(recorder)
@@ -399,3 +400,66 @@ def test_follow_shows_ticks_while_they_are_written(hits):
             resume(recorder)
             assert seen + sum(int(line.split(",")[1]) for line in follower.stdout) == 10
             finish(follower)
+
+
+@needs_counters
+def test_user_time_is_counted_only_while_counting_is_on():
+    rec("-D", -1, "-e", "user_time,system_time", "known", "spin", 50)
+    assert counts() == {"user_time": 0, "system_time": 0}
+
+
+@needs_counters
+def test_a_command_that_is_shutting_down_gets_one_signal_and_its_time():
+    script = "trap 'sleep 2.5; exit 9' INT; trap 'exit 15' TERM; echo; while :; do sleep 0.05; done"
+    with recording("sh", "-c", script) as recorder:
+        reach(recorder)
+        recorder.send_signal(signal.SIGINT)
+        finish(recorder, 9)
+    rep("--check")
+
+
+@needs_counters
+def test_the_times_of_a_command_that_only_sets_the_length_are_not_shown():
+    with background("known", "wait", 1) as target:
+        rec("-p", target.pid, "true")
+    assert "seconds user" not in rep().stdout
+    rec("true")
+    assert "seconds user" in rep().stdout
+
+
+@needs_counters
+def test_a_failure_in_a_later_trial_is_passed_on():
+    rec("-r", 3, "sh", "-c", "test -e seen && exit 7; touch seen", status=7)
+
+
+@needs_counters
+@pytest.mark.parametrize("how, status", [(signal.SIGTERM, 0), (signal.SIGKILL, 3)])
+def test_a_trial_that_is_cut_short_is_left_out_of_the_mean(hits, how, status):
+    steps = "hit 10 wait 1 hit 10".split()
+    with recording("-r", 0, "-I", 5, "--flush", 5, "-e", hits, "known", *steps) as recorder:
+        for _ in range(2):
+            reach(recorder)
+            resume(recorder)
+        reach(recorder)
+        wait_for(lambda: len(rows("--per-trial", status=None)) == 3)
+        recorder.send_signal(how)
+        recorder.wait()
+    assert [(row["value"], row["n"]) for row in rows(status=status)] == [(20, 2)]
+
+
+@needs_root
+@pytest.mark.parametrize("flag, levels", [("--all-user", "u"), ("--all-kernel", "k")])
+def test_one_level_for_all_events(flag, levels):
+    rec(flag, "-S", "-e", "faults,cs", "true")
+    assert {row["levels"] for row in rows()} == {levels}
+
+
+@needs_counters
+def test_control_takes_descriptors():
+    (commands, send), (receive, acks) = os.pipe(), os.pipe()
+    with recording(f"--control=fd:{commands},{acks}", "cat", pass_fds=(commands, acks)) as recorder:
+        os.write(send, b"stop\n")
+        assert os.read(receive, 5) == b"ack\n\0"
+        finish(recorder)
+    for fd in commands, send, receive, acks:
+        os.close(fd)

@@ -53,6 +53,29 @@ def test_the_library_serves_c_and_cxx_through_pkg_config(prefix):
         assert counts("--per-region", by="region")["parse"] > 0
 
 
+def completions(line):
+    """As bash calls it: the word being completed starts after any of ' =:'."""
+    program, word = line.split()[0], re.split("[ =:]", line)[-1]
+    script = f'. {ROOT}/contrib/completion.bash; _recrep "$@"; echo ${{COMPREPLY[@]}}'
+    env = os.environ | {"COMP_LINE": line, "COMP_POINT": str(len(line))}
+    return set(run("bash", "-c", script, "-", program, word, env=env).stdout.split())
+
+
+@pytest.mark.parametrize(
+    "line, expected",
+    [
+        ("rec -e cs,task-c", {"cs,task-clock"}),
+        ("rec --split=cpu,t", {"cpu,thread"}),
+        ("rep --format j", {"json"}),
+        ("rec -a -I 10 plain_r", {"plain_reads"}),
+        ("rec cat plain_r", set()),
+        ("rec -p plain_r", set()),
+    ],
+)
+def test_completion_knows_what_belongs_where(line, expected):
+    assert completions(line) == expected
+
+
 @pytest.mark.parametrize("program", ["rec", "rep"])
 def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
     def flags_in(text):
@@ -61,13 +84,8 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
     helped = flags_in(run(program, "--help").stdout.partition("Examples")[0]) - {"--no-aggr"}
     assert helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
     assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
-    script = (
-        f". {prefix}/share/bash-completion/completions/{program}; _recrep {program} --t {program};"
-        " echo ${COMPREPLY[@]}"
-    )
-    assert set(run("bash", "-c", script).stdout.split()) == {
-        flag for flag in helped if flag.startswith("--t")
-    }
+    assert completions(f"{program} --t") == {flag for flag in helped if flag.startswith("--t")}
+    assert (prefix / f"share/bash-completion/completions/{program}").exists()
     assert not shutil.which("scdoc") or (prefix / f"share/man/man1/{program}.1").exists()
 
 

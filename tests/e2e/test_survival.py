@@ -53,6 +53,7 @@ def test_a_version_1_recording_still_opens():
         rep(path, "--per-thread", "--per-cpu", "--ticks", "--summary", "--format=csv").stdout
         == (DATA / "v1.csv").read_text()
     )
+    assert sql("select sum(count) from thread_deltas where name = 'hits'", path) == [(196,)]
     assert [row["value"] for row in rows(DATA / "v1-trials.dat")] == [100, 105]
 
 
@@ -258,28 +259,15 @@ def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
     )
 
 
+# libc makes these itself, and relies on their success.
+INFALLIBLE = "brk exit exit_group futex rseq rt_sigprocmask set_robust_list".split()
+
+
 @needs_counters
 @needs_plain_build
 @needs_program("strace")
 def test_each_system_call_fails_in_turn(hits):
-    command = [
-        "rec",
-        "-q",
-        "-I",
-        2,
-        "--flush",
-        4,
-        "--sync",
-        "-e",
-        hits,
-        "known",
-        "threads",
-        2,
-        "sleep",
-        6,
-        "hit",
-        4,
-    ]
+    command = f"rec -q -I 2 --flush 4 --sync -e {hits} known threads 2 sleep 6 hit 4".split()
     trace = ["strace", "-f", "-b", "execve", "-o", "trace"]
     run(*trace, *command)
     lines = Path("trace").read_text().splitlines()
@@ -289,7 +277,7 @@ def test_each_system_call_fails_in_turn(hits):
     for number, line in enumerate(lines):
         if call := re.match(r"(\d+) +(\w+)\(", line):
             seen[call.groups()] += 1
-            if call[2] not in ("exit", "exit_group", "futex", "rseq", "set_robust_list", "brk"):
+            if call[2] not in INFALLIBLE:
                 (faults if number >= ours else loaders).add((call[2], seen[call.groups()]))
     # strace counts for each thread, so a later thread's nth call is also the loader's.
     faults -= loaders
@@ -313,21 +301,8 @@ def test_each_system_call_fails_in_turn(hits):
 @needs_counters
 def test_rotated_files_are_each_whole_and_together_one_run(hits):
     steps = ["hit", 10, "threads", 2, "sleep", 30] * 10
-    rec(
-        "-I",
-        5,
-        "--flush",
-        10,
-        "--rotate-age",
-        0.05,
-        "-e",
-        hits,
-        "sh",
-        "-c",
-        'rec --mark m; known "$@"',
-        "sh",
-        *steps,
-    )
+    flags = f"-I 5 --flush 10 --rotate-age 0.05 -e {hits}".split()
+    rec(*flags, "sh", "-c", 'rec --mark m; known "$@"', "sh", *steps)
     files = sorted(glob.glob("run.dat*"), reverse=True)
     assert len(files) >= 4 and counts(*files) == {"hits": 130}
     assert sum(counts(path)["hits"] for path in files) == 130
@@ -337,6 +312,38 @@ def test_rotated_files_are_each_whole_and_together_one_run(hits):
         and "into its run" in rep().stderr
     )
     assert counts("run.dat", "run.dat.000001", status=3) == {"hits": 130}
+
+
+@needs_counters
+def test_follow_goes_on_through_rotations(hits):
+    flags = f"-I 10 --flush 10 --rotate-age 0.5 -e {hits}".split()
+    with recording(*flags, "known", *"wait 1 hit 5 sleep 1200 hit 70".split()) as recorder:
+        assert "still being recorded" in rep(status=3).stderr
+        with background("rep", "--follow", "--ticks", "--format=json") as follower:
+            assert json.loads(follower.stdout.readline())["count"] == 0
+            resume(recorder)
+            found = [json.loads(line) for line in follower.stdout]
+            finish(follower)
+    assert sum(row["count"] for row in found if row["kind"] == "event") == 75
+    assert rows("run.dat.000002", "--follow")
+
+
+@needs_counters
+@pytest.mark.parametrize("flag", ["-o", "--html", "--sqlite", "--convert"])
+def test_a_slip_does_not_overwrite_a_recording(flag):
+    rec("-o", "server.dat", "true")
+    rec("true")
+    before = Path("server.dat").read_bytes()
+    assert "is a recording" in rep(flag, "server.dat", status=2).stderr
+    assert Path("server.dat").read_bytes() == before
+
+
+@needs_counters
+def test_adding_up_runs_of_one_host_is_said():
+    rec("-o", "a.dat", "true")
+    rec("-o", "b.dat", "true")
+    assert "more than once" in rep("a.dat", "a.dat").stderr
+    assert "added up" in rep("a.dat", "b.dat").stderr
 
 
 @needs_counters
@@ -363,23 +370,8 @@ def test_a_planted_link_is_not_followed_and_the_environment_is_not_kept():
 @needs_plain_build
 @needs_program("strace")
 def test_sync_follows_every_write():
-    run(
-        "strace",
-        "-f",
-        "-y",
-        "-o",
-        "trace",
-        "-e",
-        "trace=write,fdatasync",
-        "rec",
-        "--sync",
-        "-I",
-        5,
-        "--flush",
-        10,
-        "sleep",
-        0.1,
-    )
+    strace = "strace -f -y -o trace -e trace=write,fdatasync".split()
+    run(*strace, *"rec --sync -I 5 --flush 10 sleep 0.1".split())
     calls = re.findall(r"(write|fdatasync)\(\d+<[^>]*run.dat>", Path("trace").read_text())
     assert len(calls) > 10 and calls == ["write", "fdatasync"] * (len(calls) // 2)
 
@@ -389,18 +381,7 @@ def test_sync_follows_every_write():
 def test_replay_memory_does_not_grow_with_length():
     def peak_kb(ticks):
         run(BUILD / "tests/synthesize", "run.dat", 8, ticks)
-        return int(
-            run(
-                "time",
-                "-f",
-                "%M",
-                "rep",
-                "--ticks",
-                "--per-socket",
-                "--format=csv",
-                "-o",
-                "/dev/null",
-            ).stderr.split()[-1]
-        )
+        command = "time -f %M rep --ticks --per-socket --format=csv -o /dev/null"
+        return int(run(*command.split()).stderr.split()[-1])
 
     assert peak_kb(100000) < peak_kb(10000) + 500

@@ -312,6 +312,64 @@ def test_a_hundred_attaches_to_a_process_that_churns_threads():
             )
 
 
+@needs_exit_records
+@pytest.mark.parametrize("bins", [["--ticks"], ["-I", 70], ["-I", 10000]], ids=str)
+def test_the_main_thread_keeps_what_it_counted_before_and_after_its_first_fork(hits, bins):
+    rec("-I", 20, "-e", hits, "known", *"hit 100 sleep 120 processes 1 sleep 50 hit 7".split())
+    found = rows("--per-comm", *bins)
+    assert sum(row["count"] for row in found if row["comm"] == "known") == 107
+    assert sql("select sum(count) from thread_deltas") == [(108,)]
+
+
+@needs_exit_records
+def test_the_main_thread_keeps_its_phase_and_lag_is_explained(hits):
+    steps = "hit 100 wait 1 sleepers 1 5 wait 2 hit 7".split()
+    with recording("-I", 10, "-e", hits, "known", *steps) as recorder:
+        for phase in "second", "third":
+            reach(recorder)
+            rec("--mark", phase, "-o", "run.dat")
+            resume(recorder)
+        finish(recorder)
+    found = counts("--per-comm", "--per-region", by=("comm", "region"))
+    assert (found["known", "(none)"], found["known", "third"]) == (100, 7)
+    assert "--ptrace" in rep("--per-comm", "--ticks").stderr
+    assert "--ptrace" not in rep("--per-comm").stderr
+
+
+def test_a_later_file_of_a_set_keeps_the_threads_that_never_forked(hits):
+    with background("known", *"sleepers 2 0 wait 1 hit 30 wait 2 hit 400 wait 3".split()) as target:
+        reach(target)
+        flags = ["-I", 5, "--flush", 10, "--rotate-age", 0.05, "-e", hits, "-p", target.pid]
+        with recording(*flags) as recorder:
+            resume(target)
+            reach(target)
+            earlier = len(os.listdir())
+            wait_for(lambda: len(os.listdir()) > earlier + 1)
+            resume(target)
+            reach(target)
+            recorder.terminate()
+            finish(recorder)
+    later = ["run.dat", *sorted(os.listdir())[earlier + 1 :]]
+    assert [row for row in by_thread(*later) if row[1]] == [("known", 400, "exact")]
+
+
+def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hits):
+    flags = ["-I", 5, "--flush", 10, "--rotate-age", 0.05, "-e", hits]
+    with recording(*flags, "sh", "-c", "known wait 1 hit 400 wait 2; :") as recorder:
+        reach(recorder)
+        earlier = len(os.listdir())
+        wait_for(lambda: len(os.listdir()) > earlier + 1)
+        resume(recorder)
+        reach(recorder)
+        recorder.kill()
+    later = ["run.dat", *sorted(os.listdir())[earlier + 1 :]]
+    found = rows(*later, "--per-comm", "--ticks", status=3)
+    assert all(row["state"] in ("lagged", "partial") for row in found if row["comm"] == "sh")
+    assert sql("select distinct number from marks where kind = 'had-forked'", *later, status=3) == [
+        (1,)
+    ]
+
+
 def test_five_thousand_sleeping_threads_are_all_recorded():
     rec("-I", 100, "known", "sleepers", 5000, 0, "sleep", 500)
     assert sql(
@@ -367,16 +425,17 @@ def test_ptrace_gives_threads_a_history_that_adds_up(traced, user):
     rec(*traced, "-I", 10, "known", "spin", 30, "spinner", 200, "spin", 30, user=user)
     steps = rows("--per-thread", "--ticks", "-e", "task-clock")
     assert len([row for row in steps if row["comm"] == "spinner"]) >= 10
+    assert {row["state"] for row in steps} <= {"exact", "idle"}
     for name, total in counts("--per-comm", "-e", "task-clock", by="comm").items():
         assert sum(row["count"] for row in steps if row["comm"] == name) == total
 
 
 def test_ptrace_counts_threads_that_are_alive_at_the_end(traced):
     steps = "hit 4 threads 2 sleepers 3 10 sleep 60000".split()
-    assert "3 threads were still alive" in rec(*traced, "--timeout", 500, "known", *steps).stderr
+    assert "lagged" not in rec(*traced, "--timeout", 500, "known", *steps).stderr
     assert [row for row in by_thread() if row[1]] == [
         ("known", 4, "exact"),
-        *[("sleeper", 10, "lagged")] * 3,
+        *[("sleeper", 10, "exact")] * 3,
         ("w0", 1, "exact"),
         ("w1", 2, "exact"),
     ]
@@ -517,6 +576,14 @@ def test_cgroups_keep_their_names(hits, cgroups):
     rec("-e", f"{hits},{hits}", "-G", f",{b}", "sh", "-c", script + "; known hit 7")
     assert counts(by="cgroup") == {None: 537, b: 500}
     assert "no cgroup" in rec("--for-each-cgroup", "nonesuch", "true", status=125).stderr
+
+
+@needs_cgroups
+def test_a_cgroup_is_not_charged_with_the_time_before_the_run():
+    for _ in range(3):
+        rec("-e", "cs", "-G", "/", "-a", "true")
+        time.sleep(0.2)
+    assert sql("select max(ena - time_ns) < 1e8, max(ena - run) from reads") == [(1, 0)]
 
 
 @needs_cgroups

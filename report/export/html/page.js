@@ -97,6 +97,15 @@ function drawSocket(parent, edges, lines, peak) {
     pen.globalAlpha = value === null ? 0 : 0.05 + (0.95 * value) / (peak || 1);
     pen.fillRect(x[bin], row * height, x[bin + 1] - x[bin], height - (height > 4 ? 1 : 0));
   }));
+  pen.globalAlpha = 1;
+  pen.font = "10px sans-serif";
+  pen.strokeStyle = "white";
+  pen.fillStyle = "black";
+  pen.lineWidth = 3;
+  lines.filter(() => height >= 12).forEach((line, row) => {
+    pen.strokeText(`CPU ${line.cpu}`, 3, (row + 0.5) * height + 3);
+    pen.fillText(`CPU ${line.cpu}`, 3, (row + 0.5) * height + 3);
+  });
   const readout = add(parent, "p", "", "hint");
   canvas.onmousemove = (event) => {
     const line = lines[Math.floor((event.offsetY / canvas.clientHeight) * lines.length)];
