@@ -33,6 +33,7 @@ record_sources = files(
   'run/fixtures.c',
   'run/meter.c',
   'run/output.c',
+  'run/priority.c',
   'run/process.c',
   'run/session.c',
   'run/spool.c',

@@ -29,7 +29,8 @@ count only under *rec --regions*, and otherwise return at once. A thread's first
 recorder, and so is not for a signal handler. A child of *fork*(2) starts outside every region. In C++,
 a *recrep::region* ends with its scope.
 
-*recrep_counter_open*() opens a counter of the calling thread, enabled, with no recorder.
+*recrep_counter_open*() opens a counter of the calling thread, enabled, with no recorder. An ordinary
+user usually needs _exclude_kernel_ set.
 *recrep_counter_read*() gives its cumulative count and times. It needs no system call when the kernel
 allows that and the caller is the thread that opened it; on arm64, set bit 1 of _config1_.
 

@@ -13,7 +13,7 @@ static void enable(const struct counter *counter)
 {
 	const char *folder = counter->group->cgroup_folder;
 	AUTO_CLOSE int cgroup = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-	AUTO_CLOSE int first =
+	UNUSED AUTO_CLOSE int first =
 		cgroup < 0 ? -1
 			   : event_open(helper_attr(PERF_COUNT_SW_DUMMY),
 					(struct event_place){ cgroup, counter->cpu, true }, -1);

@@ -46,6 +46,11 @@ static struct tracked *find(const struct tracker *tracker, uint32_t tid)
 	return tracked;
 }
 
+size_t tracker_count(const struct tracker *tracker)
+{
+	return HASH_COUNT(tracker->by_tid);
+}
+
 static void forget(struct tracker *tracker, struct tracked *tracked)
 {
 	HASH_DEL(tracker->by_tid, tracked);

@@ -42,6 +42,8 @@ void tracker_release(struct tracked *tracked);
 const struct thread *tracked_thread(const struct tracked *tracked);
 /* 0 the first time for each thread, then 1, and so on. */
 uint32_t tracked_next_session(struct tracked *tracked);
+/* How many threads are alive, as of the last drain. */
+size_t tracker_count(const struct tracker *tracker);
 void tracker_clear(struct tracker *tracker);
 
 /* For threads that have no rings to speak for them. Times are from time 0. */

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "record/run/priority.h"
 
 /* How long a command gets to exit, once it has been asked to, before the file is ended without it.
  */
@@ -320,12 +321,16 @@ void trial_run(struct trial *trial, struct spool *spool)
 	meter_start(&trial->meter, spool);
 	child_release(child);
 	meter_announce(&trial->meter);
+	struct priority priority = { 0 };
 	for (take_due_work(trial); !trial->ending;) {
+		priority_adjust(&priority, tracker_count(&trial->meter.tracker),
+				trial->meter.missed);
 		wait_until(trial, MIN(MIN(trial->next_tick_ns, trial->next_flush_ns),
 				      MIN(trial->enable_ns, trial->stop_ns)));
 		if (!trial->ending)
 			take_due_work(trial);
 	}
+	priority_restore(&priority);
 	meter_stop(&trial->meter, &child->outcome);
 	child_stop_tracing(child);
 	/* After a signal the command has had that, and may be shutting down in its own time. */

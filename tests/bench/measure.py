@@ -1,6 +1,7 @@
 """Ways of measuring a program from outside, the same for perf and for us."""
 import contextlib
 import os
+import resource
 import signal
 import statistics
 import subprocess
@@ -47,6 +48,14 @@ def wall_seconds(command: Command) -> float:
     if status:
         raise RuntimeError(f"{words(command)} failed")
     return time.perf_counter() - start
+
+
+def cpu_seconds_of(command: Command) -> float:
+    """With its children."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    wall_seconds(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def peak_megabytes(command: Command) -> float:

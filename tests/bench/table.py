@@ -1,6 +1,7 @@
 """The benchmark. Each part prints rows of one table; docs/benchmark.md has the method."""
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from measure import (
     Command,
     cpu_per_tick,
+    cpu_seconds_of,
     interleaved,
     lost_per_tick,
     output_of,
@@ -35,20 +37,25 @@ def row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def verdict(goal: str, is_met: bool) -> str:
+    return f"{goal}, {'met' if is_met else '**missed**'}"
+
+
 def ratio_row(name: str, unit: str, figures: Sequence[float], goal: float | None = None) -> None:
     """figures are ours, perf's, and perhaps perf's at its best. Less is better."""
     ours, perf, *best = figures
-    verdict = (
-        "" if goal is None else f"{goal:g}x, " + ("met" if perf / ours >= goal else "**missed**")
-    )
-    row(
-        f"{name} ({unit})",
-        number(ours),
-        number(perf),
-        *map(number, best) if best else [""],
-        f"{number(perf / ours)}x",
-        verdict,
-    )
+    judged = "" if goal is None else verdict(f"{goal:g}x", perf / ours >= goal)
+    cells = [number(ours), number(perf), number(best[0]) if best else ""]
+    row(f"{name} ({unit})", *cells, f"{number(perf / ours)}x", judged)
+
+
+def limit_row(name: str, figure: float, most: float) -> None:
+    """For a figure that perf has no counterpart to."""
+    row(name, number(figure), "", "", "", verdict(f"at most {most:g}", figure <= most))
+
+
+def milliseconds(commands: Sequence[Command], rounds: int) -> list[float]:
+    return [1000 * seconds for seconds in interleaved(wall_seconds, commands, rounds)]
 
 
 def recorders(target: Command, count: int, ms: float) -> list[Command]:
@@ -89,26 +96,33 @@ def threads() -> None:
         ratio_row("the same with our default split", "us", [default, *figures[1:]])
 
 
+def share_delivered(command: Command) -> float:
+    wall_seconds([*command, "sleep", 5])
+    times = tick_times("tick.dat")[:-1]
+    return 100 * len(times) / int(times[-1] * 1000 / float(str(command[command.index("-I") + 1])))
+
+
 def delivery() -> None:
     for ms, goal in (1, 99.9), (0.1, 99):
-        cells = []
-        for command in recorders(["-a"], 32, ms)[: 3 if ms == 1 else 1]:
-            wall_seconds([*command, "sleep", 5])
-            times = tick_times("tick.dat")[:-1]
-            cells.append(100 * len(times) / int(times[-1] * 1000 / ms))
-            if command[0] == "rec":
-                late = sorted(t * 1e6 % (ms * 1000) for t in times[-len(times) // 10 :])
-        verdict = f"{goal}%, " + ("met" if cells[0] >= goal else "**missed**")
-        shown = [f"{cell:.2f}" for cell in cells] + ["cannot"] * (3 - len(cells))
+        ours, *perfs = recorders(["-a"], 32, ms)
+        *theirs, share = interleaved(share_delivered, [*perfs, ours] if ms == 1 else [ours], ROUNDS)
+        cells = [f"{cell:.2f}" for cell in theirs] or ["cannot"] * 2
         row(
-            (
-                f"ticks delivered at {ms} ms (%); at the end ours are {late[len(late) // 2]:.0f} us"
-                " late"
-            ),
-            *shown,
+            f"ticks delivered at {ms} ms (%)",
+            f"{share:.2f}",
+            *cells,
             "",
-            verdict,
+            verdict(f"{goal}%", share >= goal),
         )
+    last = tick_times("tick.dat")[-1001:-1]
+    limit_row(
+        "drift: how late a tick is after 5 s (us)",
+        statistics.median(t * 1e6 % 100 for t in last),
+        50,
+    )
+    wall_seconds("rec -I 100 known sleepers 5000 0 sleep 3000".split())
+    missed = output_of("rep", "--sql", "select missed_ticks from recordings").split()[-1]
+    limit_row("ticks missed at 100 ms as 5,000 threads start, sleep and exit", int(missed), 0)
 
 
 def start() -> None:
@@ -122,7 +136,7 @@ def start() -> None:
         ratio_row(
             "start to exit around `true`; best is plain `perf stat`",
             "ms",
-            [1000 * s for s in interleaved(wall_seconds, commands, 31)],
+            milliseconds(commands, 31),
             25,
         )
     commands = [[*command, "sleep", 3] for command in recorders(["-a"], 32, 1)]
@@ -147,107 +161,109 @@ def sizes() -> None:
         )
 
 
+PERF_REPORT: Command = ["perf", "stat", "report", "-i", "perf.data"]
+
+
 def replay() -> None:
     if not PERFDATA.exists():
         row("replay: skipped, since perfdata.py is not there", *[""] * 5)
         return
     output_of(sys.executable, PERFDATA, "perf.data")
     output_of("rep", "perf.data", "--convert", "run.dat")
-    ratio_row(
-        "file size, multiplexed hardware, simulated",
-        "MB",
-        [os.path.getsize(path) / 1e6 for path in ("run.dat", "perf.data")],
-        8,
-    )
-    perf: Command = ["perf", "stat", "report", "-i", "perf.data"]
-    cases: list[tuple[str, Command, Command, float]] = [
-        (
-            "replay of perf's own file, machine totals each tick",
-            ["rep", "perf.data", "--ticks"],
-            perf,
-            10,
-        ),
-        ("the same from our format", ["rep", "--ticks"], perf, 10),
-        ("replay of every read, little output", ["rep", "-I", 500], perf, 40),
-        (
-            "replay with every tick of every core printed",
-            ["rep", "--ticks", "--per-core", "-x,"],
-            ["perf", "stat", "-x,", *perf[2:], "--per-core"],
-            30,
-        ),
+    megabytes = [os.path.getsize(path) / 1e6 for path in ("run.dat", "perf.data")]
+    ratio_row("file size, multiplexed hardware, simulated", "MB", megabytes, 8)
+    cases: list[tuple[str, Command, float | None]] = [
+        ("replay of that, with totals at each tick", ["rep", "--ticks"], 10),
+        ("the same straight from perf.data", ["rep", "perf.data", "--ticks"], 10),
+        ("replay of every read, little output", ["rep", "-I", 500], 40),
     ]
-    for name, ours, theirs, goal in cases:
-        ratio_row(
-            name,
-            "ms",
-            [
-                1000 * s
-                for s in interleaved(wall_seconds, [ours, theirs], 1 if "-x," in ours else ROUNDS)
-            ],
-            goal,
-        )
-    ratio_row("replay memory", "MB", interleaved(peak_megabytes, [["rep", "--ticks"], perf], 1), 20)
+    *ours, perf = milliseconds([*(command for _, command, _ in cases), PERF_REPORT], 3 * ROUNDS)
+    for (name, _, goal), figure in zip(cases, ours):
+        ratio_row(name, "ms", [figure, perf], goal)
+    by_core: list[Command] = [
+        ["rep", "--ticks", "--per-core", "-x,"],
+        ["perf", "stat", "-x,", *PERF_REPORT[2:], "--per-core"],
+    ]
+    ratio_row("replay with every tick of every core printed", "ms", milliseconds(by_core, 1), 30)
+    peaks = interleaved(peak_megabytes, [["rep", "--ticks"], PERF_REPORT], ROUNDS)
+    ratio_row("replay memory", "MB", peaks, 20)
+
+
+def replay_threads() -> None:
+    with running(["known", "wakers", 200, "wait", 1]) as workload:
+        time.sleep(0.5)
+        wall_seconds([*recorders(["-p", workload.pid], 8, 1)[2], "--interval-count", 2000])
+    os.rename("tick.dat", "perf.data")
+    output_of("rep", "perf.data", "--convert", "run.dat")
+    figures = milliseconds([["rep", "-I", 500], PERF_REPORT], 3 * ROUNDS)
+    ratio_row("replay of every read of 200 real threads, little output", "ms", figures, 40)
 
 
 def seek() -> None:
-    output_of("synthesize", "big.dat", 128, 200000)
-    questions: list[Command] = [["--ticks", "-x,"], [], ["--time", "1000,1001", "--ticks"]]
-    commands: list[Command] = [["rep", "big.dat", *flags] for flags in questions]
-    full, *parts = interleaved(wall_seconds, commands, 1)
+    output_of("synthesize", "run.dat", 128, 200000)
+    commands: list[Command] = [
+        ["rep", "--ticks", "-x,"],
+        ["rep"],
+        ["rep", "--time", "1000,1001", "--ticks"],
+    ]
+    full, *parts = milliseconds(commands, 1)
+    size = f"{os.path.getsize('run.dat') / 1e9:.1f} GB"
     for name, part in zip(["totals", "a 1 s window"], parts):
-        verdict = "under 1%, " + ("met" if part < full / 100 else "**missed**")
-        row(
-            (
-                f"{name} of a {os.path.getsize('big.dat') / 1e9:.1f} GB file, of {full:.1f} s for"
-                " every tick (%)"
-            ),
-            f"{100 * part / full:.2f}",
-            "",
-            "",
-            "",
-            verdict,
+        limit_row(
+            f"{name} of {size} (% of {full / 1000:.1f} s for every tick)", 100 * part / full, 1
         )
-    os.unlink("big.dat")
 
 
 def export() -> None:
     output_of("synthesize", "run.dat", 8, 2000)
     ours = interleaved(wall_seconds, [["rep", "--sqlite", "out.db"]], ROUNDS)[0]
     bare = float(output_of("bare_inserts", "out.db", "copy.db"))
-    row(
-        "SQLite export, against bare inserts of its rows (times as long)",
-        number(ours / bare),
-        "",
-        "",
-        "",
-        "1.5, " + ("met" if ours / bare <= 1.5 else "**missed**"),
-    )
+    limit_row("SQLite export (times as long as bare inserts of its rows)", ours / bare, 1.5)
 
 
 def split() -> None:
-    for step, count, name in ("processes", 3000, "fork and exit"), (
-        "switches",
-        100000,
-        "context switch",
-    ):
+    for step, count, name in [
+        ("processes", 3000, "fork and exit"),
+        ("switches", 100000, "context switch"),
+    ]:
         workload = ["known", step, count]
-        commands: list[Command] = [
-            ["rec", *workload],
-            ["perf", "stat", *workload],
-            ["rec", "--split=none", *workload],
-            workload,
+        prefixes: list[Command] = [
+            ["rec"],
+            ["rec", "--split=cpu"],
+            ["rec", "--split=none"],
+            ["perf", "stat"],
+            [],
         ]
-        ours, perf, unsplit, alone = (
-            1e6 * s / count for s in interleaved(wall_seconds, commands, 2 * ROUNDS + 1)
-        )
-        ratio_row(
-            (
-                f"a {name}, which takes {number(alone)} uncounted and {number(unsplit)} with"
-                " --split=none"
-            ),
-            "us",
-            [ours, perf],
-        )
+        figures = milliseconds([[*prefix, *workload] for prefix in prefixes], 2 * ROUNDS + 1)
+        *ours, perf, alone = (1000 * figure / count for figure in figures)
+        ratio_row(f"a {name}, which takes {number(alone)} uncounted", "us", [ours[0], perf])
+        ratio_row("the same with --split=cpu", "us", [ours[1], perf])
+        ratio_row("the same with --split=none", "us", [ours[2], perf])
+
+
+def growth_rows(name: str, usual: Command, tenfold: Command, is_length: bool) -> None:
+    """A tenth is allowed for noise."""
+    before, after = interleaved(cpu_seconds_of, [usual, tenfold], ROUNDS)
+    limit_row(f"{name}: CPU time (times as much)", after / before, 11)
+    before, after = interleaved(peak_megabytes, [usual, tenfold], 1)
+    limit_row(f"{name}: memory (times as much)", after / before, 1.1 if is_length else 11)
+
+
+def growth() -> None:
+    ticking = "rec -a -I 0.2 sleep".split()
+    growth_rows("rec, ten times the length", [*ticking, 1], [*ticking, 10], True)
+    few, many = ([*recorders(["-a"], count, 1)[0], "sleep", 1] for count in (64, 640))
+    growth_rows("rec, ten times the counters", few, many, False)
+    few, many = (["rec", "-o", f"{n}.dat", "known", "threads", n] for n in (3000, 30000))
+    growth_rows("rec, ten times the threads", few, many, False)
+    few, many = (["rep", f"{n}.dat", "--per-thread", "--ticks", "-x,"] for n in (3000, 30000))
+    growth_rows("rep, ten times the threads", few, many, False)
+    files = {"usual": (16, 10000), "length": (16, 100000), "CPUs": (160, 10000)}
+    for name, size in files.items():
+        output_of("synthesize", name, *size)
+    for name in "length", "CPUs":
+        few, many = (["rep", path, "--ticks", "--per-socket", "-x,"] for path in ("usual", name))
+        growth_rows(f"rep, ten times the {name}", few, many, name == "length")
 
 
 PARTS: list[Callable[[], None]] = [
@@ -257,9 +273,11 @@ PARTS: list[Callable[[], None]] = [
     start,
     sizes,
     replay,
+    replay_threads,
     seek,
     export,
     split,
+    growth,
 ]
 
 

@@ -377,6 +377,25 @@ def test_five_thousand_sleeping_threads_are_all_recorded():
     ) == [(5001, 0)]
 
 
+@needs(run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority")
+def test_priority_is_raised_only_among_many_threads_and_the_command_never_gets_it():
+    steps = "wait 1 sleepers 1100 0 wait 2".split()
+    with recording("-I", 1000, "--flush", 10, "-r", 2, "known", *steps) as recorder:
+        for _ in range(2):
+            reach(recorder)
+            command = int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+            assert (
+                os.sched_getscheduler(recorder.pid)
+                == os.sched_getscheduler(command)
+                == os.SCHED_OTHER
+            )
+            resume(recorder)
+            reach(recorder)
+            wait_for(lambda: os.sched_getscheduler(recorder.pid) != os.SCHED_OTHER)
+            resume(recorder)
+        finish(recorder)
+
+
 def limit(kind, soft, hard):
     return lambda: resource.setrlimit(kind, (soft, hard))
 
