@@ -12,7 +12,7 @@
 #include "common/file.h"
 
 /* Small enough to stay in the L2 cache. */
-enum { CHUNK_SIZE = 64 << 10 };
+enum { CHUNK_SIZE = 32 << 10 };
 
 void input_start(struct input *input, int fd, bool follows)
 {

@@ -36,10 +36,16 @@ static inline const uint8_t *input_peek(struct input *input, size_t size)
 	return input->buffer.at + input->pos;
 }
 
-/* Steps over bytes that have been peeked at. */
+/* True if @size more bytes are there. Those of a file need not be read to tell. */
+static inline bool input_has(struct input *input, size_t size)
+{
+	return input->offset + size <= input->size || input_peek(input, size);
+}
+
+/* Steps over bytes that are known to be there. */
 static inline void input_skip(struct input *input, size_t size)
 {
-	input->pos += size;
+	input->pos += MIN(size, input_buffered(input));
 	input->offset += size;
 }
 

@@ -74,7 +74,7 @@ static struct error *find_block(struct scanner *scanner, bool *found)
 		if (block->raw_size > LIMIT_BLOCK_BYTES ||
 		    block->stored_size > ZSTD_compressBound(LIMIT_BLOCK_BYTES))
 			return error_over_limit("bytes in a block", LIMIT_BLOCK_BYTES);
-		*found = input_peek(input, BLOCK_HEADER_SIZE + block->stored_size);
+		*found = input_has(input, BLOCK_HEADER_SIZE + block->stored_size);
 		if (*found)
 			return NULL;
 		/* Bytes may be missing from the middle, so later blocks could still be there. */

@@ -54,10 +54,12 @@ void inputs_review(struct inputs *inputs, const struct source *source, enum item
 			      "'%s' ended with status %u in some trials; --per-trial shows each",
 			      recording->run.command, recording->outcome.status);
 	if (recording->outcome.records_lost)
-		inputs_remark(inputs,
-			      "%" PRIu64 " records of threads were lost; totals are right, and "
-			      "what they held is in the row 'other'",
-			      recording->outcome.records_lost);
+		inputs_remark(
+			inputs,
+			"%" PRIu64 " records of threads were lost; totals are right, and "
+			"what they held is in the row 'other'; a thread whose renaming was lost "
+			"has its earlier name",
+			recording->outcome.records_lost);
 }
 
 static void remark_damage(struct inputs *inputs, const struct source *source,

@@ -22,10 +22,23 @@ static void add_new_series(struct cells *cells)
 	}
 }
 
+/* Another core may have written the block, and a column is too short for the CPU to get ahead. */
+static void prefetch(const struct track *track)
+{
+	enum { PER_LINE = 8, LINES = 6 };
+	for (uint32_t column = 0; column < track->width; column++)
+		for (uint32_t i = 0;
+		     track->columns[column] && i < MIN(track->count, LINES * PER_LINE);
+		     i += PER_LINE)
+			__builtin_prefetch(track->columns[column] + i);
+}
+
 void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 {
 	add_new_series(cells);
 	vec_each (track, &ticks->tracks) {
+		if (vec_index(&ticks->tracks, track) + 4 < ticks->tracks.count)
+			prefetch(track + 4);
 		struct series_cells *series = &cells->series.at[track->series];
 		cells->active += !series->has_reads;
 		series->has_reads = true;

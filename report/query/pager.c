@@ -201,9 +201,10 @@ static void fill_event(const struct measure *measure, const struct bin_entry *en
 		row->state = STATE_UNDEFINED;
 }
 
-static void remark_on_event(const struct pager *pager, const struct row *row)
+static void remark_on_event(const struct pager *pager, const struct measure *measure,
+			    const struct row *row)
 {
-	const struct event *event = &pager->catalog->measures.at[row->measure].event;
+	const struct event *event = &measure->event;
 	if (event->flags & EVENT_FELL_BACK)
 		inputs_remark(
 			pager->inputs,
@@ -221,8 +222,7 @@ static void remark_on_event(const struct pager *pager, const struct row *row)
 				  "NMI watchdog "
 				  "may hold one; split the group, or sysctl kernel.nmi_watchdog=0"
 				: "it got no turn on a counter; use longer bins or fewer events");
-	if (pager->catalog->measures.at[row->measure].has_failed_instance &&
-	    row->state != STATE_NOT_SUPPORTED)
+	if (measure->has_failed_instance && row->state != STATE_NOT_SUPPORTED)
 		inputs_remark(pager->inputs,
 			      "%s was not counted on every PMU, or at the same levels in every "
 			      "file; see rep --info",
@@ -241,6 +241,13 @@ static void remark_on_metric(const struct pager *pager, const struct row *row)
 	    strcmp(row->levels, "u") == 0)
 		inputs_remark(pager->inputs, "rates of user-mode counts are per second of a clock "
 					     "that includes kernel time");
+}
+
+static bool is_new_state(struct line *line, enum state state)
+{
+	bool is_new = !(line->remarked >> state & 1);
+	line->remarked |= 1U << state;
+	return is_new;
 }
 
 static void add_place(struct pager *pager, const struct bin *bin, const struct key *key)
@@ -263,13 +270,15 @@ static void add_place(struct pager *pager, const struct bin *bin, const struct k
 			row->tally = entry->tally;
 			row->entries = entry->entries;
 		}
-		if (row_is_metric(row))
+		if (row_is_metric(row)) {
 			fill_metric(pager, bin, row);
-		else if (measure)
+			if (is_new_state(line, row->state))
+				remark_on_metric(pager, row);
+		} else if (measure) {
 			fill_event(measure, entry, row);
-		if (!(line->remarked >> row->state & 1))
-			(row_is_metric(row) ? remark_on_metric : remark_on_event)(pager, row);
-		line->remarked |= 1U << row->state;
+			if (is_new_state(line, row->state))
+				remark_on_event(pager, measure, row);
+		}
 	}
 }
 

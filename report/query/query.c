@@ -42,14 +42,14 @@ static void remark_on_differences(struct query *query, const struct replay *firs
 			      a->machine.kernel, other->origin->name, b->machine.host,
 			      b->machine.cpuid, b->machine.kernel);
 	SCOPED(intern) names = { 0 };
-	u32_vec event_of_name = { 0 };
+	VEC(const struct event *) event_of_name = { 0 };
 	vec_each (event, &a->events)
 		if (intern_text(&names, event->name) == event_of_name.count)
-			vec_push(&event_of_name, vec_index(&a->events, event));
+			vec_push(&event_of_name, event);
 	vec_each (event, &b->events) {
 		uint32_t name = intern_find(&names, event->name, strlen(event->name));
 		const struct event *twin =
-			name == NONE ? NULL : &a->events.at[event_of_name.at[name]];
+			name < event_of_name.count ? event_of_name.at[name] : NULL;
 		if (!twin || strcmp(twin->pmu, event->pmu) != 0)
 			continue;
 		const struct perf_event_attr *x = &twin->attr.perf, *y = &event->attr.perf;

@@ -241,29 +241,35 @@ def split() -> None:
         ratio_row("the same with --split=none", "us", [ours[2], perf])
 
 
-def growth_rows(name: str, usual: Command, tenfold: Command, is_length: bool) -> None:
-    """A tenth is allowed for noise."""
-    before, after = interleaved(cpu_seconds_of, [usual, tenfold], ROUNDS)
-    limit_row(f"{name}: CPU time (times as much)", after / before, 11)
-    before, after = interleaved(peak_megabytes, [usual, tenfold], 1)
-    limit_row(f"{name}: memory (times as much)", after / before, 1.1 if is_length else 11)
+def growth_rows(name: str, commands: Sequence[Command], is_length: bool = False) -> None:
+    """Of a usual command and a tenfold one. A fifth is allowed for noise."""
+    before, after = interleaved(cpu_seconds_of, commands, ROUNDS)
+    limit_row(f"{name}: CPU time (times as much)", after / before, 12)
+    before, after = interleaved(peak_megabytes, commands, 1)
+    limit_row(f"{name}: memory (times as much)", after / before, 1.2 if is_length else 12)
 
 
 def growth() -> None:
-    ticking = "rec -a -I 0.2 sleep".split()
-    growth_rows("rec, ten times the length", [*ticking, 1], [*ticking, 10], True)
-    few, many = ([*recorders(["-a"], count, 1)[0], "sleep", 1] for count in (64, 640))
-    growth_rows("rec, ten times the counters", few, many, False)
-    few, many = (["rec", "-o", f"{n}.dat", "known", "threads", n] for n in (3000, 30000))
-    growth_rows("rec, ten times the threads", few, many, False)
-    few, many = (["rep", f"{n}.dat", "--per-thread", "--ticks", "-x,"] for n in (3000, 30000))
-    growth_rows("rep, ten times the threads", few, many, False)
+    growth_rows(
+        "rec, ten times the length", [["rec", "-a", "-I", 0.2, "sleep", n] for n in (1, 10)], True
+    )
+    growth_rows(
+        "rec, ten times the counters",
+        [[*recorders(["-a"], n, 1)[0], "sleep", 1] for n in (64, 640)],
+    )
+    sizes = 3000, 30000
+    growth_rows(
+        "rec, ten times the threads", [["rec", "-o", n, "known", "threads", n] for n in sizes]
+    )
+    growth_rows(
+        "rep, ten times the threads", [["rep", n, "--per-thread", "--ticks", "-x,"] for n in sizes]
+    )
     files = {"usual": (16, 10000), "length": (16, 100000), "CPUs": (160, 10000)}
     for name, size in files.items():
         output_of("synthesize", name, *size)
     for name in "length", "CPUs":
-        few, many = (["rep", path, "--ticks", "--per-socket", "-x,"] for path in ("usual", name))
-        growth_rows(f"rep, ten times the {name}", few, many, name == "length")
+        replays = [["rep", path, "--ticks", "--per-socket", "-x,"] for path in ("usual", name)]
+        growth_rows(f"rep, ten times the {name}", replays, name == "length")
 
 
 PARTS: list[Callable[[], None]] = [

@@ -175,7 +175,9 @@ def test_lost_records_are_reported_and_their_counts_go_to_other(hits):
     found, truth = by_thread(), workers(15000)
     assert "were lost" in rep("--per-thread").stderr
     assert sum(n for _, n, _ in found) == sum(truth.values())
-    assert all(n == truth[name] for name, n, state in found if state == "exact" and name != "other")
+    # Each CPU's ring fills at its own time, so a thread can lose its renaming and nothing else.
+    named = [(name, n) for name, n, state in found if state == "exact" and name.startswith("w")]
+    assert named and all(n == truth[name] for name, n in named)
     assert [n > 0 for name, n, _ in found if name == "other"] == [True]
 
 
