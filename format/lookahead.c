@@ -30,7 +30,7 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 	    MAX(header->raw_size, header->stored_size) > LARGEST_BLOCK ||
 	    !crew_start(&ahead->crew, CREW_MOST_THREADS))
 		return false;
-	ahead->capacity = 1 + 2 * ahead->crew.thread_count;
+	ahead->capacity = 1 + ahead->crew.thread_count;
 	struct early_block *block = &ahead->blocks[(ahead->first + ahead->count) % ahead->capacity];
 	vec_reserve(&block->frame, header->stored_size);
 	if (!read_at(source, block->frame.at, header->stored_size,

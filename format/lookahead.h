@@ -21,7 +21,7 @@ struct lookahead {
 		struct buffer frame;
 		bool is_decoded;
 		struct ticks ticks;
-	} blocks[1 + 2 * CREW_MOST_THREADS];
+	} blocks[1 + CREW_MOST_THREADS];
 	size_t first, count, capacity;
 	uint64_t end_offset; /* Of what has been looked at. */
 };

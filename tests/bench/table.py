@@ -128,17 +128,15 @@ def delivery() -> None:
 def start() -> None:
     commands: list[Command] = [
         ["rec", "true"],
+        ["rec", "--split=cpu", "true"],
         ["perf", "stat", "record", "-o", "perf.data", "true"],
         ["perf", "stat", "true"],
     ]
     # Back to back: after a pause, the kernel takes some milliseconds to switch perf events on.
     with running(["perf", "stat", "-e", "task-clock,cs,migrations,faults", "known", "wait", 1]):
-        ratio_row(
-            "start to exit around `true`; best is plain `perf stat`",
-            "ms",
-            milliseconds(commands, 31),
-            25,
-        )
+        ours, ringless, *perfs = milliseconds(commands, 61)
+    ratio_row("start to exit around `true`; best is plain `perf stat`", "ms", [ours, *perfs], 25)
+    ratio_row("the same with --split=cpu", "ms", [ringless, *perfs])
     commands = [[*command, "sleep", 3] for command in recorders(["-a"], 32, 1)]
     ratio_row(
         "recorder memory, -a, 32 events at 1 ms", "MB", interleaved(peak_megabytes, commands, 1), 4
