@@ -17,7 +17,7 @@ struct report {
 	struct inputs inputs;
 	struct out out;
 	bool has_regression;
-	bool has_compared; /* Some row that --fail-above judges has a baseline. */
+	bool has_compared; /* Some row that --fail-above judges has a verdict. */
 };
 
 static void look_for_regressions(struct report *report, const struct query *query,
@@ -34,9 +34,10 @@ static void look_for_regressions(struct report *report, const struct query *quer
 		vec_each (name, &options->higher_is_better)
 			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
 		const struct spread *spread = row->spread;
-		report->has_compared |= is_chosen && !isnan(spread->base);
+		report->has_compared |= is_chosen && !isnan(spread->p);
 		if (is_chosen && !isnan(spread->base) && isnan(spread->p))
-			inputs_remark(&report->inputs, "with no verdict, --fail-above cannot fail");
+			inputs_remark(&report->inputs,
+				      "--fail-above passes over rows with no verdict");
 		/* A rise from nothing has no percentage, and is above any. */
 		bool is_from_zero = spread->verdict == VERDICT_UNDEFINED && spread->p < 0.05 &&
 				    (row->value > 0) == (bad == VERDICT_HIGHER);
@@ -70,8 +71,9 @@ static struct error *print_results(struct report *report)
 	if (printer->ops->finish)
 		printer->ops->finish(printer);
 	if (!isnan(options->fail_above) && !report->has_compared)
-		return error_new(ERROR_INPUT, "--fail-above has nothing to judge: no chosen row "
-					      "has a value on both sides");
+		return error_new(ERROR_INPUT,
+				 "--fail-above has nothing to judge: no chosen row "
+				 "has a value in two trials of both sides; record with rec -r N");
 	return NULL;
 }
 

@@ -25,10 +25,10 @@ struct error *table_read_text(struct pool *pool, const char *path, const char **
 	return NULL;
 }
 
-struct error *table_parse_json(const char *text, json_t **ret)
+struct error *table_parse_json(const char *text, size_t flags, json_t **ret)
 {
 	json_error_t problem;
-	*ret = json_loads(text, 0, &problem);
+	*ret = json_loads(text, flags, &problem);
 	return *ret ? NULL
 		    : error_new(ERROR_INPUT, "line %d is not valid JSON: %s", problem.line,
 				problem.text);

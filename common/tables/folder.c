@@ -21,7 +21,9 @@ static struct error *load_file(const struct table_loader *loader, const char *pa
 	const char *text = "";
 	json_auto_t *root = NULL;
 	TRY(table_read_text(&pool, path, &text));
-	TRY(error_wrap(table_parse_json(text, &root), "%s", path));
+	TRY(error_wrap(
+		table_parse_json(text, loader->is_vendors ? 0 : JSON_REJECT_DUPLICATES, &root),
+		"%s", path));
 	if (use == USE_ENTRIES)
 		return error_wrap(table_add_json(loader, root), "%s", path);
 	table_add_standard(loader, root);
@@ -108,19 +110,40 @@ static struct error *load_mapped(const struct table_loader *loader, const char *
 	return NULL;
 }
 
+static struct error *refuse_redefinitions(const struct tables *tables)
+{
+	SCOPED(library) library = { 0 };
+	vec_each (metric, &tables->metrics) {
+		library_add(&library, metric);
+		const struct metric *first = library_find(&library, metric->name, metric->pmu);
+		if (strcmp(first->name, metric->name) == 0 &&
+		    strcmp(first->expr, metric->expr) != 0)
+			return error_new(ERROR_INPUT,
+					 "metric %s is defined twice; rename or remove one",
+					 metric->name);
+	}
+	return NULL;
+}
+
+static struct error *load_unmapped(const struct table_loader *loader, const char *path)
+{
+	TRY((is_folder(path) ? load_folder : load_file)(loader, path, USE_ENTRIES));
+	return error_wrap(refuse_redefinitions(loader->tables), "%s", path);
+}
+
 static struct error *load_path(struct table_loader loader, const char *path, const char *cpuid)
 {
 	SCOPED(pool) pool = { 0 };
-	if (!is_folder(path))
-		return load_file(&loader, path, USE_ENTRIES);
-	if (access(pool_printf(&pool, "%s/mapfile.csv", path), F_OK) == 0)
+	loader.is_vendors = access(pool_printf(&pool, "%s/mapfile.csv", path), F_OK) == 0;
+	if (loader.is_vendors)
 		return load_mapped(&loader, path, cpuid);
 	if (is_folder(pool_printf(&pool, "%s/arch", path)))
 		path = pool_printf(&pool, "%s/arch", path);
 	const char *architecture =
 		pool_printf(&pool, "%s/%s", path, cpuid_is_arm(cpuid) ? "arm64" : "x86");
-	if (!is_folder(architecture))
-		return load_folder(&loader, path, USE_ENTRIES);
+	loader.is_vendors = is_folder(architecture);
+	if (!loader.is_vendors)
+		return load_unmapped(&loader, path);
 	TRY(load_mapped(&loader, architecture, cpuid));
 	/* Its events are the kernel's generic ones, which we know. */
 	loader.metrics_only = true;

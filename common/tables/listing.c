@@ -99,7 +99,7 @@ struct error *tables_add_perf_list(struct tables *tables, const char *text)
 	struct listing_reader reader = { .tables = tables, .heading = "" };
 	json_auto_t *root = NULL;
 	if (text[strspn(text, " \n")] == '[') {
-		TRY(table_parse_json(text, &root));
+		TRY(table_parse_json(text, 0, &root));
 		TRY(table_add_json(&(struct table_loader){ .tables = tables, .is_listing = true },
 				   root));
 	}

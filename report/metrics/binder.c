@@ -365,13 +365,15 @@ struct error *binder_bind(struct binder *binder, const struct metric *metric, fo
 	/* A threshold only adds a warning, so a metric does without one that cannot be had. */
 	OWNED(error) unusable =
 		*metric->threshold ? draft_start(binder, metric->threshold, &threshold) : NULL;
-	for (size_t i = first; *metric->threshold && !unusable && i < formulas->count; i++) {
+	for (size_t i = first; *metric->threshold && i < formulas->count; i++) {
 		struct formula *formula = &formulas->at[i];
 		struct context context = { formula->anchor == NONE
 						   ? NULL
 						   : &binder->catalog->measures.at[formula->anchor],
 					   NONE, true };
-		if (!bind_events(binder, &threshold, context, &formula->threshold, NULL))
+		if (unusable)
+			formula->threshold_fault = pool_strdup(&binder->pool, unusable->message);
+		else if (!bind_events(binder, &threshold, context, &formula->threshold, NULL))
 			formula->threshold.expr = NULL;
 	}
 	return NULL;

@@ -135,6 +135,9 @@ static void add_formula(struct metrics *metrics, struct formula formula)
 	mark_inputs(metrics, formula.value, true,
 		    view_names_metrics(catalog->view) && !catalog->view->event_patterns.count);
 	mark_inputs(metrics, formula.threshold, true, false);
+	if (formula.threshold_fault)
+		inputs_remark(metrics->inputs, "a MetricThreshold is ignored: %s",
+			      formula.threshold_fault);
 	/* With no event of its own, it stands wherever any was counted. */
 	vec_each (measure, &catalog->measures)
 		measure->is_needed |= formula.anchor == NONE ||

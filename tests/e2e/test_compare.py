@@ -47,11 +47,11 @@ def test_p_is_corrected_for_the_number_of_rows():
 
 
 def test_one_trial_a_side_gets_no_verdict():
-    assert [
-        (row["change"], row["p"], row["verdict"])
-        for row in compare([100], [200], "--fail-above", 1)
-    ] == [(100, None, None)]
+    assert [(row["change"], row["p"], row["verdict"]) for row in compare([100], [200])] == [
+        (100, None, None)
+    ]
     assert "no verdict" in rep("--compare", "a", "b").stderr
+    assert "rec -r" in rep("--compare", "a", "b", "--fail-above", 1, status=1).stderr
 
 
 def test_a_baseline_of_0_is_undefined():

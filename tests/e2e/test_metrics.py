@@ -205,6 +205,25 @@ def test_topdown_is_a_tree_that_marks_the_bottleneck():
         "  core",
         "  memory <== bottleneck",
     ]
+    assert metrics("--topdown", "--td-level", 1) == {"retiring": 45, "front": 15, "back": 40}
+
+
+def test_rec_records_topdown_to_the_level_asked_for():
+    write_sysfs({"cpu": {"type": 4, "format": INTEL}})
+    levels = [("a", "r1", "TopdownL1"), ("b", "r2", "a_group"), ("c", "r3", "b_group")]
+    table = write_table(*((name, expr, {"MetricGroup": group}) for name, expr, group in levels))
+    for flags, count in ([], 1), (["--td-level", 2], 2), (["--td-level", 0], 3):
+        events = dry_run("--tables", table, "--topdown", *flags)["events"]
+        assert sorted(event["name"] for event in events) == ["r1", "r2", "r3"][:count]
+
+
+def test_transaction_events_need_a_cpu_that_has_them():
+    write_sysfs({"cpu": {"type": 4, "format": INTEL}})
+    assert "transactional" in rec("--dry-run", "--sysfs", "sys", "-T", status=125).stderr
+    events = {"cycles-t": "event=0x3c,in_tx=1", "tx-start": "event=0xc9,umask=1"}
+    write_sysfs({"cpu": {"format": {"in_tx": "config:32"}, "events": events}})
+    configs = {event["name"]: event["config"] for event in dry_run("-T")["events"]}
+    assert (configs["cycles-t"], configs["tx-start"]) == ("0x10000003c", "0x1c9")
 
 
 def test_rec_shares_and_groups_the_events_of_metrics():
@@ -266,12 +285,21 @@ def test_tables_are_read_as_people_save_them(spelling):
         (b'[\n{"a": 1,}]', "line 2"),
         (b" " * (33 << 20), "limit of 32 MiB"),
         (b"[" * 9999, "depth"),
+        (b'[{"MetricName": "m", "MetricExpr": "1", "MetricExpr": "2"}]', "duplicate"),
+        (json.dumps([{"MetricName": "m", "MetricExpr": n} for n in "12"]).encode(), "twice"),
     ],
-    ids=["utf-16", "syntax", "size", "depth"],
+    ids=["utf-16", "syntax", "size", "depth", "field twice", "metric twice"],
 )
 def test_a_table_that_cannot_be_read_says_why(data, words):
     Path("table.json").write_bytes(data)
     assert words in rep(with_counts(a=1), "--tables", "table.json", status=1).stderr
+
+
+def test_a_threshold_that_cannot_be_parsed_is_pointed_out():
+    table = write_table(("m", "2 * a", {"MetricThreshold": "m >"}))
+    flags = with_counts(a=3), "--tables", table, "-M", "m"
+    assert metrics(*flags) == {"m": 6}
+    assert "MetricThreshold is ignored" in rep(*flags).stderr
 
 
 MODELS = {

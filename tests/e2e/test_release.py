@@ -38,6 +38,14 @@ def test_the_readme_and_the_tutorial_run_as_written(prefix):
     assert len(examples) > 4
 
 
+def test_the_static_recorder_needs_no_other_file(hits):
+    if not (BUILD / "rec-static").exists():
+        pytest.skip("needs a build with -Dstatic_rec=true")
+    assert "INTERP" not in run("readelf", "--program-headers", BUILD / "rec-static").stdout
+    run(BUILD / "rec-static", "-e", hits, "known", "hit", 1234)
+    assert counts() == {"hits": 1234}
+
+
 @needs_program("g++")
 def test_the_library_serves_c_and_cxx_through_pkg_config(prefix):
     (pc,) = prefix.rglob("recrep.pc")

@@ -58,6 +58,16 @@ def test_thousands_of_short_lives_are_each_exact(hits, user, step, count):
     assert sql(sums, "--per-thread", "--per-cpu") == sql(sums, "--per-cpu")
 
 
+@needs_root
+@needs_exit_records
+def test_a_reused_tid_is_another_thread(hits):
+    script = "for n in 3 4 5; do echo 99 >/proc/sys/kernel/ns_last_pid; known hit $n; done"
+    recorder = "rec", "-e", hits, "sh", "-c", script
+    run("unshare", "--pid", "--fork", "--mount-proc", *recorder)
+    found = [(row["tid"], row["count"]) for row in rows("--per-thread") if row["comm"] == "known"]
+    assert sorted(found) == [(100, 3), (100, 4), (100, 5)]
+
+
 @needs_exit_records
 def test_grandchildren_are_exact_too(hits, user):
     rec(
