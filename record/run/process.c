@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,6 +48,8 @@ struct error *process_start(struct process *process, bool stdout_is_taken)
 static _Noreturn void become(const struct process *process, const char *const *argv, int go_fd)
 {
 	char go;
+	if (shutdown(go_fd, SHUT_WR) != 0)
+		_exit(STATUS_FAILED);
 	if (process->stdout_is_taken)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	setrlimit(RLIMIT_NOFILE, &process->files);
@@ -62,12 +65,12 @@ static _Noreturn void become(const struct process *process, const char *const *a
 	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-/* Forks with a pipe between the two: the parent gets the end to write to, the child the other. */
-static struct error *fork_with_pipe(pid_t *pid, int *fd)
+/* Parent and child each get their end of a connection. */
+static struct error *fork_connected(pid_t *pid, int *fd)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return error_os("cannot make a pipe");
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return error_os("cannot make a socket pair");
 	pid_t forked = fork();
 	close_fd(&ends[forked == 0]);
 	if (forked < 0) {
@@ -83,9 +86,13 @@ struct error *child_fork(struct child *child, const struct process *process,
 			 const char *const *argv)
 {
 	*child = (struct child){ .go_fd = -1 };
-	TRY(fork_with_pipe(&child->pid, &child->go_fd));
+	TRY(fork_connected(&child->pid, &child->go_fd));
 	if (child->pid == 0)
 		become(process, argv, child->go_fd);
+	/* A thread that a fork handler starts, as TSan's does, must not inherit our counters. */
+	char nothing;
+	if (TEMP_FAILURE_RETRY(read(child->go_fd, &nothing, 1)) < 0)
+		return error_os("cannot wait for the command to be forked");
 	return NULL;
 }
 
@@ -206,7 +213,7 @@ void child_abandon(struct child *child)
 struct error *janitor_start(struct janitor *janitor, void (*clean)(const void *what),
 			    const void *what)
 {
-	TRY(fork_with_pipe(&janitor->pid, &janitor->fd));
+	TRY(fork_connected(&janitor->pid, &janitor->fd));
 	janitor->clean = clean;
 	janitor->what = what;
 	if (janitor->pid)

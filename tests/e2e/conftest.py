@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -9,6 +10,10 @@ from harness import BUILD, IS_ROOT, NOBODY, PARANOID, rec, rows, run
 for sanitizer in "ASAN", "UBSAN", "TSAN", "LSAN":
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99:halt_on_error=1"
 os.environ.pop("RECREP_TABLES", None)
+# A run in the background or under nohup ignores these, and so would every command that we start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in signal.SIGQUIT, signal.SIGHUP:
+    signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", autouse=True)
