@@ -43,8 +43,8 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 	The form of the output. The last two are perf's.
 
 *-o* _FILE_, *--append*, *--top* _N_, *--no-big-num*, *--no-csv-summary*
-	Where it goes; how many threads a table shows (25, or 0 for all); no thousands separators; no
-	summary column.
+	Where it goes; how many threads a table shows (25, or 0 for all; a comparison shows all); no
+	thousands separators; no summary column.
 
 *--sql* _QUERY_
 	Query recordings, events, cpus, threads, marks, reads, deltas, thread_deltas and results.
