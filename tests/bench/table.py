@@ -240,11 +240,11 @@ def split() -> None:
 
 
 def growth_rows(name: str, commands: Sequence[Command], is_length: bool = False) -> None:
-    """Of a usual command and a tenfold one. A fifth is allowed for noise."""
+    """Of a usual command and a tenfold one. A tenth is allowed for noise."""
     before, after = interleaved(cpu_seconds_of, commands, ROUNDS)
-    limit_row(f"{name}: CPU time (times as much)", after / before, 12)
-    before, after = interleaved(peak_megabytes, commands, 1)
-    limit_row(f"{name}: memory (times as much)", after / before, 1.2 if is_length else 12)
+    limit_row(f"{name}: CPU time (times as much)", after / before, 11)
+    before, after = interleaved(peak_megabytes, commands, ROUNDS)
+    limit_row(f"{name}: memory (times as much)", after / before, 1.1 if is_length else 11)
 
 
 def growth() -> None:
