@@ -10,6 +10,7 @@ from harness import (
     ROOT,
     blocks_in,
     counts,
+    needs,
     needs_counters,
     needs_plain_build,
     needs_program,
@@ -38,9 +39,8 @@ def test_the_readme_and_the_tutorial_run_as_written(prefix):
     assert len(examples) > 4
 
 
+@needs((BUILD / "rec-static").exists(), "a build with -Dstatic_rec=true")
 def test_the_static_recorder_needs_no_other_file(hits):
-    if not (BUILD / "rec-static").exists():
-        pytest.skip("needs a build with -Dstatic_rec=true")
     assert "INTERP" not in run("readelf", "--program-headers", BUILD / "rec-static").stdout
     run(BUILD / "rec-static", "-e", hits, "known", "hit", 1234)
     assert counts() == {"hits": 1234}
