@@ -118,10 +118,10 @@ struct note {
 /* One trial, as known when it starts. */
 struct run {
 	uint64_t id;
-	uint32_t trial;		     /* From 1, for each command. */
-	bool has_trials, has_rivals; /* The file may hold other trials, or other commands. */
-	const char *command;	     /* What was measured. */
-	const char *command_line;    /* The recorder's. */
+	uint32_t trial;		    /* From 1, for each command. */
+	bool has_trials, has_sides; /* The file may hold other trials, or other commands. */
+	const char *command;	    /* What was measured. */
+	const char *command_line;   /* The recorder's. */
 	const char *build_id, *read_method;
 	uint64_t wall_ns, monotonic_ns; /* Time 0 on both clocks; 0 if unknown. */
 	uint64_t interval_ns;

@@ -50,7 +50,7 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 #undef OF
 #define OF struct run
 	[RECORD_RUN] = { FIELD(U64, id), FIELD(U32, trial), FIELD(BOOL, has_trials),
-		FIELD(BOOL, has_rivals), FIELD(TEXT, command),
+		FIELD(BOOL, has_sides), FIELD(TEXT, command),
 		FIELD(TEXT, command_line), FIELD(TEXT, build_id), FIELD(TEXT, read_method),
 		FIELD(U64, wall_ns), FIELD(U64, monotonic_ns), FIELD(U64, interval_ns),
 		FIELD(BOOL, keeps_cpus), FIELD(BOOL, keeps_threads), FIELD(BOOL, keeps_regions),

@@ -199,7 +199,7 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 	run->id = session->id;
 	run->trial = number;
 	run->has_trials = settings->repeats;
-	run->has_rivals = settings->commands.count > 1;
+	run->has_sides = settings->commands.count > 1;
 	run->command = session->names.at[command];
 	run->command_line = settings->command_line;
 	run->build_id = session->build_ids.at[command];

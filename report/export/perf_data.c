@@ -49,7 +49,7 @@ static void say_what_is_left_out(struct inputs *inputs, const struct recording *
 		{ recording->metrics.count > 0, "metric definitions" },
 		{ has_cgroups, "the names of cgroups" },
 		{ has_flags, "which events are per-package, snapshots or unable to fire" },
-		{ recording->run.has_trials || recording->run.has_rivals,
+		{ recording->run.has_trials || recording->run.has_sides,
 		  "every trial but the first" },
 	};
 	SCOPED(buffer) list = { 0 };

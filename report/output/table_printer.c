@@ -64,7 +64,7 @@ static void put_title(struct table_printer *own)
 	buffer_text(text, "\n Performance counter stats for ");
 	if (query->catalog.sites.count > 1) {
 		buffer_printf(text, "%zu recordings", query->catalog.sites.count);
-	} else if (run->has_rivals) {
+	} else if (run->has_sides) {
 		buffer_text(text, "each command");
 	} else {
 		buffer_byte(text, '\'');

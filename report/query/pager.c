@@ -109,7 +109,7 @@ static double size_at(struct pager *pager, const struct key *key, const struct f
 				(key->id[DIM_HOST] != KEY_ABSENT &&
 				 key->id[DIM_HOST] != site->host) ||
 				(catalog->view->compare && catalog->sites.count > 1 &&
-				 site->side != key->id[DIM_COMMAND] && !site->run.has_rivals);
+				 site->side != key->id[DIM_COMMAND] && !site->run.has_sides);
 			struct machine_size size = is_apart ? (struct machine_size){ 0 }
 							    : measure_site(catalog, &site->machine,
 									   key, formula->is_uncore);

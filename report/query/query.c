@@ -74,18 +74,18 @@ static void remark_on_differences(struct query *query, const struct replay *firs
 static struct error *fit_view(struct query *query)
 {
 	struct view *view = &query->view;
-	bool has_trials = false, has_rivals = false;
+	bool has_trials = false, has_sides = false;
 	uint64_t longest_interval = 0;
 	vec_each (site, &query->catalog.sites) {
 		has_trials |= site->run.has_trials;
-		has_rivals |= site->run.has_rivals;
+		has_sides |= site->run.has_sides;
 		longest_interval = MAX(longest_interval, site->run.interval_ns);
 	}
-	if (view->compare && !has_rivals && query->replays.count < 2)
+	if (view->compare && !has_sides && query->replays.count < 2)
 		return error_new(
 			ERROR_USAGE,
 			"--compare needs two files, or one from: rec -r N COMMAND ::: COMMAND");
-	view->keeps |= has_rivals || view->compare ? KEEP(COMMAND) : 0;
+	view->keeps |= has_sides || view->compare ? KEEP(COMMAND) : 0;
 	view->keeps |= has_trials && view_has_intervals(view) ? KEEP(TRIAL) : 0;
 	query->averages_trials = (has_trials || view->compare) && !(view->keeps & KEEP(TRIAL));
 	if (view->every_tick && query->catalog.sites.count > 1 && !(view->keeps & KEEP(HOST))) {
@@ -162,8 +162,8 @@ static int32_t side_of(struct query *query, const struct replay *replay)
 			file = pool_printf(&pool, "%s #%u", replay->origin->name,
 					   vec_index(&query->replays, replay) + 1);
 	return catalog_add_side(&query->catalog,
-				run->has_rivals ? pool_printf(&pool, "%s: %s", file, run->command)
-						: file);
+				run->has_sides ? pool_printf(&pool, "%s: %s", file, run->command)
+					       : file);
 }
 
 static void place_recording(struct query *query, struct replay *replay, uint64_t earliest_wall_ns)

@@ -22,7 +22,7 @@ RECORDS = {
     "run": (
         4,
         (
-            "id:u trial:u has_trials:u has_rivals:u command:t command_line:t build_id:t"
+            "id:u trial:u has_trials:u has_sides:u command:t command_line:t build_id:t"
             " read_method:t wall:u monotonic:u interval:u keeps_cpus:u keeps_threads:u"
             " keeps_regions:u follows_children:u counts_cpus:u core_wide:u is_timed_by_command:u"
         ),

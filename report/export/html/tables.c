@@ -101,7 +101,7 @@ static void learn_facts(struct html_page *page, const struct query *query)
 	vec_each (site, &catalog->sites) {
 		page->has_cpus &= site->run.keeps_cpus;
 		page->has_threads &= site->run.keeps_threads;
-		page->compares |= site->run.has_rivals || page->view->compare;
+		page->compares |= site->run.has_sides || page->view->compare;
 		page->cpus += site->machine.cpus.count;
 		page->longest_interval_ns = MAX(page->longest_interval_ns, site->run.interval_ns);
 	}
@@ -112,7 +112,7 @@ static void learn_facts(struct html_page *page, const struct query *query)
 		catalog->sites.count != 1
 			? xasprintf("%zu recordings", catalog->sites.count)
 			: xasprintf("%.200s on %.100s",
-				    first->run.has_rivals ? "Several commands" : first->run.command,
+				    first->run.has_sides ? "Several commands" : first->run.command,
 				    *first->machine.host ? first->machine.host : "an unknown host");
 }
 
