@@ -9,6 +9,7 @@ enum error_kind {
 	ERROR_INPUT, /* A file or table that we cannot use, or a question that it cannot answer. */
 	ERROR_CORRUPT,
 	ERROR_TOO_NEW,
+	ERROR_EXHAUSTED, /* Of some resource, so asking for less may work. */
 };
 
 struct error {

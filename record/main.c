@@ -1,11 +1,11 @@
 /* rec: records raw counter reads. */
 #include <stdio.h>
 
-#include "record/count/self_test.h"
+#include "record/describe.h"
 #include "record/options.h"
-#include "record/plan/describe.h"
 #include "record/run/control.h"
 #include "record/run/session.h"
+#include "record/self_test.h"
 
 static struct error *act(const struct options *options, int *status)
 {
@@ -28,14 +28,14 @@ static struct error *act(const struct options *options, int *status)
 		return self_test(&host);
 
 	SCOPED(plan) plan = { 0 };
-	TRY(plan_make(&settings->request, &host, &plan));
+	TRY(plan_resolve(&plan, &settings->request, &host));
 	if (options->action == ACTION_RECORD) {
-		*status = session_run(settings, &host, &plan);
+		*status = session_run(settings, &plan);
 		return NULL;
 	}
 	vec_each (warning, &plan.warnings)
 		say("%s", *warning);
-	describe_plan(&settings->request, &host, &plan);
+	describe_plan(&plan);
 	return NULL;
 }
 

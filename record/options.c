@@ -6,6 +6,7 @@
 #include "common/bounds.h"
 #include "common/clock.h"
 #include "common/flags.h"
+#include "common/metric.h"
 #include "common/text.h"
 #include "record/host/cgroup.h"
 
@@ -105,7 +106,7 @@ static const struct option flags[] = {
 
 static struct error *take_split(struct options *options, const char *text)
 {
-	struct target *target = &options->settings.target;
+	struct target *target = &options->settings.request.target;
 	string_vec words = { 0 };
 	text_split(&options->pool, text, ",", &words);
 	pool_keep(&options->pool, words.at);
@@ -113,16 +114,18 @@ static struct error *take_split(struct options *options, const char *text)
 	target->split_is_chosen = true;
 	bool is_valid = words.count;
 	vec_each (word, &words) {
-		unsigned bit = strcasecmp(*word, "cpu") == 0	  ? SPLIT_CPU
-			       : strcasecmp(*word, "thread") == 0 ? SPLIT_THREAD
-								  : 0;
-		is_valid &= bit || (words.count == 1 && strcasecmp(*word, "none") == 0);
-		target->split |= bit;
+		if (strcasecmp(*word, "cpu") == 0)
+			target->split |= SPLIT_CPU;
+		else if (strcasecmp(*word, "thread") == 0)
+			target->split |= SPLIT_THREAD;
+		else if (strcasecmp(*word, "none") != 0 || words.count > 1)
+			is_valid = false;
 	}
-	return is_valid ? NULL
-			: error_new(ERROR_USAGE,
-				    "--split takes cpu,thread or cpu or thread or none, not '%s'",
-				    text);
+	if (!is_valid)
+		return error_new(ERROR_USAGE,
+				 "--split takes cpu,thread or cpu or thread or none, not '%s'",
+				 text);
+	return NULL;
 }
 
 static struct error *take_read_method(enum read_method *method, const char *text)
@@ -130,9 +133,12 @@ static struct error *take_read_method(enum read_method *method, const char *text
 	static const char *const names[] = {
 		[READ_AUTO] = "auto", [READ_SYSCALL] = "syscall", [READ_USER] = "user"
 	};
-	for (*method = 0; *method < ARRAY_SIZE(names); (*method)++)
-		if (strcasecmp(text, names[*method]) == 0)
+	for (enum read_method candidate = 0; candidate < ARRAY_SIZE(names); candidate++) {
+		if (strcasecmp(text, names[candidate]) == 0) {
+			*method = candidate;
 			return NULL;
+		}
+	}
 	return error_new(ERROR_USAGE, "--read takes auto, syscall or user, not '%s'", text);
 }
 
@@ -142,8 +148,10 @@ static struct error *take_size(const char *text, uint64_t *bytes)
 	char *end;
 	double number = strtod(text, &end);
 	const char *unit = *end ? strchr(units, toupper((uint8_t)*end)) : NULL;
-	number *= unit ? (double)(UINT64_C(1024) << 10 * (unit - units)) : 1;
-	end += unit != NULL;
+	if (unit) {
+		number *= (double)(UINT64_C(1024) << 10 * (unit - units));
+		end++;
+	}
 	if (!(number >= 1 && number < 1e18) ||
 	    (*end && strcasecmp(end, "B") != 0 && strcasecmp(end, "iB") != 0))
 		return error_new(ERROR_USAGE, "--rotate-size takes a size such as 100M, not '%s'",
@@ -211,13 +219,13 @@ static struct error *take_event_flag(struct options *options, int flag, const ch
 static struct error *take_valued_flag(struct options *options, int flag, const char *value)
 {
 	struct settings *settings = &options->settings;
-	struct target *target = &settings->target;
+	struct target *target = &settings->request.target;
 	switch (flag) {
 	case 'C':
 		TRY(error_wrap(cpus_parse(&options->pool, value, &target->cpus), "-C"));
-		return target->cpus.count
-			       ? NULL
-			       : error_new(ERROR_USAGE, "-C takes a list of CPUs, such as 0-3,8");
+		if (!target->cpus.count)
+			return error_new(ERROR_USAGE, "-C takes a list of CPUs, such as 0-3,8");
+		return NULL;
 	case 'p':
 		return flag_ids("-p", value, &target->pids);
 	case 't':
@@ -226,12 +234,12 @@ static struct error *take_valued_flag(struct options *options, int flag, const c
 	case FLAG_PER_THREAD:
 		return take_split(options, value ?: "cpu,thread");
 	case 'I':
-		return flag_duration("-I", value, NS_PER_MS, &target->interval_ns);
+		return flag_duration("-I", value, NS_PER_MS, &settings->request.interval_ns);
 	case 'D':
+		if (strcmp(value, "-1") != 0)
+			return flag_duration("-D", value, NS_PER_MS, &settings->delay_ns);
 		settings->delay_ns = TIME_NEVER;
-		return strcmp(value, "-1") == 0
-			       ? NULL
-			       : flag_duration("-D", value, NS_PER_MS, &settings->delay_ns);
+		return NULL;
 	case FLAG_TIMEOUT:
 		return flag_duration("--timeout", value, NS_PER_MS, &settings->timeout_ns);
 	case FLAG_TICK_LIMIT:
@@ -250,7 +258,7 @@ static struct error *take_valued_flag(struct options *options, int flag, const c
 	case FLAG_KEEP:
 		return flag_u64("--keep", value, 1, UINT32_MAX, &settings->output.keep);
 	case FLAG_READ:
-		return take_read_method(&settings->read_method, value);
+		return take_read_method(&settings->request.read_method, value);
 	default:
 		return take_event_flag(options, flag, value);
 	}
@@ -272,10 +280,10 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		{ FLAG_NO_MERGE, &request->metric_no_merge },
 		{ FLAG_NO_THRESHOLD, &request->metric_no_threshold },
 		{ 'a', &options->all_cpus },
-		{ 'i', &settings->target.no_inherit },
-		{ FLAG_PTRACE, &settings->target.uses_ptrace },
-		{ FLAG_OWN_CGROUP, &settings->own_cgroup },
-		{ FLAG_REGIONS, &settings->regions },
+		{ 'i', &request->target.no_inherit },
+		{ FLAG_PTRACE, &request->target.asks_for_ptrace },
+		{ FLAG_OWN_CGROUP, &request->target.own_cgroup },
+		{ FLAG_REGIONS, &request->regions },
 		{ 'S', &settings->syncs_first },
 		{ FLAG_SYNC, &settings->output.syncs },
 		{ 'q', &settings->quiet },
@@ -307,13 +315,19 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 
 static struct error *take_commands(struct options *options, char **words, int count)
 {
-	for (int first = 0, end; first < count + (count > 0); first = end + 1) {
-		string_vec *argv = vec_push(&options->settings.commands, { 0 });
-		for (end = first; end < count && strcmp(words[end], ":::") != 0; end++)
-			vec_push(argv, words[end]);
-		vec_push(argv, NULL);
-		if (end == first)
+	if (!count)
+		return NULL;
+	string_vec *argv = vec_push(&options->settings.commands, { 0 });
+	for (int i = 0; i <= count; i++) {
+		if (i < count && strcmp(words[i], ":::") != 0) {
+			vec_push(argv, words[i]);
+			continue;
+		}
+		if (!argv->count)
 			return error_new(ERROR_USAGE, "::: goes between two commands");
+		vec_push(argv, NULL);
+		if (i < count)
+			argv = vec_push(&options->settings.commands, { 0 });
 	}
 	return NULL;
 }
@@ -321,8 +335,8 @@ static struct error *take_commands(struct options *options, char **words, int co
 static const char *find_conflict(const struct options *options)
 {
 	const struct settings *settings = &options->settings;
-	const struct target *target = &settings->target;
-	bool has_command = settings->commands.count, counts_cpus = settings->request.counts_cpus;
+	const struct target *target = &settings->request.target;
+	bool has_command = settings->commands.count, counts_cpus = target->counts_cpus;
 	const struct {
 		bool holds;
 		const char *message;
@@ -330,18 +344,18 @@ static const char *find_conflict(const struct options *options)
 		{ target_attaches(target) && counts_cpus,
 		  "-p and -t count tasks, and -a, -C and -G count CPUs; give one kind (rep -C "
 		  "picks CPUs later)" },
-		{ settings->own_cgroup && (!has_command || counts_cpus || target_attaches(target)),
+		{ target->own_cgroup && (!has_command || counts_cpus || target_attaches(target)),
 		  "--own-cgroup counts a command, and nothing else" },
-		{ target->uses_ptrace && !target_can_be_traced(target),
+		{ target->asks_for_ptrace && !target_is_command_tree(target),
 		  "--ptrace follows the threads of a command, so no -a, -C, -G, -p, -t, -i or "
 		  "--own-cgroup" },
-		{ target->uses_ptrace && !(target->split & SPLIT_THREAD),
+		{ target->asks_for_ptrace && !(target->split & SPLIT_THREAD),
 		  "--ptrace keeps threads apart, so --split must include thread" },
-		{ target->counts_cpus && target->split_is_chosen && (target->split & SPLIT_THREAD),
+		{ target_is_cpu_wide(target) && target->split_is_chosen &&
+			  (target->split & SPLIT_THREAD),
 		  "counting by CPU or cgroup keeps no threads; record a command, -p or -t for "
 		  "those" },
-		{ settings->regions && (!has_command || target->counts_cpus ||
-					target_attaches(target) || target->no_inherit),
+		{ settings->request.regions && (!has_command || !target_is_command_tree(target)),
 		  "--regions needs a command whose threads are counted, so no -a, -C, -G, -p, -t "
 		  "or -i" },
 		{ (settings->repeats || settings->warmups) && !has_command,
@@ -352,9 +366,9 @@ static const char *find_conflict(const struct options *options)
 		{ settings->output.keep && !output_rotates(&settings->output),
 		  "--keep needs --rotate-size or --rotate-age" },
 		{ (settings->tick_limit || output_rotates(&settings->output)) &&
-			  !target->interval_ns,
+			  !settings->request.interval_ns,
 		  "--interval-count and rotation need ticks, so -I cannot be 0" },
-		{ target->interval_ns && target->interval_ns < 10 * NS_PER_US,
+		{ settings->request.interval_ns && settings->request.interval_ns < 10 * NS_PER_US,
 		  "-I must be 0, or at least 0.01" },
 		{ settings->flush_ns < NS_PER_MS, "--flush must be at least 1" },
 		{ options->sysfs && options->action == ACTION_RECORD,
@@ -368,31 +382,42 @@ static const char *find_conflict(const struct options *options)
 	return NULL;
 }
 
-static struct error *settle(struct options *options)
+static struct error *complete_options(struct options *options)
 {
 	struct settings *settings = &options->settings;
 	struct request *request = &settings->request;
-	struct target *target = &settings->target;
-	request->cpus = target->cpus;
-	request->counts_cpus = options->all_cpus || target->cpus.count || request->cgroups.count ||
-			       (!settings->commands.count && !target_attaches(target));
-	target->counts_cpus = request->counts_cpus || settings->own_cgroup;
-	target->split_is_chosen |= target->uses_ptrace;
+	struct target *target = &settings->request.target;
+	target->counts_cpus = options->all_cpus || target->cpus.count || request->cgroups.count ||
+			      (!settings->commands.count && !target_attaches(target));
+	request->starts_paused = settings->delay_ns != 0;
+	target->split_is_chosen |= target->asks_for_ptrace;
 	request->adds_default_metrics = settings->tables && !request->event_lists.count &&
 					!request->metrics.count && !request->topdown &&
 					!request->transactions && !request->no_events;
 	const char *tables = getenv("RECREP_TABLES");
-	settings->tables = settings->tables ?: tables && *tables ? tables : NULL;
+	if (!settings->tables && tables && *tables)
+		settings->tables = tables;
 	const char *conflict = find_conflict(options);
 	return conflict ? error_new(ERROR_USAGE, "%s", conflict) : NULL;
+}
+
+/* @flag is what getopt_long() has just returned. */
+static struct error *refuse_flag(int flag, char **argv)
+{
+	const char letter[] = { '-', (char)optopt, '\0' };
+	bool is_letter = flag == '?' && optopt > 0 && optopt < 0x7f;
+	struct error *redirection = options_redirect(is_letter ? letter : argv[optind - 1]);
+	return redirection ?: flags_refusal(flag, argv, flags);
 }
 
 struct error *options_parse(int argc, char **argv, struct options *options)
 {
 	struct settings *settings = &options->settings;
 	*settings = (struct settings){
-		.request = { .levels = "", .topdown_depth = 1 },
-		.target = { .split = SPLIT_CPU | SPLIT_THREAD, .interval_ns = 100 * NS_PER_MS },
+		.request = { .levels = "",
+			     .topdown_depth = 1,
+			     .target.split = SPLIT_CPU | SPLIT_THREAD,
+			     .interval_ns = 100 * NS_PER_MS },
 		.output.path = "run.dat",
 		.flush_ns = NS_PER_S,
 		.trials = 1,
@@ -400,13 +425,12 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 					  text_shell_join((const char *const *)argv, (size_t)argc)),
 	};
 	opterr = 0;
-	for (int flag; (flag = getopt_long(argc, argv, "+:e:M:dTnaC:p:t:G:iI:D:r:So:qvhV", flags,
-					   NULL)) != -1;) {
+	while (true) {
+		int flag = getopt_long(argc, argv, "+:e:M:dTnaC:p:t:G:iI:D:r:So:qvhV", flags, NULL);
+		if (flag == -1)
+			break;
 		if (flag == '?' || flag == ':' || flag == FLAG_NOT_OURS)
-			return options_redirect(flag == '?' && optopt > 0 && optopt < 0x7f
-							? (char[]){ '-', (char)optopt, '\0' }
-							: argv[optind - 1])
-				       ?: flags_refusal(flag, argv, flags);
+			return refuse_flag(flag, argv);
 		if (flag == 'h' || flag == 'V') {
 			options->action = flag == 'h' ? ACTION_HELP : ACTION_VERSION;
 			return NULL;
@@ -417,7 +441,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 			options->argument = argv[optind++];
 	}
 	TRY(take_commands(options, argv + optind, argc - optind));
-	return settle(options);
+	return complete_options(options);
 }
 
 void options_clear(struct options *options)
@@ -429,7 +453,7 @@ void options_clear(struct options *options)
 	vec_free(&settings->request.event_lists);
 	vec_free(&settings->request.metrics);
 	vec_free(&settings->request.cgroups);
-	vec_free(&settings->target.pids);
-	vec_free(&settings->target.tids);
+	vec_free(&settings->request.target.pids);
+	vec_free(&settings->request.target.tids);
 	pool_clear(&options->pool);
 }

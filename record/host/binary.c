@@ -251,3 +251,10 @@ const char *binary_find_program(struct pool *pool, const char *name)
 	errno = reason;
 	return NULL;
 }
+
+const char *binary_locate(struct pool *pool, const char *name)
+{
+	if (access(name, F_OK) == 0)
+		return name;
+	return binary_find_program(pool, name) ?: name;
+}

@@ -1,16 +1,9 @@
 #include "record/host/host.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <linux/mount.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/text.h"
 
 static void read_pmus(struct host *host)
 {
@@ -75,74 +68,16 @@ struct error *host_open(struct host *host, const char *sysfs, const char *cpuid,
 				       : "is sysfs mounted?");
 	read_pmus(host);
 	host_identify_cpu(host);
-	machine->cpuid = cpuid ?: getenv("PERF_CPUID") ?: machine->cpuid;
+	if (!cpuid)
+		cpuid = getenv("PERF_CPUID");
+	if (cpuid)
+		machine->cpuid = cpuid;
 	return NULL;
 }
 
-static int mount_private_tracefs(void)
+bool host_has_nmi_watchdog(const struct host *host)
 {
-	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
-		return -1;
-	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
-}
-
-struct error *host_need_tracefs(struct host *host)
-{
-	static const char *const places[] = { "kernel/tracing", "kernel/debug/tracing" };
-	for (size_t i = 0; !host->tracefs && i < ARRAY_SIZE(places); i++)
-		if (access(pool_printf(&host->pool, "%s/%s/events", host->sysfs, places[i]),
-			   R_OK) == 0)
-			host->tracefs = pool_printf(&host->pool, "%s/%s", host->sysfs, places[i]);
-	if (host->tracefs)
-		return NULL;
-	int fd = host->is_this_machine ? mount_private_tracefs() : -1;
-	if (fd < 0)
-		return error_new(ERROR_INPUT,
-				 "tracepoints and probes need tracefs, and %s/kernel/tracing "
-				 "cannot be read; "
-				 "run as root, or mount it with -o mode=755",
-				 host->sysfs);
-	host->tracefs_fd = fd;
-	host->tracefs = pool_printf(&host->pool, "/proc/self/fd/%d", fd);
-	return NULL;
-}
-
-static bool is_instance_suffix(const char *suffix)
-{
-	suffix += *suffix == '_';
-	size_t length = strlen(suffix);
-	return length && (strspn(suffix, "0123456789") == length ||
-			  (length >= 3 && strspn(suffix, "0123456789abcdef") == length));
-}
-
-static bool name_matches(const char *name, const char *pattern)
-{
-	name += strncasecmp(name, "uncore_", strlen("uncore_")) == 0 ? strlen("uncore_") : 0;
-	pattern += strncasecmp(pattern, "uncore_", strlen("uncore_")) == 0 ? strlen("uncore_") : 0;
-	size_t length = strlen(pattern);
-	/* imc_1 is not imc_10. */
-	bool is_instance = length && isdigit((uint8_t)pattern[length - 1]);
-	if (strncasecmp(name, pattern, length) == 0 &&
-	    (!name[length] ||
-	     ((!is_instance || name[length] == '_') && is_instance_suffix(name + length))))
-		return true;
-	return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
-}
-
-bool pmu_matches(const struct pmu *pmu, const char *pattern)
-{
-	SCOPED(pool) pool = { 0 };
-	const char *comma = strchr(pattern, ',');
-	/* HiSilicon's "hisi_sccl,ddrc" is hisi_sccl1_ddrc0 and its kin. */
-	if (comma)
-		pattern =
-			pool_printf(&pool, "%.*s*%s*", (int)(comma - pattern), pattern, comma + 1);
-	if (name_matches(pmu->name, pattern))
-		return true;
-	if (!pmu->is_uncore)
-		return pmu->is_core && strcasecmp(pattern, "cpu") == 0;
-	return pmu->alias && name_matches(pmu->alias, pattern);
+	return host->is_this_machine && file_number(0, "/proc/sys/kernel/nmi_watchdog");
 }
 
 void host_clear(struct host *host)

@@ -1,16 +1,13 @@
-/* The machine that a plan is for, as its sysfs describes it. It need not be the one we run on. */
+/*
+ * The machine that a plan is for, as its sysfs describes it. It need not be the one we run on.
+ * What most requests do not need (aliases, tracepoints, vendor tables) is read when it is asked
+ * for.
+ */
 #pragma once
 
 #include "common/machine.h"
 #include "common/tables/tables.h"
-
-struct pmu {
-	const char *name, *path;
-	const char *alias; /* Another name, or NULL. */
-	uint32_t type;
-	struct cpus cpus; /* Empty if it covers every CPU. */
-	bool is_core, is_uncore;
-};
+#include "record/host/pmu.h"
 
 struct host {
 	struct pool pool;
@@ -38,10 +35,8 @@ MUST_CHECK struct error *host_need_tables(struct host *host);
 /* The whole encoding of one of those events, or NULL if it cannot be had. */
 const char *host_event_terms(struct host *host, const struct pmu *pmu,
 			     const struct table_event *event);
-/* Sets host->tracefs, the first time. If none is mounted, root gets a mount that only we see. */
-MUST_CHECK struct error *host_need_tracefs(struct host *host);
-/* True if @pattern, as typed before a '/' or as a table's Unit, means this PMU. */
-bool pmu_matches(const struct pmu *pmu, const char *pattern);
+/* If so, it holds one of each CPU's counters. */
+bool host_has_nmi_watchdog(const struct host *host);
 void host_clear(struct host *host);
 
 /* Fills in the CPU's id, model and clock from the CPU itself. */

@@ -1,39 +1,14 @@
 #include "record/plan/encode.h"
 
 #include "common/cpuid.h"
-#include "common/file.h"
 #include "common/generic.h"
 #include "common/text.h"
-
-static bool find_in_sysfs(struct host *host, const struct pmu *pmu, const char *name,
-			  struct alias *ret)
-{
-	SCOPED(pool) pool = { 0 };
-	struct listing names = file_list(&pool, "%s/events", pmu->path);
-	vec_each (own, &names) {
-		if (strcasecmp(*own, name) != 0 || strchr(*own, '.'))
-			continue;
-		const char *path = pool_printf(&pool, "%s/events/%s", pmu->path, *own);
-		*ret = (struct alias){
-			.terms = file_text(&host->pool, "%s", path) ?: "",
-			.unit = file_text(&host->pool, "%s.unit", path) ?: "",
-			.scale = 1,
-			.flags = (file_number(0, "%s.per-pkg", path) ? EVENT_PER_PKG : 0) |
-				 (file_number(0, "%s.snapshot", path) ? EVENT_SNAPSHOT : 0),
-		};
-		text_to_double(file_text(&pool, "%s.scale", path) ?: "", &ret->scale);
-		return true;
-	}
-	return false;
-}
 
 bool table_event_fits(struct host *host, const struct pmu *pmu, const struct table_event *event)
 {
 	if (*event->pmu ? !pmu_matches(pmu, event->pmu) : !pmu->is_core)
 		return false;
-	return !*event->compat ||
-	       regex_matches(event->compat,
-			     file_text(&host->pool, "%s/identifier", pmu->path) ?: "");
+	return !*event->compat || regex_matches(event->compat, pmu_identifier(pmu, &host->pool));
 }
 
 bool alias_find(struct host *host, const struct pmu *pmu, const char *name, struct alias *ret)
@@ -43,14 +18,14 @@ bool alias_find(struct host *host, const struct pmu *pmu, const char *name, stru
 		if (!table_event_fits(host, pmu, event))
 			continue;
 		/* The kernel knows best how its own PMU spells an event. */
-		if (find_in_sysfs(host, pmu, name, ret))
+		if (pmu_find_alias(pmu, &host->pool, name, ret))
 			return true;
 		*ret = (struct alias){ .event = event,
 				       .flags = event->per_pkg ? EVENT_PER_PKG : 0 };
 		ret->scale = scale_unit_parse(event->scale_unit, &ret->unit);
 		return true;
 	}
-	return find_in_sysfs(host, pmu, name, ret);
+	return pmu_find_alias(pmu, &host->pool, name, ret);
 }
 
 /* A format file, such as "config:0-7,32-35": the word, and the bits that a value fills. */
@@ -58,8 +33,7 @@ static bool read_format(const struct pmu *pmu, const char *term, union attr *att
 			uint64_t *mask)
 {
 	SCOPED(pool) pool = { 0 };
-	char *bits = pmu && !strchr(term, '/') ? file_text(&pool, "%s/format/%s", pmu->path, term)
-					       : NULL;
+	char *bits = pmu ? pmu_term_format(pmu, &pool, term) : NULL;
 	const char *name = bits ? strsep(&bits, ":") : term;
 	const struct {
 		const char *name;
@@ -74,22 +48,25 @@ static bool read_format(const struct pmu *pmu, const char *term, union attr *att
 	error_free(cpus_parse(&pool, bits ?: "0-63", &listed));
 	*mask = 0;
 	vec_each (bit, &listed)
-		*mask |= *bit < 64 ? UINT64_C(1) << *bit : 0;
+		if (*bit < 64)
+			*mask |= UINT64_C(1) << *bit;
 	*word = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		*word = strcmp(name, words[i].name) == 0 ? &attr->words[words[i].word] : *word;
+		if (strcmp(name, words[i].name) == 0)
+			*word = &attr->words[words[i].word];
 	return *word && *mask;
 }
 
-void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned *planned)
+void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned_event *planned)
 {
 	union attr scratch;
 	uint64_t *word, mask;
 	planned->event.pmu = pmu->name;
 	planned->event.attr.perf.type = pmu->type;
-	planned->event.flags |= pmu->is_uncore			      ? EVENT_UNCORE
-				: pmu->is_core && host->core_pmus > 1 ? EVENT_CORE_TYPE
-								      : 0;
+	if (pmu->is_uncore)
+		planned->event.flags |= EVENT_UNCORE;
+	else if (pmu->is_core && host->core_pmus > 1)
+		planned->event.flags |= EVENT_CORE_TYPE;
 	/* A lone core PMU lists only the CPUs that are online now, and covers later ones too. */
 	planned->cpus = planned->event.flags & (EVENT_UNCORE | EVENT_CORE_TYPE)
 				? pmu->cpus
@@ -99,19 +76,23 @@ void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned *
 }
 
 void encode_generic(const struct host *host, const struct pmu *pmu, uint32_t type, uint64_t config,
-		    struct planned *planned)
+		    struct planned_event *planned)
 {
 	planned->event.pmu = generic_pmu_name(type);
 	if (pmu)
 		encode_pmu(host, pmu, planned);
 	planned->event.attr.perf.type = type;
-	planned->event.attr.perf.config =
-		config | (pmu && host->core_pmus > 1 ? (uint64_t)pmu->type << 32 : 0);
+	planned->event.attr.perf.config = config;
+	/* On a hybrid machine the upper half names the PMU (PERF_PMU_TYPE_SHIFT, Linux 5.13). */
+	if (pmu && host->core_pmus > 1)
+		planned->event.attr.perf.config |= (uint64_t)pmu->type << 32;
 }
 
 bool parse_raw(const char *name, uint64_t *config)
 {
-	const char *digits = name[0] == 'r' ? name + (text_starts_with(name, "r0x") ? 3 : 1) : "";
+	if (name[0] != 'r')
+		return false;
+	const char *digits = name + (text_starts_with(name, "r0x") ? strlen("r0x") : 1);
 	size_t length = strlen(digits);
 	if (length < 1 || length > 16 || strspn(digits, "0123456789abcdefABCDEF") != length)
 		return false;
@@ -129,31 +110,27 @@ struct error *unknown_event(struct host *host, const char *name, const struct pm
 				 "event '%s' needs the PMU %s, which this machine does not show",
 				 name, *elsewhere->pmu ? elsewhere->pmu : "of the CPU");
 	generic_event_list(&pool, &known);
-	vec_each (own, &host->pmus) {
-		struct listing names = pmu && own != pmu ? (struct listing){ 0 }
-							 : file_list(&pool, "%s/events", own->path);
-		vec_each (alias, &names)
-			if (!strchr(*alias, '.'))
-				vec_push(&known, *alias);
-	}
+	vec_each (own, &host->pmus)
+		if (!pmu || own == pmu)
+			pmu_list_aliases(own, &pool, &known);
 	vec_each (event, &host->tables.events)
 		if (!pmu || table_event_fits(host, pmu, event))
 			vec_push(&known, event->name);
 	pool_keep(&pool, known.at);
+	const char *advice = text_suggest(&pool, name, &known);
+	if (!advice)
+		advice = host->tables.events.count
+				 ? "see rec --list"
+				 : "see rec --list; vendor events need --tables DIR";
 	return error_new(ERROR_USAGE, "unknown event '%s'%s%s; %s", name, pmu ? " on " : "",
-			 pmu ? pmu->name : "",
-			 text_suggest(&pool, name, &known)
-				 ?: host->tables.events.count
-				    ? "see rec --list"
-				    : "see rec --list; vendor events need --tables DIR");
+			 pmu ? pmu->name : "", advice);
 }
 
 static struct error *unknown_term(const struct pmu *pmu, const char *name)
 {
 	SCOPED(pool) pool = { 0 };
 	SCOPED(buffer) terms = { 0 };
-	struct listing names =
-		pmu ? file_list(&pool, "%s/format", pmu->path) : (struct listing){ 0 };
+	struct listing names = pmu ? pmu_list_terms(pmu, &pool) : (struct listing){ 0 };
 	vec_each (term, &names)
 		buffer_printf(&terms, "%s, ", *term);
 	return error_new(
@@ -170,17 +147,25 @@ static struct error *encode_number(const struct pmu *pmu, struct term term, unio
 		return unknown_term(pmu, term.name);
 	if (term.value && !text_to_u64(term.value, &value))
 		return error_new(ERROR_USAGE, "%s takes a number, not '%s'", term.name, term.value);
-	for (uint64_t left = mask; left; left &= left - 1, value >>= 1)
-		bits |= value & 1 ? left & -left : 0;
+	/* The value's bits, lowest first, fill those of the mask. */
+	for (uint64_t bit = 1; bit; bit <<= 1) {
+		if (!(mask & bit))
+			continue;
+		if (value & 1)
+			bits |= bit;
+		value >>= 1;
+	}
 	if (value)
 		return error_new(ERROR_USAGE, "%s=%s does not fit the term's %d bits", term.name,
 				 term.value, __builtin_popcountll(mask));
-	*word = (adds_bits ? *word : *word & ~mask) | bits;
+	if (!adds_bits)
+		*word &= ~mask;
+	*word |= bits;
 	return NULL;
 }
 
 /* True for the terms that set no bits. Those for sampling mean nothing when counting. */
-static bool take_plain_term(struct term term, struct planned *planned)
+static bool take_plain_term(struct term term, struct planned_event *planned)
 {
 	static const char *const for_sampling[] = { "period",	  "freq",	"time",
 						    "call-graph", "stack-size", "max-stack" };
@@ -200,7 +185,8 @@ static bool take_plain_term(struct term term, struct planned *planned)
 }
 
 /* cpu=0-3, or cpu=cpu_core for that PMU's CPUs. */
-static struct error *encode_cpus(struct host *host, const char *value, struct planned *planned)
+static struct error *encode_cpus(struct host *host, const char *value,
+				 struct planned_event *planned)
 {
 	vec_each (pmu, &host->pmus) {
 		if (strcmp(pmu->name, value) == 0) {
@@ -220,7 +206,7 @@ static bool is_given(term_vec terms, const char *name)
 }
 
 static struct error *encode_alias(struct host *host, const struct pmu *pmu, const char *name,
-				  term_vec given, struct planned *planned)
+				  term_vec given, struct planned_event *planned)
 {
 	struct alias alias;
 	uint32_t type;
@@ -237,7 +223,8 @@ static struct error *encode_alias(struct host *host, const struct pmu *pmu, cons
 		return pmu ? unknown_event(host, name, pmu) : unknown_term(pmu, name);
 
 	term_vec terms;
-	alias.terms = alias.event ? host_event_terms(host, pmu, alias.event) : alias.terms;
+	if (alias.event)
+		alias.terms = host_event_terms(host, pmu, alias.event);
 	if (!alias.terms)
 		return error_new(ERROR_INPUT,
 				 "the installed perf does not give the whole encoding of %s; use "
@@ -268,7 +255,7 @@ static bool names_alias(const struct pmu *pmu, struct term term)
 }
 
 struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
-			   struct planned *planned)
+			   struct planned_event *planned)
 {
 	struct perf_event_attr *attr = &planned->event.attr.perf;
 	size_t aliases = 0;
@@ -304,12 +291,14 @@ struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec te
 	uint64_t umask = attr->config >> 8;
 	bool is_pseudo = pmu && pmu->is_core && attr->type == pmu->type && !(attr->config & 0xff) &&
 			 (umask == 4 || umask >> 4 == 8);
-	if (is_pseudo && find_in_sysfs(host, pmu, "slots", &slots))
-		*(umask == 4 ? &planned->is_slots : &planned->needs_slots) = true;
+	if (is_pseudo && pmu_find_alias(pmu, &host->pool, "slots", &slots)) {
+		planned->is_slots = umask == 4;
+		planned->needs_slots = umask != 4;
+	}
 	return NULL;
 }
 
-void encode_modifiers(const char *modifiers, struct planned *planned)
+void encode_modifiers(const char *modifiers, struct planned_event *planned)
 {
 	struct perf_event_attr *attr = &planned->event.attr.perf;
 	planned->has_own_levels = strpbrk(modifiers, "ukh");

@@ -2,29 +2,21 @@
 #pragma once
 
 #include "record/host/host.h"
-#include "record/plan/planned.h"
+#include "record/plan/event.h"
 #include "record/plan/syntax.h"
-
-/* What a name stands for on one PMU. */
-struct alias {
-	const struct table_event *event; /* Where the terms are to be had, or NULL. */
-	const char *terms, *unit;
-	double scale;
-	uint32_t flags;
-};
 
 /* From sysfs, or from the vendor tables if they have been loaded. */
 bool alias_find(struct host *host, const struct pmu *pmu, const char *name, struct alias *ret);
 bool table_event_fits(struct host *host, const struct pmu *pmu, const struct table_event *event);
 /* Sets the type, PMU, CPUs and flags that every event of @pmu has. */
-void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned *planned);
+void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned_event *planned);
 /* Makes @planned a generic hardware or cache event of the core PMU @pmu, which may be NULL. */
 void encode_generic(const struct host *host, const struct pmu *pmu, uint32_t type, uint64_t config,
-		    struct planned *planned);
+		    struct planned_event *planned);
 /* @pmu may be NULL, for the terms that every event takes. Explicit terms override an alias's. */
 MUST_CHECK struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
-				      struct planned *planned);
-void encode_modifiers(const char *modifiers, struct planned *planned);
+				      struct planned_event *planned);
+void encode_modifiers(const char *modifiers, struct planned_event *planned);
 /* "r1a8" or "r0x1a8". */
 bool parse_raw(const char *name, uint64_t *config);
 /* The error for a name that nothing knows, with suggestions. */

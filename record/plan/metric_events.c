@@ -2,19 +2,18 @@
 #include "common/constants.h"
 #include "common/cpuid.h"
 #include "common/expr.h"
-#include "common/file.h"
 #include "common/text.h"
-#include "record/plan/bundles.h"
+#include "record/plan/draft.h"
 
 /* The events of one metric. */
 struct need {
-	planned_vec events;
+	planned_event_vec events;
 	bool wants_group;
 	size_t order;
 };
 
 struct chooser {
-	struct bundles *bundles;
+	struct draft *draft;
 	struct host *host;
 	struct plan *plan;
 	struct library library;
@@ -35,7 +34,7 @@ static void chooser_clear(struct chooser *chooser)
 
 /* Appends what @name means for @metric: on a hybrid machine, only its own core type. */
 static struct error *resolve_operand(struct chooser *chooser, const struct metric *metric,
-				     const char *name, planned_vec *events)
+				     const char *name, planned_event_vec *events)
 {
 	struct host *host = chooser->host;
 	item_vec items = { 0 };
@@ -44,9 +43,9 @@ static struct error *resolve_operand(struct chooser *chooser, const struct metri
 	pool_keep(&host->pool, items.at);
 	TRY(error);
 	size_t first = events->count, kept = first;
-	TRY(resolve_event(host, items.at[0].at, chooser->bundles->request->levels, events));
+	TRY(resolve_event(host, items.at[0].at, chooser->draft->request->levels, events));
 	for (size_t i = first; i < events->count; i++) {
-		struct planned *planned = &events->at[i];
+		struct planned_event *planned = &events->at[i];
 		planned->event.metric_id = name;
 		planned->is_weak = true;
 		if (!*metric->pmu || !(planned->event.flags & EVENT_CORE_TYPE) ||
@@ -62,7 +61,7 @@ static struct error *resolve_operand(struct chooser *chooser, const struct metri
 static struct expr_value value_now(struct chooser *chooser, const struct metric *metric,
 				   const struct operand *operand)
 {
-	const struct request *request = chooser->bundles->request;
+	const struct request *request = chooser->draft->request;
 	const struct machine *machine = &chooser->host->machine;
 	enum constant_id constant = constant_find(operand->text);
 	if (operand->kind == OPERAND_CPUID)
@@ -73,18 +72,19 @@ static struct expr_value value_now(struct chooser *chooser, const struct metric 
 		return (struct expr_value){
 			.number = constant_value(
 				constant,
-				(struct constant_context){ machine, request->counts_cpus,
+				(struct constant_context){ machine, request->target.counts_cpus,
 							   request_is_core_wide(request, machine) })
 		};
 	if (operand->kind != OPERAND_HAS_EVENT)
 		return (struct expr_value){ .grade = EXPR_UNKNOWN };
-	planned_vec events = { 0 };
+	planned_event_vec events = { 0 };
 	OWNED(error) error = resolve_operand(chooser, metric, operand->text, &events);
 	vec_free(&events);
 	return (struct expr_value){ .number = !error };
 }
 
-static const struct planned *find_event(const planned_vec *events, const struct planned *wanted)
+static const struct planned_event *find_event(const planned_event_vec *events,
+					      const struct planned_event *wanted)
 {
 	vec_each (planned, events)
 		if (strcasecmp(*planned->event.metric_id ? planned->event.metric_id
@@ -96,7 +96,7 @@ static const struct planned *find_event(const planned_vec *events, const struct 
 }
 
 static struct error *add_live_events(struct chooser *chooser, const struct metric *metric,
-				     struct expr *expr, planned_vec *events)
+				     struct expr *expr, planned_event_vec *events)
 {
 	size_t count = expr->operands.count;
 	AUTO_FREE struct expr_value *values = xcalloc(count, sizeof(*values));
@@ -112,7 +112,7 @@ static struct error *add_live_events(struct chooser *chooser, const struct metri
 				 (operand->kind == OPERAND_HAS_EVENT && values[i].number != 0);
 		if (!is_live[i] || !is_needed || strcasecmp(operand->text, "duration_time") == 0)
 			continue;
-		planned_vec found = { 0 };
+		planned_event_vec found = { 0 };
 		struct error *error = resolve_operand(chooser, metric, operand->text, &found);
 		vec_each (planned, &found)
 			if (!error && !find_event(events, planned))
@@ -135,9 +135,8 @@ static bool may_group(const struct chooser *chooser, const struct metric *metric
 		      const char *asked_as)
 {
 	const char *constraint = metric->constraint;
-	bool has_watchdog =
-		chooser->host->is_this_machine && file_number(0, "/proc/sys/kernel/nmi_watchdog");
-	return !chooser->bundles->request->metric_no_group &&
+	bool has_watchdog = host_has_nmi_watchdog(chooser->host);
+	return !chooser->draft->request->metric_no_group &&
 	       !groups_contain(metric->ungrouped_in, asked_as) &&
 	       strcasecmp(constraint, "NO_GROUP_EVENTS") != 0 &&
 	       !(strcasestr(constraint, "NMI") && has_watchdog &&
@@ -178,7 +177,7 @@ static struct error *add_metric(struct chooser *chooser, const struct metric *me
 	store(chooser, metric, true);
 	vec_each (named, &expr.metrics)
 		store(chooser, *named, false);
-	if (*metric->threshold && !chooser->bundles->request->metric_no_threshold)
+	if (*metric->threshold && !chooser->draft->request->metric_no_threshold)
 		add_threshold(chooser, metric);
 	return NULL;
 }
@@ -187,14 +186,17 @@ static struct error *add_metric(struct chooser *chooser, const struct metric *me
 static struct error *add_selection(struct chooser *chooser, const topdown_vec *selection,
 				   const char *asked_as)
 {
-	const char *core_type = chooser->bundles->request->core_type;
+	const char *core_type = chooser->draft->request->core_type;
 	OWNED(error) first_error = NULL;
 	size_t added = 0, failed = 0;
 	vec_each (node, selection) {
 		if (core_type && *node->metric->pmu && !strstr(node->metric->pmu, core_type))
 			continue;
 		struct error *error = add_metric(chooser, node->metric, asked_as);
-		*(error ? &failed : &added) += 1;
+		if (error)
+			failed++;
+		else
+			added++;
 		first_error = error_first(first_error, error);
 	}
 	if (added && first_error)
@@ -208,12 +210,12 @@ static struct error *add_selection(struct chooser *chooser, const topdown_vec *s
 static struct error *unknown_metric(const struct chooser *chooser, const char *name)
 {
 	AUTO_FREE char *suggestion = library_suggest(&chooser->library, name);
-	return error_new(
-		ERROR_USAGE, "no metric or group is named '%s'; %s", name,
-		suggestion
-			?: chooser->library.metrics.count
-			   ? "see rec --list"
-			   : "metrics come from vendor tables: give --tables DIR, or install perf");
+	const char *advice =
+		chooser->library.metrics.count
+			? "see rec --list"
+			: "metrics come from vendor tables: give --tables DIR, or install perf";
+	return error_new(ERROR_USAGE, "no metric or group is named '%s'; %s", name,
+			 suggestion ?: advice);
 }
 
 static struct error *add_named(struct chooser *chooser, const char *name)
@@ -243,7 +245,7 @@ static struct error *add_topdown(struct chooser *chooser, int depth, bool only_d
 			     pool_printf(&chooser->host->pool, "TopdownL%d", depth));
 }
 
-static bool is_covered(const struct need *need, const planned_vec *by)
+static bool is_covered(const struct need *need, const planned_event_vec *by)
 {
 	vec_each (planned, &need->events)
 		if (!(planned->event.flags & EVENT_NEVER_MULTIPLEXED) && !find_event(by, planned))
@@ -251,7 +253,7 @@ static bool is_covered(const struct need *need, const planned_vec *by)
 	return true;
 }
 
-static bool is_new_single(struct chooser *chooser, const struct planned *planned)
+static bool is_new_single(struct chooser *chooser, const struct planned_event *planned)
 {
 	const struct event *event = &planned->event;
 	AUTO_FREE char *key =
@@ -260,19 +262,22 @@ static bool is_new_single(struct chooser *chooser, const struct planned *planned
 	return intern_name(&chooser->singles, key) == before;
 }
 
-/* Groups first, the largest first, so that smaller ones and lone events can share their counters.
- */
+/* Groups first, the largest first, so that smaller ones and lone events can share counters. */
 static int compare_needs(const void *first, const void *second)
 {
 	const struct need *a = first, *b = second;
-	return ORDER(b->wants_group, a->wants_group) ?: (a->wants_group ? ORDER(b->events.count, a->events.count) : 0) ?: ORDER(a->order, b->order);
+	if (a->wants_group != b->wants_group)
+		return ORDER(b->wants_group, a->wants_group);
+	if (a->wants_group && a->events.count != b->events.count)
+		return ORDER(b->events.count, a->events.count);
+	return ORDER(a->order, b->order);
 }
 
-static void add_bundles(struct chooser *chooser)
+static void add_needs(struct chooser *chooser)
 {
-	bool shares = !chooser->bundles->request->metric_no_merge;
-	vec_each (bundle, &chooser->bundles->all)
-		vec_each (planned, &bundle->members)
+	bool shares = !chooser->draft->request->metric_no_merge;
+	vec_each (typed, &chooser->draft->groups)
+		vec_each (planned, &typed->members)
 			is_new_single(chooser, planned);
 	vec_sort(&chooser->needs, compare_needs);
 	vec_each (need, &chooser->needs) {
@@ -283,7 +288,7 @@ static void add_bundles(struct chooser *chooser)
 		size_t multiplexed = 0;
 		vec_each (planned, &need->events)
 			multiplexed += !(planned->event.flags & EVENT_NEVER_MULTIPLEXED);
-		planned_vec group = { 0 }, singles = { 0 };
+		planned_event_vec group = { 0 }, singles = { 0 };
 		vec_each (planned, &need->events) {
 			bool is_new = is_new_single(chooser, planned);
 			if (needs_own_group && (multiplexed > 1 || !shares) &&
@@ -292,15 +297,15 @@ static void add_bundles(struct chooser *chooser)
 			else if (is_new)
 				vec_push(&singles, *planned);
 		}
-		bundles_add(chooser->bundles, &group, true);
-		bundles_add(chooser->bundles, &singles, false);
+		draft_add(chooser->draft, &group, true);
+		draft_add(chooser->draft, &singles, false);
 	}
 }
 
-struct error *bundles_add_metrics(struct bundles *bundles, struct plan *plan)
+struct error *draft_add_metrics(struct draft *draft, struct plan *plan)
 {
-	const struct request *request = bundles->request;
-	SCOPED(chooser) chooser = { .bundles = bundles, .host = bundles->host, .plan = plan };
+	const struct request *request = draft->request;
+	SCOPED(chooser) chooser = { .draft = draft, .host = draft->host, .plan = plan };
 	if (!request->metrics.count && !request->topdown && !request->adds_default_metrics)
 		return NULL;
 	TRY(host_need_tables(chooser.host));
@@ -313,6 +318,6 @@ struct error *bundles_add_metrics(struct bundles *bundles, struct plan *plan)
 	/* Nobody asked for these, so a machine that cannot count them does without. */
 	if (request->adds_default_metrics)
 		error_free(add_topdown(&chooser, 1, true));
-	add_bundles(&chooser);
+	add_needs(&chooser);
 	return NULL;
 }

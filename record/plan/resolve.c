@@ -1,26 +1,24 @@
 #include "record/plan/resolve.h"
 
-#include <fnmatch.h>
 #include <linux/hw_breakpoint.h>
-#include <unistd.h>
 
-#include "common/file.h"
 #include "common/generic.h"
 #include "common/text.h"
+#include "record/host/tracefs.h"
 
-static struct planned *add_event(planned_vec *events, const char *name)
+static struct planned_event *add_event(planned_event_vec *events, const char *name)
 {
 	return vec_push(events, { .event = event_named(name) });
 }
 
 static struct error *add_generic(struct host *host, const struct event_spec *spec, uint32_t type,
-				 uint64_t config, planned_vec *events)
+				 uint64_t config, planned_event_vec *events)
 {
 	size_t first = events->count;
 	vec_each (pmu, &host->pmus) {
 		if (!pmu->is_core || type == PERF_TYPE_SOFTWARE)
 			continue;
-		struct planned *planned = add_event(events, spec->text);
+		struct planned_event *planned = add_event(events, spec->text);
 		encode_generic(host, pmu, type, config, planned);
 		if (type == PERF_TYPE_RAW && host->core_pmus > 1) {
 			planned->event.attr.perf.type = pmu->type;
@@ -35,9 +33,9 @@ static struct error *add_generic(struct host *host, const struct event_spec *spe
 }
 
 static struct error *add_on_pmu(struct host *host, const struct pmu *pmu, const char *name,
-				term_vec terms, planned_vec *events)
+				term_vec terms, planned_event_vec *events)
 {
-	struct planned planned = { .event = event_named(name) };
+	struct planned_event planned = { .event = event_named(name) };
 	encode_pmu(host, pmu, &planned);
 	TRY(encode_terms(host, pmu, terms, &planned));
 	vec_push(events, planned);
@@ -46,7 +44,7 @@ static struct error *add_on_pmu(struct host *host, const struct pmu *pmu, const 
 
 /* A bare alias is looked for in every PMU. */
 static struct error *add_alias(struct host *host, const struct event_spec *spec,
-			       planned_vec *events)
+			       planned_event_vec *events)
 {
 	term_vec terms = { 0 };
 	vec_push(&terms, { spec->words[0], NULL });
@@ -61,7 +59,7 @@ static struct error *add_alias(struct host *host, const struct event_spec *spec,
 }
 
 static struct error *resolve_name(struct host *host, const struct event_spec *spec,
-				  planned_vec *events)
+				  planned_event_vec *events)
 {
 	const char *name = spec->words[0];
 	size_t first = events->count;
@@ -88,7 +86,7 @@ static struct error *resolve_name(struct host *host, const struct event_spec *sp
 }
 
 static struct error *resolve_pmu(struct host *host, const struct event_spec *spec,
-				 planned_vec *events)
+				 planned_event_vec *events)
 {
 	OWNED(error) first_error = NULL;
 	size_t first = events->count;
@@ -121,18 +119,16 @@ static struct error *unknown_tracepoint(struct host *host, const struct event_sp
 {
 	SCOPED(pool) pool = { 0 };
 	string_vec known = { 0 };
-	text_split(&pool, file_text(&pool, "%s/available_events", host->tracefs) ?: "", "\n",
-		   &known);
+	tracefs_list(host, &pool, &known);
 	pool_keep(&pool, known.at);
 	return error_new(ERROR_USAGE, "unknown tracepoint '%s'; %s", spec->text,
 			 text_suggest(&pool, spec->text, &known) ?: "see rec --list 'SYSTEM:*'");
 }
 
 static struct error *resolve_tracepoint(struct host *host, const struct event_spec *spec,
-					planned_vec *events)
+					planned_event_vec *events)
 {
 	SCOPED(pool) pool = { 0 };
-	size_t first = events->count;
 	uint32_t type;
 	uint64_t config;
 	if (generic_event_find(spec->words[0], &type, &config) && type != PERF_TYPE_HW_CACHE)
@@ -142,31 +138,20 @@ static struct error *resolve_tracepoint(struct host *host, const struct event_sp
 			spec->text, spec->words[1]);
 	TRY(error_wrap(host_need_tracefs(host), "event '%s'", spec->text));
 	bool is_glob = strpbrk(spec->words[0], "*?[") || strpbrk(spec->words[1], "*?[");
-	struct listing systems = file_list(&pool, "%s/events", host->tracefs);
-	vec_each (system, &systems) {
-		struct listing names =
-			fnmatch(spec->words[0], *system, 0)
-				? (struct listing){ 0 }
-				: file_list(&pool, "%s/events/%s", host->tracefs, *system);
-		vec_each (name, &names) {
-			int64_t id = fnmatch(spec->words[1], *name, 0)
-					     ? -1
-					     : file_number(-1, "%s/events/%s/%s/id", host->tracefs,
-							   *system, *name);
-			if (id < 0)
-				continue;
-			struct planned *planned = add_event(
-				events, is_glob ? pool_printf(&host->pool, "%s:%s", *system, *name)
-						: spec->text);
-			encode_generic(host, NULL, PERF_TYPE_TRACEPOINT, (uint64_t)id, planned);
-			TRY(encode_terms(host, NULL, spec->terms, planned));
-		}
+	tracepoint_vec found = { 0 };
+	tracefs_find(host, spec->words[0], spec->words[1], &found);
+	pool_keep(&pool, found.at);
+	vec_each (tracepoint, &found) {
+		struct planned_event *planned =
+			add_event(events, is_glob ? tracepoint->name : spec->text);
+		encode_generic(host, NULL, PERF_TYPE_TRACEPOINT, tracepoint->id, planned);
+		TRY(encode_terms(host, NULL, spec->terms, planned));
 	}
-	return events->count > first ? NULL : unknown_tracepoint(host, spec);
+	return found.count ? NULL : unknown_tracepoint(host, spec);
 }
 
 static struct error *resolve_breakpoint(struct host *host, const struct event_spec *spec,
-					planned_vec *events)
+					planned_event_vec *events)
 {
 	const char *access = *spec->words[2] ? spec->words[2] : "rw";
 	uint64_t address, length = strchr(access, 'x') ? sizeof(long) : 4;
@@ -177,7 +162,7 @@ static struct error *resolve_breakpoint(struct host *host, const struct event_sp
 				 "event '%s': write it as mem:0xADDRESS[/LENGTH][:rwx], with a "
 				 "length of 1 to 8",
 				 spec->text);
-	struct planned *planned = add_event(events, spec->text);
+	struct planned_event *planned = add_event(events, spec->text);
 	encode_generic(host, NULL, PERF_TYPE_BREAKPOINT, 0, planned);
 	planned->event.attr.perf.bp_addr = address;
 	planned->event.attr.perf.bp_len = length;
@@ -188,10 +173,10 @@ static struct error *resolve_breakpoint(struct host *host, const struct event_sp
 }
 
 static struct error *resolve_probe(struct host *host, const struct event_spec *spec,
-				   planned_vec *events)
+				   planned_event_vec *events)
 {
 	struct user_probe *probe = pool_calloc(&host->pool, 1, sizeof(*probe));
-	probe->path = access(spec->words[0], F_OK) == 0 ? spec->words[0] : binary_find_program(&host->pool, spec->words[0]) ?: spec->words[0];
+	probe->path = binary_locate(&host->pool, spec->words[0]);
 	probe->on_return = spec->kind == SPEC_URETPROBE;
 	struct error *error =
 		spec->kind == SPEC_USDT
@@ -201,7 +186,7 @@ static struct error *resolve_probe(struct host *host, const struct event_spec *s
 	pool_keep(&host->pool, probe->sites.at);
 	TRY(error_wrap(error, "event '%s'", spec->text));
 	/* It becomes a tracepoint, whose number is known once it has been created. */
-	struct planned *planned = add_event(events, spec->text);
+	struct planned_event *planned = add_event(events, spec->text);
 	encode_generic(host, NULL, PERF_TYPE_TRACEPOINT, 0, planned);
 	planned->event.pmu = "uprobe";
 	planned->probe = probe;
@@ -209,10 +194,10 @@ static struct error *resolve_probe(struct host *host, const struct event_spec *s
 }
 
 struct error *resolve_event(struct host *host, const struct event_spec *spec,
-			    const char *extra_modifiers, planned_vec *events)
+			    const char *extra_modifiers, planned_event_vec *events)
 {
 	static struct error *(*const resolvers[])(struct host *, const struct event_spec *,
-						  planned_vec *) = {
+						  planned_event_vec *) = {
 		[SPEC_NAME] = resolve_name,
 		[SPEC_PMU] = resolve_pmu,
 		[SPEC_TRACEPOINT] = resolve_tracepoint,
@@ -224,7 +209,7 @@ struct error *resolve_event(struct host *host, const struct event_spec *spec,
 	size_t first = events->count;
 	TRY(resolvers[spec->kind](host, spec, events));
 	for (size_t i = first; i < events->count; i++) {
-		struct planned *planned = &events->at[i];
+		struct planned_event *planned = &events->at[i];
 		bool has_levels = !(planned->event.flags & EVENT_UNCORE) &&
 				  strcmp(planned->event.pmu, "msr") != 0;
 		AUTO_FREE char *modifiers = xasprintf(

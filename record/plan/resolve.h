@@ -6,4 +6,4 @@
 
 /* @extra_modifiers apply if the event names no level of its own. Appends at least one event. */
 MUST_CHECK struct error *resolve_event(struct host *host, const struct event_spec *spec,
-				       const char *extra_modifiers, planned_vec *events);
+				       const char *extra_modifiers, planned_event_vec *events);

@@ -10,6 +10,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "format/block.h"
+#include "record/host/tasks.h"
 
 static char *socket_name(uint64_t id)
 {
@@ -73,14 +74,16 @@ const char *control_next_line(struct control *control, bool *has_ended)
 	struct buffer *line = &control->line;
 	/* The descriptor may be shared with others, so it cannot be made non-blocking. */
 	bool is_whole = false;
-	for (char c; !is_whole && is_ready(control->command_fd, POLLIN);) {
+	while (!is_whole && is_ready(control->command_fd, POLLIN)) {
+		char c;
 		*has_ended = read(control->command_fd, &c, 1) != 1;
 		is_whole = *has_ended || strchr("\r\n", c) || line->count == LONGEST_LINE;
 		if (!is_whole)
 			buffer_byte(line, (uint8_t)c);
 	}
 	char *text = (char *)buffer_string(line);
-	text += text_starts_with(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
+	if (text_starts_with(text, TEXT_BOM))
+		text += strlen(TEXT_BOM);
 	/* As for perf, a command needs no newline. */
 	static const char *const commands[] = { "enable", "disable", "ping", "stop" };
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -105,27 +108,12 @@ static struct ucred peer_of(int socket)
 	return peer;
 }
 
-/* A command that has dropped its privileges may still mark its own phases. */
-static bool is_our_descendant(pid_t pid)
-{
-	enum { MOST_GENERATIONS = 1000 };
-	for (int generation = 0; pid > 1 && generation < MOST_GENERATIONS; generation++) {
-		SCOPED(pool) pool = { 0 };
-		const char *fields = strrchr(file_text(&pool, "/proc/%d/stat", pid) ?: "", ')');
-		pid = fields && strlen(fields) > 4
-			      ? (pid_t)strtol(fields + strlen(") S "), NULL, 10)
-			      : 0;
-		if (pid == getpid())
-			return true;
-	}
-	return false;
-}
-
 int control_accept(const struct control *control)
 {
 	int socket = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct ucred peer = peer_of(socket);
-	if (peer.uid != 0 && peer.uid != geteuid() && !is_our_descendant(peer.pid))
+	/* A command that has dropped its privileges may still mark its own phases. */
+	if (peer.uid != 0 && peer.uid != geteuid() && !process_descends_from_us((uint32_t)peer.pid))
 		close_fd(&socket);
 	return socket;
 }
@@ -173,8 +161,10 @@ struct error *control_send_mark(const char *name, const char *path)
 	memcpy(request.name, name, strlen(name));
 	const char *above = path ? NULL : getenv(ENV_CONTROL);
 	uint64_t id = 0;
+	if (!path)
+		path = "run.dat";
 	if (!above)
-		TRY(find_recorder(path ?: "run.dat", &id));
+		TRY(find_recorder(path, &id));
 	AUTO_FREE char *recorder = above ? xstrdup(above) : socket_name(id);
 	if (above && strcmp(above, NOT_RECORDED) == 0)
 		return NULL;
@@ -184,7 +174,9 @@ struct error *control_send_mark(const char *name, const char *path)
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	char done;
 	if (connect(fd, (struct sockaddr *)&address, length) != 0)
-		return error_new(ERROR_INPUT, "the recorder of %s has ended, so there is nothing to mark", above ? "this command" : path ?: "run.dat");
+		return error_new(ERROR_INPUT,
+				 "the recorder of %s has ended, so there is nothing to mark",
+				 above ? "this command" : path);
 	if (send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 || recv(fd, &done, 1, 0) != 1)
 		return error_new(ERROR_INPUT, "the recorder did not take the mark; it may have "
 					      "ended, or belong to another user");

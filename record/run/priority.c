@@ -12,7 +12,7 @@ void priority_adjust(struct priority *priority, size_t threads, uint64_t missed)
 				 sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
 						    &(struct sched_param){ 1 }) == 0;
 		*priority =
-			(struct priority){ is_raised ? PRIORITY_RAISED : PRIORITY_SETTLED, missed };
+			(struct priority){ is_raised ? PRIORITY_RAISED : PRIORITY_FINAL, missed };
 	}
 	/* If ticks are missed even so, the reads are too slow, and would take a whole CPU. */
 	if (missed > priority->missed_before)
@@ -23,8 +23,8 @@ void priority_restore(struct priority *priority)
 {
 	if (priority->state != PRIORITY_RAISED)
 		return;
-	priority->state = PRIORITY_SETTLED;
+	priority->state = PRIORITY_FINAL;
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	/* The kernel has put the default slack back. */
+	/* __setscheduler_params() (Linux 6.12) has put the default slack back. */
 	prctl(PR_SET_TIMERSLACK, 1);
 }

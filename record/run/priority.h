@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 struct priority {
-	enum { PRIORITY_USUAL, PRIORITY_RAISED, PRIORITY_SETTLED } state;
+	enum { PRIORITY_USUAL, PRIORITY_RAISED, PRIORITY_FINAL } state;
 	uint64_t missed_before;
 };
 

@@ -9,18 +9,16 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "record/host/cgroup.h"
-#include "record/run/fixtures.h"
+#include "record/run/transient.h"
 #include "record/run/trial.h"
 
 struct session {
 	const struct settings *settings;
-	struct host *host;
 	struct plan *plan;
 	uint64_t id;
 	struct process process;
-	struct fixtures fixtures;
-	struct fit fit;
-	struct layout layout;
+	struct transient transient;
+	struct kernel_caps caps;
 	struct control control;
 	struct spool spool;
 	string_vec names, build_ids; /* Of each command. */
@@ -33,16 +31,14 @@ struct session {
 
 static const char *describe_target(const struct settings *settings, struct pool *pool)
 {
-	const struct target *target = &settings->target;
+	const struct target *target = &settings->request.target;
 	struct buffer text = { 0 };
 	vec_each (pid, &target->pids)
 		buffer_printf(&text, "%s%u", text.count ? "," : "process id ", *pid);
+	if (target->pids.count && target->tids.count)
+		buffer_printf(&text, " and ");
 	vec_each (tid, &target->tids)
-		buffer_printf(&text, "%s%u",
-			      tid > target->tids.at ? ","
-			      : text.count	    ? " and thread id "
-						    : "thread id ",
-			      *tid);
+		buffer_printf(&text, "%s%u", tid == target->tids.at ? "thread id " : ",", *tid);
 	if (!text.count)
 		buffer_printf(&text, "%s%s", target->cpus.count ? "CPU(s) " : "system wide",
 			      cpus_format(pool, target->cpus));
@@ -53,9 +49,9 @@ static const char *describe_target(const struct settings *settings, struct pool 
 static struct error *name_commands(struct session *session)
 {
 	const struct settings *settings = session->settings;
-	struct pool *pool = &session->host->pool;
-	bool measures_command =
-		!target_attaches(&settings->target) && !settings->request.counts_cpus;
+	struct pool *pool = &session->plan->host->pool;
+	bool measures_command = !target_attaches(&settings->request.target) &&
+				!settings->request.target.counts_cpus;
 	vec_each (argv, &settings->commands) {
 		const char *program = binary_find_program(pool, argv->at[0]);
 		if (!program) {
@@ -75,9 +71,10 @@ static struct error *name_commands(struct session *session)
 		vec_push(&session->names, describe_target(settings, pool));
 		vec_push(&session->build_ids, "");
 	}
-	if (settings->target.pids.count)
-		session->build_ids.at[0] = binary_build_id(
-			pool, pool_printf(pool, "/proc/%u/exe", settings->target.pids.at[0]));
+	if (settings->request.target.pids.count)
+		session->build_ids.at[0] =
+			binary_build_id(pool, pool_printf(pool, "/proc/%u/exe",
+							  settings->request.target.pids.at[0]));
 	return NULL;
 }
 
@@ -101,21 +98,31 @@ static void say_what_is_missing(const struct session *session)
 		say("and %zu more; rep --info lists them", missing - 3);
 }
 
+/* How many tasks the groups will be opened on. */
+static struct error *count_roots(const struct target *target, size_t *count)
+{
+	TRY(tasks_check(&target->pids, &target->tids));
+	task_id_vec threads = { 0 };
+	tasks_list(&target->pids, &target->tids, &threads);
+	*count = target_is_command(target) ? 1 : threads.count;
+	vec_free(&threads);
+	return NULL;
+}
+
 static struct error *get_ready(struct session *session)
 {
 	const struct settings *settings = session->settings;
-	const struct target *target = &settings->target;
-	size_t roots = !target->counts_cpus;
+	const struct target *target = &settings->request.target;
+	size_t roots = 0;
 	TRY(process_start(&session->process, strcmp(settings->output.path, "-") == 0));
 	if (getrandom(&session->id, sizeof(session->id), 0) != sizeof(session->id))
 		return error_os("cannot get a random id");
 	TRY(name_commands(session));
-	if (target_attaches(target))
-		TRY(roots_count(target, &roots));
-	TRY(fixtures_create(&session->fixtures, session->plan, session->host, settings->own_cgroup,
-			    session->id));
-	TRY(fit_plan(&session->fit, session->plan, target, session->host));
-	TRY(layout_make(&session->layout, session->plan, target, session->host, roots));
+	TRY(count_roots(target, &roots));
+	TRY(transient_create(&session->transient, session->plan, session->id));
+	kernel_caps_probe(&session->caps, session->plan->host,
+			  target_follows_children(target, target->split));
+	TRY(plan_complete(session->plan, &session->caps, roots));
 	say_what_is_missing(session);
 	if (!settings->commands.count && !settings->quiet && !settings->timeout_ns &&
 	    !settings->tick_limit && isatty(STDERR_FILENO))
@@ -126,7 +133,7 @@ static struct error *get_ready(struct session *session)
 static void tell_commands(const struct session *session, bool is_recorded)
 {
 	setenv(ENV_CONTROL, is_recorded ? session->control.name : NOT_RECORDED, true);
-	if (is_recorded && session->settings->regions)
+	if (is_recorded && session->settings->request.regions)
 		setenv(ENV_REGIONS, session->control.name, true);
 	else
 		unsetenv(ENV_REGIONS);
@@ -151,14 +158,15 @@ static struct error *run_hook(struct session *session, const char *flag, const c
 	if (script)
 		TRY(run_unrecorded(session, (const char *[]){ "/bin/sh", "-c", script, NULL },
 				   &status));
-	return !status || session->is_stopping
-		       ? NULL
-		       : error_new(ERROR_INPUT, "the %s command ended with status %u", flag,
-				   status);
+	if (status && !session->is_stopping)
+		return error_new(ERROR_INPUT, "the %s command ended with status %u", flag, status);
+	return NULL;
 }
 
-static void say_how_it_went(const struct session *session, const struct outcome *outcome)
+static void say_how_it_went(const struct session *session, const struct trial *trial)
 {
+	const struct outcome *outcome = &trial->child.outcome;
+	uint64_t lagged = thread_table_counts(sink_threads(trial->recorder.sink)).lagged;
 	SCOPED(pool) pool = { 0 };
 	const char *cost = outcome_split_cost(outcome, &pool);
 	if (outcome->records_lost)
@@ -170,10 +178,26 @@ static void say_how_it_went(const struct session *session, const struct outcome 
 		return;
 	if (cost)
 		say("%s", cost);
-	if (outcome->threads_alive && !session->layout.is_traced)
-		say("%" PRIu64 " %s still alive at the end, so counts by thread are lagged",
-		    outcome->threads_alive,
-		    outcome->threads_alive == 1 ? "thread was" : "threads were");
+	if (lagged)
+		say("%" PRIu64 " %s still alive at the end, so counts by thread are lagged", lagged,
+		    lagged == 1 ? "thread was" : "threads were");
+}
+
+static struct run identify_trial(const struct session *session, size_t command, uint32_t number)
+{
+	const struct settings *settings = session->settings;
+	const struct target *target = &settings->request.target;
+	return (struct run){
+		.id = session->id,
+		.trial = number,
+		.has_trials = settings->repeats,
+		.has_sides = settings->commands.count > 1,
+		.command = session->names.at[command],
+		.command_line = settings->command_line,
+		.build_id = session->build_ids.at[command],
+		.is_timed_by_command = settings->commands.count &&
+				       (target->counts_cpus || target_attaches(target)),
+	};
 }
 
 static struct error *record_trial(struct session *session, size_t command, uint32_t number)
@@ -187,35 +211,25 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 	tell_commands(session, true);
 	if (argv)
 		TRY(child_fork(&trial.child, &session->process, argv));
-	if (session->fixtures.cgroup)
-		TRY(cgroup_move(session->fixtures.cgroup, trial.child.pid));
-	TRY(meter_open(&trial.meter, settings, &session->layout, trial.child.pid,
-		       argv ? argv[0] : ""));
-	TRY(trial_prepare(&trial));
+	if (session->transient.cgroup)
+		TRY(cgroup_move(session->transient.cgroup, trial.child.pid));
+	struct run run = identify_trial(session, command, number);
+	TRY(trial_open(&trial, session->plan, &run, argv ? argv[0] : ""));
 	if (!session->spool.writer)
 		TRY(spool_start(&session->spool, &settings->output, session->id));
-
-	struct run *run = &trial.meter.recording.run;
-	run->id = session->id;
-	run->trial = number;
-	run->has_trials = settings->repeats;
-	run->has_sides = settings->commands.count > 1;
-	run->command = session->names.at[command];
-	run->command_line = settings->command_line;
-	run->build_id = session->build_ids.at[command];
 	trial_run(&trial, &session->spool);
 
 	session->trials++;
-	session->ticks += trial.meter.ticks;
-	session->missed += trial.meter.missed;
-	session->elapsed_ns += trial.meter.last_tick_ns;
+	session->ticks += trial.recorder.ticks;
+	session->missed += trial.recorder.missed;
+	session->elapsed_ns += trial.recorder.last_tick_ns;
 	session->straggler = trial.child;
 	session->ignores_status = trial.ending == ENDING_LIMIT;
 	session->is_stopping = session->process.stop_signal || trial.ending == ENDING_WRITE_ERROR ||
 			       trial.child.pid;
 	if (!session->status && !session->ignores_status)
 		session->status = (int)trial.child.outcome.status;
-	say_how_it_went(session, &trial.child.outcome);
+	say_how_it_went(session, &trial);
 	return NULL;
 }
 
@@ -286,9 +300,9 @@ static void say_what_was_written(const struct session *session, uint64_t bytes)
 	    output_rotates(&settings->output) ? "*" : "");
 }
 
-int session_run(const struct settings *settings, struct host *host, struct plan *plan)
+int session_run(const struct settings *settings, struct plan *plan)
 {
-	struct session session = { .settings = settings, .host = host, .plan = plan };
+	struct session session = { .settings = settings, .plan = plan };
 	uint64_t bytes = 0;
 	OWNED(error) error = get_ready(&session) ?: run_all(&session);
 	progress_hide();
@@ -299,14 +313,13 @@ int session_run(const struct settings *settings, struct host *host, struct plan 
 	else if (session.trials && !settings->quiet)
 		say_what_was_written(&session, bytes);
 	control_clear(&session.control);
-	fit_clear(&session.fit);
+	kernel_caps_clear(&session.caps);
 	if (session.straggler.pid) {
 		child_wait(&session.straggler, &session.process, TIME_NEVER);
-		session.status = session.ignores_status ? session.status
-							: (int)session.straggler.outcome.status;
+		if (!session.ignores_status)
+			session.status = (int)session.straggler.outcome.status;
 	}
-	fixtures_clear(&session.fixtures);
-	layout_clear(&session.layout);
+	transient_clear(&session.transient);
 	vec_free(&session.names);
 	vec_free(&session.build_ids);
 	if (error)

@@ -1,16 +1,14 @@
 /* Everything that a recording session is asked to do. */
 #pragma once
 
-#include "record/count/readers.h"
+#include "record/plan/request.h"
 #include "record/run/output.h"
 
 struct settings {
 	struct request request;
-	struct target target;
 	const char *tables;
 	struct output_settings output;
 	uint64_t flush_ns;
-	enum read_method read_method;
 
 	VEC(string_vec) commands; /* Each ends with a NULL. */
 	const char *command_line;
@@ -21,5 +19,5 @@ struct settings {
 	uint64_t delay_ns;		 /* TIME_NEVER starts with counting off. */
 	uint64_t timeout_ns, tick_limit; /* 0 is none. */
 	const char *control;
-	bool own_cgroup, regions, quiet, verbose;
+	bool quiet, verbose;
 };

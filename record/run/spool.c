@@ -32,9 +32,9 @@ static void batch_free(struct batch *batch)
 static struct error *sync_file(const struct spool *spool, int fd)
 {
 	/* A pipe has nothing to sync. */
-	return spool->settings->syncs && fdatasync(fd) != 0 && errno != EINVAL
-		       ? error_os("cannot sync")
-		       : NULL;
+	if (spool->settings->syncs && fdatasync(fd) != 0 && errno != EINVAL)
+		return error_os("cannot sync");
+	return NULL;
 }
 
 static struct error *rotate_if_due(struct spool *spool, const struct batch *batch)
@@ -42,16 +42,15 @@ static struct error *rotate_if_due(struct spool *spool, const struct batch *batc
 	const struct output_settings *settings = spool->settings;
 	uint64_t size = writer_size(spool->writer),
 		 age = batch->anchor.time_ns - spool->file_start_ns;
-	if (!((settings->rotate_bytes && size >= settings->rotate_bytes) ||
-	      (settings->rotate_ns && age >= settings->rotate_ns)))
+	bool is_large = settings->rotate_bytes && size >= settings->rotate_bytes;
+	bool is_old = settings->rotate_ns && age >= settings->rotate_ns;
+	if (!is_large && !is_old)
 		return NULL;
 	int next = -1;
 	TRY(output_create(settings, &next));
 	AUTO_CLOSE int previous = spool->fd;
 	spool->fd = next;
-	spool->file_start_ns += settings->rotate_ns && age >= settings->rotate_ns
-					? age - age % settings->rotate_ns
-					: age;
+	spool->file_start_ns += is_old ? age - age % settings->rotate_ns : age;
 	spool->earlier_bytes += size;
 	TRY(writer_rotate(spool->writer, next));
 	writer_records(spool->writer, BLOCK_NOTES, &batch->carried);
@@ -106,10 +105,19 @@ static void *serve(void *argument)
 	struct spool *spool = argument;
 	SCOPED(ticks) ticks = { 0 };
 	struct error *error = NULL;
-	for (struct batch *batch; (batch = take_batch(spool)); return_batch(spool, batch))
-		if (!error && (error = write_batch(spool, batch, &ticks)))
-			eventfd_write(spool->failure_fd, 1);
-	spool->error = error ?: writer_finish(spool->writer) ?: sync_file(spool, spool->fd);
+	struct batch *batch;
+	/* After an error batches are still taken, and dropped, so that nobody waits for room. */
+	while ((batch = take_batch(spool))) {
+		if (!error) {
+			error = write_batch(spool, batch, &ticks);
+			if (error)
+				eventfd_write(spool->failure_fd, 1);
+		}
+		return_batch(spool, batch);
+	}
+	if (!error)
+		error = writer_finish(spool->writer);
+	spool->error = error ?: sync_file(spool, spool->fd);
 	return NULL;
 }
 
@@ -138,8 +146,8 @@ struct batch *spool_batch(struct spool *spool)
 	pthread_mutex_unlock(&spool->lock);
 	batch->next = NULL;
 	batch->begins = batch->ends = batch->is_last = false;
-	batch->definitions.count = batch->notes.count = batch->parts.count = batch->carried.count =
-		0;
+	batch->definitions.count = batch->notes.count = 0;
+	batch->parts.count = batch->carried.count = 0;
 	batch->log.words.count = batch->log.ticks.count = 0;
 	return batch;
 }
@@ -147,7 +155,10 @@ struct batch *spool_batch(struct spool *spool)
 void spool_submit(struct spool *spool, struct batch *batch)
 {
 	pthread_mutex_lock(&spool->lock);
-	*(spool->first ? &spool->last->next : &spool->first) = batch;
+	if (spool->first)
+		spool->last->next = batch;
+	else
+		spool->first = batch;
 	spool->last = batch;
 	spool->backlog += batch_size(batch);
 	pthread_mutex_unlock(&spool->lock);

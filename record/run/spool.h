@@ -1,4 +1,8 @@
-/* A thread that encodes and writes, so that neither ever delays a tick. */
+/*
+ * A thread that encodes and writes, so that neither ever delays a tick. A batch belongs to the tick
+ * loop from spool_batch() to spool_submit(), and then to the spool. To end: spool_close(),
+ * spool_wait() until it is true, and spool_finish().
+ */
 #pragma once
 
 #include <pthread.h>

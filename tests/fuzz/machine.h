@@ -49,5 +49,5 @@ static inline void plan_events(const char *events)
 	OWNED(error) error = host_open(&host, fuzz_folder(), NULL, NULL);
 	host.has_tables = true; /* So that perf is never run. */
 	if (!error)
-		error = plan_make(&request, &host, &plan);
+		error = plan_resolve(&plan, &request, &host);
 }

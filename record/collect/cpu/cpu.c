@@ -1,0 +1,266 @@
+/* The collector of the groups that belong to CPUs. It keeps them open on whichever are online. */
+#include <fcntl.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "record/collect/cpu/readers.h"
+#include "record/collect/kinds.h"
+
+struct cpu_wide {
+	struct collector base;
+	group_vec groups;	 /* In order of CPU. */
+	struct readers *readers; /* NULL if the tick loop takes the reads itself. */
+	bool is_on, has_dead;
+	u64_vec ena_before;
+
+	uint64_t last_look_ns;
+	int online_fd;
+	char online_text[256]; /* The start of the list of online CPUs, as last seen. */
+	struct pool pool;
+	struct cpus online;
+};
+
+/*
+ * perf_cgroup_event_enable() (Linux 6.12) makes a cgroup current for a CPU's first such event
+ * without restarting that cgroup's clock. The event may then be charged with all the time since the
+ * clock last ran, as ena with no run. A short-lived event of no interest takes that on.
+ */
+static void switch_on(const struct group *group)
+{
+	const char *folder = group->planned->cgroup_folder;
+	AUTO_CLOSE int cgroup = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	AUTO_CLOSE int first = -1;
+	if (cgroup >= 0) {
+		struct event_place place = { .pid = cgroup, .cpu = group->cpu, .is_cgroup = true };
+		first = perf_event_open(software_attr(PERF_COUNT_SW_DUMMY), place, NO_LEADER);
+	}
+	perf_group_enable(&group->perf, true);
+}
+
+static struct error *open_on_cpu(struct cpu_wide *self, int32_t cpu, bool with_uncore)
+{
+	const struct plan *plan = self->base.plan;
+	if (!target_includes_cpu(&plan->request->target, cpu))
+		return NULL;
+	vec_each (planned, &plan->groups) {
+		if (!planned_group_counts_cpu(planned, cpu) || (planned->is_uncore && !with_uncore))
+			continue;
+		struct group group;
+		TRY(error_wrap(group_open(&group, plan, planned, USE_CPU, PID_ANY, cpu), "CPU %d",
+			       cpu));
+		group_define(&group, self->base.sink, NONE, NONE);
+		if (self->is_on)
+			switch_on(&group);
+		vec_push(&self->groups, group);
+	}
+	return NULL;
+}
+
+/* False if the list has not changed. Reading it through a kept descriptor is one system call. */
+static bool online_may_have_changed(struct cpu_wide *self)
+{
+	char now[sizeof(self->online_text)] = { 0 };
+	bool may_differ_later = pread(self->online_fd, now, sizeof(now), 0) == sizeof(now);
+	bool differs = memcmp(now, self->online_text, sizeof(now)) != 0;
+	memcpy(self->online_text, now, sizeof(now));
+	return differs || may_differ_later;
+}
+
+static struct error *cpu_open(struct collector *collector)
+{
+	struct cpu_wide *self = (struct cpu_wide *)collector;
+	const struct host *host = collector->plan->host;
+	const char *path = pool_printf(&self->pool, "%s/devices/system/cpu/online", host->sysfs);
+	self->online_fd = open(path, O_RDONLY | O_CLOEXEC);
+	online_may_have_changed(self);
+	self->online = host_online_cpus(host, &self->pool);
+	vec_each (cpu, &collector->plan->request->target.cpus)
+		if (!cpus_has(self->online, *cpu))
+			return error_new(ERROR_USAGE, "CPU %d is not online; those that are: %s",
+					 *cpu, cpus_format(&self->pool, self->online));
+	vec_each (cpu, &self->online)
+		TRY(open_on_cpu(self, *cpu, true));
+	return NULL;
+}
+
+/* A remote read is an interrupt, which costs about as much as waking a reader does. */
+static bool readers_pay(const struct cpu_wide *self)
+{
+	enum { MANY_GROUPS = 16 };
+	bool has_hardware = false;
+	vec_each (group, &self->groups)
+		has_hardware |= !group->planned->is_software && !group->planned->is_uncore;
+	return self->base.plan->request->interval_ns &&
+	       (has_hardware || self->groups.count >= MANY_GROUPS);
+}
+
+static void start_readers(struct cpu_wide *self)
+{
+	enum read_method method = self->base.plan->request->read_method;
+	bool are_wanted = method == READ_USER || (method == READ_AUTO && readers_pay(self));
+	if (self->groups.count && are_wanted)
+		self->readers = readers_start(&self->groups, method);
+}
+
+static const char *read_method_name(const struct cpu_wide *self)
+{
+	if (!self->readers)
+		return "syscall";
+	return readers_use_pages(self->readers) ? "pinned user" : "pinned syscall";
+}
+
+static void cpu_enable(struct collector *collector, struct enabling enabling)
+{
+	struct cpu_wide *self = (struct cpu_wide *)collector;
+	self->is_on = enabling.is_on;
+	if (enabling.is_on) {
+		vec_each (group, &self->groups)
+			switch_on(group);
+	} else if (!enabling.begins) {
+		groups_enable(&self->groups, false);
+	}
+	if (enabling.begins) {
+		start_readers(self);
+		sink_set_read_method(collector->sink, read_method_name(self));
+	}
+}
+
+static void cpu_tick(struct collector *collector, const struct tick *tick UNUSED)
+{
+	struct cpu_wide *self = (struct cpu_wide *)collector;
+	self->ena_before.count = 0;
+	vec_each (group, &self->groups)
+		vec_push(&self->ena_before, group_values(group)[COLUMN_ENA]);
+	if (self->readers) {
+		readers_read(self->readers, collector->sink);
+	} else {
+		vec_each (group, &self->groups)
+			if (group_read(group, READ_IF_POSSIBLE))
+				group_store(group, collector->sink);
+	}
+	/* A CPU can go and come back between two looks at the list, but its clocks stay stopped. */
+	vec_each (group, &self->groups) {
+		bool should_run = self->is_on && !group->planned->cgroup_folder &&
+				  !group->planned->is_uncore && !group->has_failed;
+		uint64_t ena_before = self->ena_before.at[vec_index(&self->groups, group)];
+		if (should_run && group_values(group)[COLUMN_ENA] == ena_before)
+			group->is_dead = true;
+		self->has_dead |= group->is_dead;
+	}
+}
+
+static bool has_dead_group(const struct cpu_wide *self, int32_t cpu)
+{
+	vec_each (group, &self->groups)
+		if (group->cpu == cpu && group->is_dead)
+			return true;
+	return false;
+}
+
+/* perf_pmu_migrate_context() (Linux 6.12) moves uncore events to another CPU, so they stay open. */
+static void take_down(struct cpu_wide *self, int32_t cpu, uint64_t time_ns)
+{
+	sink_put_note(self->base.sink,
+		      &(struct note){ NOTE_CPU_OFFLINE, time_ns, (uint64_t)cpu, "" });
+	size_t kept = 0;
+	vec_each (group, &self->groups) {
+		if (group->cpu == cpu && (!group->planned->is_uncore || group->is_dead))
+			group_close(group);
+		else
+			self->groups.at[kept++] = *group;
+	}
+	self->groups.count = kept;
+}
+
+static bool tasks_miss_cpu(const struct plan *plan, int32_t cpu)
+{
+	return !target_is_cpu_wide(&plan->request->target) && (plan->split & SPLIT_CPU) &&
+	       !cpus_has(plan->tasks.cpus, cpu);
+}
+
+static void bring_up(struct cpu_wide *self, int32_t cpu, uint64_t time_ns)
+{
+	struct sink *sink = self->base.sink;
+	sink_put_note(sink, &(struct note){ NOTE_CPU_ONLINE, time_ns, (uint64_t)cpu, "" });
+	OWNED(error) error = open_on_cpu(self, cpu, false);
+	if (!error && tasks_miss_cpu(self->base.plan, cpu))
+		error = error_new(ERROR_INPUT,
+				  "CPU %d is new, and tasks are not counted while they run on it",
+				  cpu);
+	if (error)
+		sink_put_note(sink, &(struct note){ NOTE_WARNING, time_ns, (uint64_t)cpu,
+						    error->message });
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+	const struct group *a = first, *b = second;
+	return ORDER(a->cpu, b->cpu) ?: ORDER(a->planned, b->planned);
+}
+
+static void follow_hotplug(struct cpu_wide *self, uint64_t time_ns)
+{
+	struct host *host = self->base.plan->host;
+	SCOPED(pool) old_pool = self->pool;
+	struct cpus before = self->online;
+	self->pool = (struct pool){ 0 };
+	self->online = host_online_cpus(host, &self->pool);
+	bool is_same = self->online.count == before.count &&
+		       cpus_intersect(&old_pool, self->online, before).count == before.count;
+	if (is_same && !self->has_dead)
+		return;
+
+	readers_cleanup(&self->readers);
+	host_read_topology(host);
+	vec_each (cpu, &host->machine.cpus) {
+		bool was_up = cpus_has(before, cpu->number);
+		bool is_up = cpus_has(self->online, cpu->number);
+		bool went_down = was_up && (!is_up || has_dead_group(self, cpu->number));
+		if (went_down)
+			take_down(self, cpu->number, time_ns);
+		if (is_up && (went_down || !was_up))
+			bring_up(self, cpu->number, time_ns);
+	}
+	self->has_dead = false;
+	vec_sort(&self->groups, compare_groups);
+	start_readers(self);
+	sink_amend_definitions(self->base.sink);
+}
+
+static void cpu_after_tick(struct collector *collector, const struct tick *tick)
+{
+	struct cpu_wide *self = (struct cpu_wide *)collector;
+	bool is_due = tick->is_last || tick->time_ns - self->last_look_ns >= 50 * NS_PER_MS;
+	if (!is_due && !self->has_dead)
+		return;
+	self->last_look_ns = tick->time_ns;
+	if (online_may_have_changed(self) || self->has_dead)
+		follow_hotplug(self, tick->time_ns);
+}
+
+static void cpu_finish(struct collector *collector, uint64_t end_ns UNUSED)
+{
+	struct cpu_wide *self = (struct cpu_wide *)collector;
+	groups_warn_of_failures(&self->groups, collector->plan, collector->sink);
+}
+
+static void cpu_close(struct collector *collector)
+{
+	struct cpu_wide *self = (struct cpu_wide *)collector;
+	readers_cleanup(&self->readers);
+	groups_close(&self->groups);
+	vec_free(&self->ena_before);
+	close_fd(&self->online_fd);
+	pool_clear(&self->pool);
+}
+
+const struct collector_ops cpu_collector = {
+	.size = sizeof(struct cpu_wide),
+	.turn = TURN_CPUS,
+	.open = cpu_open,
+	.enable = cpu_enable,
+	.tick = cpu_tick,
+	.after_tick = cpu_after_tick,
+	.finish = cpu_finish,
+	.close = cpu_close,
+};

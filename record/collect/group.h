@@ -1,0 +1,61 @@
+/* One group of the plan, open on one CPU or task. Its reads make up a series. */
+#pragma once
+
+#include "record/collect/sink.h"
+#include "record/kernel/perf_group.h"
+#include "record/kernel/ring.h"
+#include "record/plan/attrs.h"
+
+struct group {
+	const struct planned_group *planned;
+	struct perf_group perf;
+	/* NULL, or one for each event. The members' are mapped only if they get exit records. */
+	struct ring *rings;
+	int32_t cpu;
+	uint32_t series; /* NONE until it is defined. */
+	bool is_dormant; /* Its CPU has not been online yet, so zeros are not worth storing. */
+	bool is_dead;	 /* Its CPU has gone offline, which stops it for good. */
+	bool has_failed;
+};
+typedef VEC(struct group) group_vec;
+
+/* What to do while a fork or an exit keeps a group from being read. */
+enum patience { READ_IF_POSSIBLE, READ_AT_ALL_COSTS };
+
+/* Opens it disabled. On failure nothing stays open. */
+MUST_CHECK struct error *group_open(struct group *group, const struct plan *plan,
+				    const struct planned_group *planned, enum group_use use,
+				    pid_t tid, int32_t cpu);
+void group_define(struct group *group, struct sink *sink, uint32_t thread, uint32_t clock);
+/* Updates its values. False if there is no read to be had now. */
+bool group_read(struct group *group, enum patience patience);
+/* Gives its values to the open tick. */
+void group_store(const struct group *group, struct sink *sink);
+void group_close(struct group *group);
+
+/* Of its last read: ena, run, and a val for each member. */
+static inline const uint64_t *group_values(const struct group *group)
+{
+	return group->perf.last->values;
+}
+
+static inline uint32_t group_width(const struct group *group)
+{
+	return COLUMN_VAL + (uint32_t)group->planned->members.count;
+}
+
+/* NULL if it has no tracking event. */
+static inline struct ring *group_tracking_ring(const struct group *group)
+{
+	return group->perf.count > group->perf.counted ? &group->rings[group->perf.counted] : NULL;
+}
+
+/* Appends those of a root task: CPU by CPU, each CPU's clock first. Close them even on failure. */
+MUST_CHECK struct error *groups_open_on_root(group_vec *groups, const struct plan *plan, pid_t tid);
+bool groups_is_clock(const group_vec *groups, const struct group *group);
+/* Adds the root, and its series. */
+void groups_define_root(group_vec *groups, struct sink *sink, const struct thread_root *root);
+
+void groups_enable(const group_vec *groups, bool is_on);
+void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, struct sink *sink);
+void groups_close(group_vec *groups);

@@ -1,0 +1,151 @@
+#include "record/collect/inherit/drain.h"
+
+#include "common/clock.h"
+
+/* False for one that is of no use, such as a sample of a group that was not yet whole. */
+static bool keep_values(struct drain *drain, struct drained *drained)
+{
+	const struct ring_record *record = &drained->record;
+	if (record->type != RING_SAMPLE)
+		return true;
+	if (record->sample.members != drained->group->perf.count)
+		return false;
+	uint32_t width = group_width(drained->group);
+	drained->first_value = (uint32_t)drain->values.count;
+	vec_resize(&drain->values, drain->values.count + width);
+	memcpy(drain->values.at + drained->first_value, record->sample.values,
+	       width * sizeof(uint64_t));
+	return true;
+}
+
+/*
+ * Takes the records up to @horizon_ns out of the ring that @drained names. Whatever led to one of
+ * those was written before it, so it is in its ring by now, whichever ring that is.
+ */
+static void empty_ring(struct drain *drain, struct drained drained, uint64_t horizon_ns,
+		       struct thread_table *threads)
+{
+	enum { ROOM_BESIDE_VALUES = 64 };
+	struct ring *ring = &drained.group->rings[drained.member];
+	struct ring_cursor *cursor = &drain->cursor;
+	ring_open_cursor(ring, cursor);
+	if (cursor->position == cursor->head)
+		return;
+	/*
+	 * __perf_output_begin() (Linux 6.12) tells of a loss only with its next record, and there
+	 * may never be one.
+	 */
+	size_t largest_record = ROOM_BESIDE_VALUES + drained.group->perf.count * sizeof(uint64_t);
+	if (ring_cursor_room(cursor) < largest_record)
+		thread_table_lose(threads, 1);
+	while (true) {
+		uint64_t start = cursor->position;
+		enum ring_step step = ring_next(cursor, &drained.record);
+		if (step == RING_STEP_TORN)
+			thread_table_lose(threads, 1);
+		if (step != RING_STEP_RECORD) {
+			ring_release(ring, cursor->position);
+			return;
+		}
+		if (drained.record.time_ns > horizon_ns) {
+			ring_release(ring, start);
+			return;
+		}
+		drained.order = (uint32_t)drain->records.count;
+		if (keep_values(drain, &drained))
+			vec_push(&drain->records, drained);
+	}
+}
+
+static void empty_root(struct drain *drain, const root_vec *roots, const struct root *root,
+		       uint64_t horizon_ns, struct thread_table *threads)
+{
+	/* A root that has not forked has no exit records to give. */
+	bool may_have_exits = root_may_have_forked(root);
+	vec_each (group, &root->groups) {
+		uint32_t first = may_have_exits ? 0 : group->perf.counted;
+		for (uint32_t member = first; member < group->perf.count; member++) {
+			struct drained source = { .group = group,
+						  .root = vec_index(roots, root),
+						  .member = member };
+			empty_ring(drain, source, horizon_ns, threads);
+		}
+	}
+}
+
+static void tell_table(struct drain *drain, const struct drained *drained, struct sink *sink)
+{
+	struct thread_table *threads = sink_threads(sink);
+	const struct ring_record *record = &drained->record;
+	const struct group *group = drained->group;
+	uint64_t time_ns = sink_time_of(sink, record->time_ns);
+	switch (record->type) {
+	case RING_FORK:
+		thread_table_birth(threads,
+				   &(struct thread_birth){ .root = drained->root,
+							   .pid = record->pid,
+							   .tid = record->tid,
+							   .parent_tid = record->fork.parent_tid,
+							   .time_ns = time_ns });
+		break;
+	case RING_COMM:
+		/* The record does not say which thread called exec. */
+		if (record->comm.is_exec)
+			thread_table_exec(threads, record->pid, 0);
+		thread_table_rename(threads, record->tid, record->comm.name);
+		break;
+	case RING_EXIT:
+		thread_table_exit(threads, record->tid, time_ns);
+		break;
+	case RING_READ:
+		if (drained->member < group->perf.counted)
+			thread_table_add_piece(threads, record->tid,
+					       &(struct exit_piece){ .series = group->series,
+								     .width = group_width(group),
+								     .member = drained->member,
+								     .val = record->read.val,
+								     .ena = record->read.ena,
+								     .run = record->read.run });
+		break;
+	case RING_SAMPLE:
+		if (!drain->was_throttled)
+			thread_table_sample(
+				threads, record->tid, time_ns,
+				&(struct thread_read){ group->series, group_width(group),
+						       drain->values.at + drained->first_value });
+		break;
+	case RING_LOST:
+		thread_table_lose(threads, record->lost.count);
+		break;
+	case RING_THROTTLE:
+		drain->was_throttled = true;
+		break;
+	case RING_OTHER:
+		break;
+	}
+}
+
+static int compare_drained(const void *first, const void *second)
+{
+	const struct drained *a = first, *b = second;
+	return ORDER(a->record.time_ns, b->record.time_ns) ?: ORDER(a->order, b->order);
+}
+
+void drain_rings(struct drain *drain, const root_vec *roots, struct sink *sink)
+{
+	uint64_t horizon_ns = clock_now();
+	drain->records.count = 0;
+	drain->values.count = 0;
+	vec_each (root, roots)
+		empty_root(drain, roots, root, horizon_ns, sink_threads(sink));
+	vec_sort(&drain->records, compare_drained);
+	vec_each (drained, &drain->records)
+		tell_table(drain, drained, sink);
+}
+
+void drain_clear(struct drain *drain)
+{
+	ring_cursor_clear(&drain->cursor);
+	vec_free(&drain->records);
+	vec_free(&drain->values);
+}

@@ -1,0 +1,23 @@
+/* Empties the rings of all roots, and tells the thread table what they held, in order of time. */
+#pragma once
+
+#include "record/collect/inherit/root.h"
+
+/* All zeros is a new one. */
+struct drain {
+	bool was_throttled; /* No sample since can be trusted. */
+
+	/* Room to work in. */
+	struct ring_cursor cursor;
+	VEC(struct drained {
+		struct ring_record record;
+		const struct group *group;
+		uint32_t root, member; /* Whose ring it was in. */
+		uint32_t order;	       /* In which it was taken out. */
+		uint32_t first_value;  /* For a sample, in drain.values. */
+	}) records;
+	u64_vec values;
+};
+
+void drain_rings(struct drain *drain, const root_vec *roots, struct sink *sink);
+void drain_clear(struct drain *drain);

@@ -1,0 +1,148 @@
+/*
+ * The collector that counts tasks as perf does, with events that their descendants inherit. A
+ * root's series hold its whole tree. If the plan has rings, the kernel also writes each thread's
+ * birth, name, samples and totals there.
+ */
+#include "common/clock.h"
+#include "record/collect/inherit/attach.h"
+#include "record/collect/inherit/drain.h"
+#include "record/collect/inherit/settle.h"
+#include "record/collect/kinds.h"
+
+struct inherit {
+	struct collector base;
+	root_vec roots;
+	struct drain drain;
+};
+
+static struct error *open_command(struct inherit *self)
+{
+	const struct collector *collector = &self->base;
+	struct task_id task = { collector->command_pid, collector->command_pid };
+	struct root root;
+	TRY(root_open(&root, collector->plan, task, collector->command_name));
+	vec_push(&self->roots, root);
+	return NULL;
+}
+
+static bool watch_rings(const struct collector *collector, const struct root *root)
+{
+	vec_each (group, &root->groups) {
+		const struct perf_group *perf = &group->perf;
+		/* Every exit writes to all of a root's exit rings, so one speaks for the rest. */
+		bool speaks_for_exits = group == root->groups.at && group->rings[0].page;
+		if (speaks_for_exits &&
+		    !collector_watch(collector, perf->fds[0], POLL_FOR_NEW_INPUT))
+			return false;
+		if (group_tracking_ring(group) &&
+		    !collector_watch(collector, perf->fds[perf->counted], POLL_FOR_NEW_INPUT))
+			return false;
+	}
+	return true;
+}
+
+static struct error *inherit_open(struct collector *collector)
+{
+	struct inherit *self = (struct inherit *)collector;
+	const struct plan *plan = collector->plan;
+	if (target_attaches(&plan->request->target))
+		TRY(attach_roots(&self->roots, plan, collector->sink));
+	else
+		TRY(open_command(self));
+	vec_each (root, &self->roots) {
+		root_define(root, collector->sink);
+		if (plan->tasks.has_rings && !watch_rings(collector, root))
+			return error_os("cannot watch the counters");
+	}
+	return NULL;
+}
+
+static void inherit_enable(struct collector *collector, struct enabling enabling)
+{
+	struct inherit *self = (struct inherit *)collector;
+	const struct task_settings *tasks = &collector->plan->tasks;
+	if (enabling.begins && (!enabling.is_on || tasks->enables_on_exec))
+		return;
+	/* A child that is being forked just now can miss the first pass. */
+	int passes = tasks->inherits ? 2 : 1;
+	for (int pass = 0; pass < passes; pass++)
+		vec_each (root, &self->roots)
+			groups_enable(&root->groups, enabling.is_on);
+}
+
+static void inherit_tick(struct collector *collector, const struct tick *tick)
+{
+	struct inherit *self = (struct inherit *)collector;
+	vec_each (root, &self->roots)
+		root_read(root, collector->sink, tick->is_last);
+}
+
+/* One drain serves all the rings that are ready. */
+static bool inherit_ready(struct collector *collector UNUSED, int fd UNUSED)
+{
+	return true;
+}
+
+static void inherit_drain(struct collector *collector, bool is_stalled)
+{
+	struct inherit *self = (struct inherit *)collector;
+	/* In a stall the rings overflow, which is recorded, and the totals stay right. */
+	if (collector->plan->tasks.has_rings && !is_stalled)
+		drain_rings(&self->drain, &self->roots, collector->sink);
+}
+
+static void finish_threads(struct inherit *self, uint64_t end_ns)
+{
+	enum { MOST_WAITS = 20 };
+	struct sink *sink = self->base.sink;
+	struct thread_table *threads = sink_threads(sink);
+	drain_rings(&self->drain, &self->roots, sink);
+	/* A thread that is half way through its exit needs only a moment more. */
+	uint64_t exiting = thread_table_count_exiting(threads);
+	for (int waits = 0; exiting && waits < MOST_WAITS; waits++) {
+		clock_sleep(NS_PER_MS / 2);
+		drain_rings(&self->drain, &self->roots, sink);
+		exiting = thread_table_count_exiting(threads);
+	}
+	thread_table_finish(threads, end_ns);
+	struct thread_counts counts = thread_table_counts(threads);
+	if (counts.alive && !exiting && !counts.lost)
+		settle_roots(&self->roots, threads, end_ns);
+
+	if (counts.forks && !self->base.plan->tasks.has_exit_records)
+		sink_warn(sink,
+			  "this kernel does not report the totals of exiting threads, so by thread "
+			  "they go to the row 'other'; for a command, rec --ptrace gets them");
+	if (self->drain.was_throttled)
+		sink_put_note(sink, &(struct note){ NOTE_THROTTLED, end_ns, 0, "" });
+}
+
+static void inherit_finish(struct collector *collector, uint64_t end_ns)
+{
+	struct inherit *self = (struct inherit *)collector;
+	if (collector->plan->tasks.has_rings)
+		finish_threads(self, end_ns);
+	vec_each (root, &self->roots)
+		groups_warn_of_failures(&root->groups, collector->plan, collector->sink);
+}
+
+static void inherit_close(struct collector *collector)
+{
+	struct inherit *self = (struct inherit *)collector;
+	vec_each (root, &self->roots)
+		root_close(root);
+	vec_free(&self->roots);
+	drain_clear(&self->drain);
+}
+
+const struct collector_ops inherit_collector = {
+	.size = sizeof(struct inherit),
+	.turn = TURN_TASKS,
+	.open = inherit_open,
+	.enable = inherit_enable,
+	.tick = inherit_tick,
+	.ready = inherit_ready,
+	.drain = inherit_drain,
+	.finish = inherit_finish,
+	.close = inherit_close,
+};

@@ -1,0 +1,140 @@
+#include "record/collect/ptrace/tree.h"
+
+struct error *tree_open(struct tree *tree, const struct plan *plan, struct sink *sink,
+			const struct thread_root *root)
+{
+	*tree = (struct tree){ .plan = plan, .sink = sink };
+	TRY(groups_open_on_root(&tree->root.groups, plan, (pid_t)root->tid));
+	groups_define_root(&tree->root.groups, sink, root);
+	vec_each (group, &tree->root.groups)
+		tree->width += group_width(group);
+	tree->root.values = xcalloc(tree->width, sizeof(uint64_t));
+	tree->sums = xcalloc(tree->width, sizeof(uint64_t));
+	return NULL;
+}
+
+/* Descriptors are given out lowest first. The last few are kept for names, marks and files. */
+static bool leaves_spare_descriptors(const struct plan *plan, const struct group *group)
+{
+	enum { SPARE = 8 };
+	int highest = group->perf.fds[group->perf.count - 1];
+	return (size_t)highest + SPARE < plan->caps->most_descriptors;
+}
+
+static struct error *open_groups(const struct tree *tree, group_vec *groups, uint32_t tid)
+{
+	vec_each (model, &tree->root.groups) {
+		struct group group;
+		TRY(group_open(&group, tree->plan, model->planned, USE_THREAD, (pid_t)tid,
+			       model->cpu));
+		group.series = model->series;
+		vec_push(groups, group);
+		if (!leaves_spare_descriptors(tree->plan, &group))
+			return error_new(ERROR_INPUT, "out of descriptors; raise ulimit -Hn");
+	}
+	return NULL;
+}
+
+struct error *tree_add(struct tree *tree, struct branch *branch, uint32_t tid)
+{
+	struct error *error = open_groups(tree, &branch->groups, tid);
+	if (error) {
+		groups_close(&branch->groups);
+		return error;
+	}
+	branch->values = xcalloc(tree->width, sizeof(uint64_t));
+	if (tree->is_on)
+		groups_enable(&branch->groups, true);
+	return NULL;
+}
+
+/* @at is where the group's values start, in the branch's and in the sums. */
+static void take_values(struct tree *tree, struct branch *branch, const struct group *group,
+			size_t at)
+{
+	for (uint32_t i = 0; i < group_width(group); i++) {
+		uint64_t growth = group_values(group)[i] - branch->values[at + i];
+		branch->values[at + i] += growth;
+		tree->sums[at + i] += growth;
+		branch->has_news |= growth != 0;
+	}
+}
+
+bool tree_read(struct tree *tree, struct branch *branch)
+{
+	size_t at = 0;
+	vec_each (group, &branch->groups) {
+		uint64_t ena_before = group_values(group)[COLUMN_ENA];
+		bool is_read = group_read(group, READ_IF_POSSIBLE);
+		/*
+		 * The first clock's ena is the thread's time on all CPUs, so it speaks for the
+		 * rest, unless it has been switched off ahead of them.
+		 */
+		bool speaks_for_all = group == branch->groups.at && is_read && tree->is_on;
+		if (speaks_for_all && group_values(group)[COLUMN_ENA] == ena_before)
+			return false;
+		if (group->has_failed)
+			tree->root.groups.at[vec_index(&branch->groups, group)].has_failed = true;
+		if (is_read && !group->is_dormant)
+			take_values(tree, branch, group, at);
+		at += group_width(group);
+	}
+	return branch->has_news;
+}
+
+/* Fills tree->reads, only for the groups in which it has run. */
+static void list_reads(struct tree *tree, struct branch *branch)
+{
+	const uint64_t *values = branch->values;
+	tree->reads.count = 0;
+	vec_each (group, &branch->groups) {
+		if (values[COLUMN_RUN])
+			vec_push(&tree->reads, { group->series, group_width(group), values });
+		values += group_width(group);
+	}
+	branch->has_news = false;
+}
+
+void tree_put_sample(struct tree *tree, struct branch *branch, uint32_t tid, uint64_t time_ns)
+{
+	struct thread_table *threads = sink_threads(tree->sink);
+	/* The table takes no sample until the root forks, so its news must keep until then. */
+	if (!branch->has_news || !thread_table_has_forked(threads, 0))
+		return;
+	list_reads(tree, branch);
+	vec_each (read, &tree->reads)
+		thread_table_sample(threads, tid, time_ns, read);
+}
+
+void tree_put_totals(struct tree *tree, struct branch *branch, uint32_t tid, uint64_t time_ns)
+{
+	bool went_uncounted = branch->groups.count < tree->root.groups.count;
+	if (went_uncounted)
+		return;
+	list_reads(tree, branch);
+	thread_table_complete(sink_threads(tree->sink), tid, time_ns, tree->reads.at,
+			      tree->reads.count);
+}
+
+void tree_store(const struct tree *tree)
+{
+	const uint64_t *sums = tree->sums;
+	vec_each (group, &tree->root.groups) {
+		if (!group->is_dormant || sums[COLUMN_RUN])
+			sink_put_read(tree->sink, group->series, sums, group_width(group));
+		sums += group_width(group);
+	}
+}
+
+void branch_clear(struct branch *branch)
+{
+	groups_close(&branch->groups);
+	free(TAKE(branch->values));
+}
+
+void tree_clear(struct tree *tree)
+{
+	branch_clear(&tree->root);
+	free(TAKE(tree->sums));
+	vec_free(&tree->reads);
+}

@@ -1,0 +1,123 @@
+/* The collector of duration_time, user_time and system_time, which need no perf event. */
+#include "record/collect/kinds.h"
+
+enum tool { TOOL_DURATION, TOOL_USER, TOOL_SYSTEM };
+
+struct rusage_times {
+	struct collector base;
+	VEC(struct tool_series {
+		enum tool tool;
+		uint32_t event, series;
+	}) all;
+	bool needs_cpu_times, is_on;
+	struct cpu_times highest; /* So far. */
+	struct cpu_times counted; /* The part of that which was used while counting was on. */
+};
+
+/* With -p or -t a command only sets the length of the run. */
+static bool times_command(const struct collector *collector)
+{
+	return collector->command_pid && !target_attaches(&collector->plan->request->target);
+}
+
+static struct cpu_times read_times(const struct collector *collector)
+{
+	const struct target *target = &collector->plan->request->target;
+	struct cpu_times times = { 0 };
+	vec_each (pid, &target->pids)
+		times_add_process(&times, *pid);
+	vec_each (tid, &target->tids)
+		times_add_thread(&times, *tid);
+	if (times_command(collector))
+		times_add_process(&times, collector->command_pid);
+	else if (target_is_cpu_wide(target))
+		times_add_cpus(&times, target->cpus);
+	return times;
+}
+
+static enum tool tool_of(const struct event *event)
+{
+	if (strcmp(event->name, "user_time") == 0)
+		return TOOL_USER;
+	if (strcmp(event->name, "system_time") == 0)
+		return TOOL_SYSTEM;
+	return TOOL_DURATION;
+}
+
+static struct error *rusage_open(struct collector *collector)
+{
+	struct rusage_times *self = (struct rusage_times *)collector;
+	const planned_event_vec *events = &collector->plan->events;
+	vec_each (planned, events)
+		if (planned->event.flags & EVENT_TOOL)
+			vec_push(&self->all, { .tool = tool_of(&planned->event),
+					       .event = vec_index(events, planned) });
+	vec_each (own, &self->all) {
+		struct series series = { .cpu = CPU_ANY,
+					 .thread = NONE,
+					 .clock = NONE,
+					 .member_count = 1,
+					 .members = &own->event };
+		own->series = sink_add_series(collector->sink, &series);
+		self->needs_cpu_times |= own->tool != TOOL_DURATION;
+	}
+	if (self->needs_cpu_times)
+		self->highest = read_times(collector);
+	return NULL;
+}
+
+/* A task that has gone reads 0, and what it had used still stands. */
+static void advance(struct rusage_times *self, struct cpu_times now)
+{
+	struct cpu_times before = self->highest;
+	self->highest.user_ns = MAX(before.user_ns, now.user_ns);
+	self->highest.system_ns = MAX(before.system_ns, now.system_ns);
+	if (!self->is_on)
+		return;
+	self->counted.user_ns += self->highest.user_ns - before.user_ns;
+	self->counted.system_ns += self->highest.system_ns - before.system_ns;
+}
+
+static void rusage_enable(struct collector *collector, struct enabling enabling)
+{
+	struct rusage_times *self = (struct rusage_times *)collector;
+	/* The last tick may bring the command's exact times, and they are still to be counted. */
+	if (enabling.ends)
+		return;
+	if (self->needs_cpu_times && !enabling.begins)
+		advance(self, read_times(collector));
+	self->is_on = enabling.is_on;
+}
+
+static void rusage_tick(struct collector *collector, const struct tick *tick)
+{
+	struct rusage_times *self = (struct rusage_times *)collector;
+	if (self->needs_cpu_times && tick->death && times_command(collector))
+		advance(self, (struct cpu_times){ tick->death->user_ns, tick->death->system_ns });
+	else if (self->needs_cpu_times)
+		advance(self, read_times(collector));
+	const uint64_t val_of[] = { [TOOL_DURATION] = tick->counted_ns,
+				    [TOOL_USER] = self->counted.user_ns,
+				    [TOOL_SYSTEM] = self->counted.system_ns };
+	vec_each (own, &self->all) {
+		const uint64_t values[] = { [COLUMN_ENA] = tick->counted_ns,
+					    [COLUMN_RUN] = tick->counted_ns,
+					    [COLUMN_VAL] = val_of[own->tool] };
+		sink_put_read(collector->sink, own->series, values, ARRAY_SIZE(values));
+	}
+}
+
+static void rusage_close(struct collector *collector)
+{
+	struct rusage_times *self = (struct rusage_times *)collector;
+	vec_free(&self->all);
+}
+
+const struct collector_ops rusage_collector = {
+	.size = sizeof(struct rusage_times),
+	.turn = TURN_LAST,
+	.open = rusage_open,
+	.enable = rusage_enable,
+	.tick = rusage_tick,
+	.close = rusage_close,
+};

@@ -1,0 +1,38 @@
+/*
+ * Where collectors put what they find. They know nothing of batches, files or rotation. Only the
+ * thread of the tick loop may call these. Times are from time 0.
+ */
+#pragma once
+
+#include "record/threads/table.h"
+
+struct sink;
+
+/* Definitions. They can be made from a collector's open() on. */
+
+/* Adds it to the thread table too. Returns its index, for series.thread. */
+uint32_t sink_add_root(struct sink *sink, const struct thread_root *root);
+/* The number that the next series will get. */
+uint32_t sink_next_series(const struct sink *sink);
+/* Returns its number. Its members are borrowed until the collector is closed. */
+uint32_t sink_add_series(struct sink *sink, const struct series *series);
+void sink_set_read_method(struct sink *sink, const char *name);
+/* Call after adding series while counting. It takes the machine's topology anew too. */
+void sink_amend_definitions(struct sink *sink);
+
+/* Tells the user, once, and every later reader of the file. This too works from open() on. */
+PRINTF(2, 3) void sink_warn(struct sink *sink, const char *fmt, ...);
+struct thread_table *sink_threads(struct sink *sink);
+
+/* The rest need time 0 to have been fixed, as it is by the first enable(). */
+
+uint64_t sink_now(const struct sink *sink);
+/* 0 for anything before time 0. */
+uint64_t sink_time_of(const struct sink *sink, uint64_t monotonic_ns);
+/* In tick(), at most once for each series. A series that is left out keeps its last values. */
+void sink_put_read(struct sink *sink, uint32_t series, const uint64_t *values, uint32_t width);
+/* What @thread has counted in @region: one part for each series. */
+void sink_put_region(struct sink *sink, const struct thread *thread, const struct region *region,
+		     const struct part *parts, size_t count);
+void sink_put_note(struct sink *sink, const struct note *note);
+void sink_set_region_cost(struct sink *sink, uint64_t cost_ns);

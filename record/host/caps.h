@@ -1,0 +1,44 @@
+/*
+ * What this kernel can do, and what it allows us. Nothing else in rec asks the kernel such things,
+ * so a plan depends only on this struct, and a test can make one up.
+ */
+#pragma once
+
+#include "record/host/host.h"
+#include "record/kernel/perf_event.h"
+
+/* An event that is opened only to see whether the kernel takes it. */
+struct candidate {
+	union attr attr;
+	struct event_place place;
+};
+
+struct kernel_caps {
+	size_t page_size;
+	size_t most_descriptors;
+	bool may_lock_any_amount;
+	size_t perf_mlock_bytes; /* kernel.perf_event_mlock_kb, for all CPUs together. */
+	size_t memlock_bytes;	 /* RLIMIT_MEMLOCK, which comes on top of that. */
+	struct cpus task_cpus;	 /* Where a task's events can be opened, offline CPUs included. */
+
+	bool has_exit_records;	    /* It gives the true totals of a thread that exits. */
+	bool has_inherited_samples; /* A sample can hold one thread's own counts. */
+	bool may_sample_kernel;
+	uint64_t most_samples_per_second;
+
+	/* What it makes of an event depends on the event, so these two are questions. */
+	/* 0 if it takes the event alone, else its errno. */
+	int (*try_event)(struct kernel_caps *caps, const struct candidate *event);
+	/* How many of @members, from the first on, it takes as one group. */
+	size_t (*try_group)(struct kernel_caps *caps, const struct candidate *members,
+			    size_t count);
+
+	VEC(int) kept_fds; /* Private to caps.c. */
+};
+
+/*
+ * Call once our soft limits have been raised. Finding out about threads takes some system calls and
+ * perhaps a fork, so without @for_threads those abilities are left false.
+ */
+void kernel_caps_probe(struct kernel_caps *caps, struct host *host, bool for_threads);
+void kernel_caps_clear(struct kernel_caps *caps);

@@ -1,0 +1,31 @@
+/* What /proc says about the tasks that are running now. */
+#pragma once
+
+#include "common/cpus.h"
+
+struct task_id {
+	uint32_t pid, tid;
+};
+typedef VEC(struct task_id) task_id_vec;
+
+struct cpu_times {
+	uint64_t user_ns, system_ns;
+};
+
+/* The process that a thread belongs to, or 0 if there is no such thread. */
+uint32_t task_process(uint32_t tid);
+/* NULL if it has gone. */
+const char *task_comm(struct pool *pool, struct task_id task);
+/* True for a zombie too. */
+bool task_has_exited(struct task_id task);
+bool process_descends_from_us(uint32_t pid);
+
+/* Refuses an id that is not a live process, or thread, as it is said to be. */
+MUST_CHECK struct error *tasks_check(const u32_vec *pids, const u32_vec *tids);
+/* Appends the threads of each of @pids, the leader first, and then @tids. */
+void tasks_list(const u32_vec *pids, const u32_vec *tids, task_id_vec *threads);
+
+/* These add to *times, in steps of a clock tick. What has gone adds nothing. */
+void times_add_process(struct cpu_times *times, uint32_t pid); /* With its reaped children. */
+void times_add_thread(struct cpu_times *times, uint32_t tid);
+void times_add_cpus(struct cpu_times *times, struct cpus chosen); /* Empty is all. */

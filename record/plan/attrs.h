@@ -1,0 +1,22 @@
+/* The attrs with which the events of a complete plan are passed to the kernel. */
+#pragma once
+
+#include "record/plan/plan.h"
+
+/* What a group is opened on. */
+enum group_use {
+	USE_CPU,
+	USE_ROOT,   /* A task of the target, as plan.tasks says. */
+	USE_THREAD, /* One thread alone, from when we enable it. */
+	USE_REGION, /* The same, for the thread itself to read. */
+};
+
+static inline bool plan_use_has_rings(const struct plan *plan, enum group_use use)
+{
+	return use == USE_ROOT && plan->tasks.has_rings;
+}
+
+union attr plan_member_attr(const struct plan *plan, const struct planned_group *group,
+			    uint32_t member, enum group_use use);
+/* For USE_ROOT, and a group that has a tracking event. */
+union attr plan_tracking_attr(const struct plan *plan, const struct planned_group *group);

@@ -1,0 +1,107 @@
+/*
+ * The one place that decides which collectors run. The rest of rec sees only what follows from the
+ * choice: the list, and the settings that go with it.
+ */
+#include "common/clock.h"
+#include "record/plan/steps.h"
+
+/* Throttling corrupts counts, so we stay far below the rate at which it starts. */
+static uint64_t choose_sample_period(const struct plan *plan)
+{
+	enum { LOWEST_USEFUL_RATE = 2000, HEADROOM = 20 };
+	const struct kernel_caps *caps = plan->caps;
+	uint64_t interval_ns = plan->request->interval_ns;
+	if (!caps->has_inherited_samples || !interval_ns ||
+	    caps->most_samples_per_second < LOWEST_USEFUL_RATE)
+		return 0;
+	uint64_t shortest_ns = MAX(NS_PER_MS, HEADROOM * NS_PER_S / caps->most_samples_per_second);
+	return MAX(interval_ns, shortest_ns);
+}
+
+/* Tracing changes what a command can do, so it is never a default. */
+static bool should_trace(const struct plan *plan)
+{
+	const struct target *target = &plan->request->target;
+	if (!plan->follows_children || !target_is_command_tree(target))
+		return false;
+	return target->asks_for_ptrace ||
+	       (target->split_is_chosen && !plan->caps->has_exit_records);
+}
+
+static void choose_for_tasks(struct plan *plan)
+{
+	static const int32_t anywhere = CPU_ANY;
+	const struct request *request = plan->request;
+	struct task_settings *tasks = &plan->tasks;
+	tasks->cpus = (struct cpus){ &anywhere, 1 };
+	if (plan->split & SPLIT_CPU)
+		tasks->cpus = plan->caps->task_cpus;
+	tasks->enables_on_exec = target_is_command(&request->target) && !request->starts_paused;
+	if (should_trace(plan)) {
+		vec_push(&plan->collectors, COLLECTOR_PTRACE);
+		return;
+	}
+	vec_push(&plan->collectors, COLLECTOR_INHERIT);
+	tasks->inherits = !request->target.no_inherit;
+	if (!plan->follows_children)
+		return;
+	tasks->has_rings = true;
+	tasks->has_exit_records = plan->caps->has_exit_records;
+	tasks->sample_period_ns = choose_sample_period(plan);
+	tasks->samples_kernel = plan->caps->may_sample_kernel;
+}
+
+static bool has_tool_events(const struct plan *plan)
+{
+	vec_each (planned, &plan->events)
+		if (planned->event.flags & EVENT_TOOL)
+			return true;
+	return false;
+}
+
+/* The first group's times tell a task's time on each CPU, or that a cgroup's CPU is still up. */
+static bool needs_clock(const struct plan *plan)
+{
+	bool is_cpu_wide = target_is_cpu_wide(&plan->request->target);
+	vec_each (group, &plan->groups) {
+		if (is_cpu_wide && group->cgroup_folder)
+			return true;
+		if (!group->is_cpu_wide && group->members.count && (plan->split & SPLIT_CPU))
+			return true;
+	}
+	return false;
+}
+
+static void adapt_groups(struct plan *plan)
+{
+	struct planned_group *first = &plan->groups.at[0];
+	first->is_unused = !first->members.count && !needs_clock(plan);
+	/* One hears of threads for all, but a sample holds only the values of its own group. */
+	vec_each (group, &plan->groups)
+		group->has_tracking_event = plan->tasks.has_rings && !group->is_cpu_wide &&
+					    (group == first || plan->tasks.sample_period_ns);
+}
+
+void plan_choose_collectors(struct plan *plan, unsigned split)
+{
+	const struct target *target = &plan->request->target;
+	plan->follows_children = target_follows_children(target, split);
+	plan->split = split;
+	/*
+	 * perf_mmap() (Linux 6.12) gives no ring to an inherited event with cpu = -1, so following
+	 * threads keeps CPUs too.
+	 */
+	if (plan->follows_children)
+		plan->split |= SPLIT_CPU;
+	plan->collectors.count = 0;
+	plan->tasks = (struct task_settings){ 0 };
+	if (!target_is_cpu_wide(target))
+		choose_for_tasks(plan);
+	/* It is there even with nothing to count, to note the CPUs that come and go. */
+	vec_push(&plan->collectors, COLLECTOR_CPU);
+	if (has_tool_events(plan))
+		vec_push(&plan->collectors, COLLECTOR_RUSAGE);
+	if (plan->request->regions)
+		vec_push(&plan->collectors, COLLECTOR_REGIONS);
+	adapt_groups(plan);
+}

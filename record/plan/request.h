@@ -1,0 +1,34 @@
+/* What the user asks to have counted. */
+#pragma once
+
+#include "common/machine.h"
+#include "record/plan/target.h"
+
+enum read_method { READ_AUTO, READ_SYSCALL, READ_USER };
+
+struct request {
+	VEC(struct event_list {
+		const char *text; /* Of one -e. */
+		const char *filter;
+	}) event_lists;
+	string_vec metrics;
+	int detail, topdown_depth;
+	bool topdown, transactions, no_events;
+	bool metric_no_group, metric_no_merge, metric_no_threshold;
+	bool adds_default_metrics;
+	const char *levels; /* "u" for --all-user, "k" for --all-kernel, else "". */
+	const char *core_type;
+
+	string_vec cgroups; /* By position, or with @for_each_cgroup, each for every event. */
+	bool for_each_cgroup;
+	const char *cgroup_root;
+
+	struct target target;
+	bool regions;
+	uint64_t interval_ns; /* Between ticks; 0 is one tick, at the end. */
+	bool starts_paused;
+	enum read_method read_method;
+};
+
+/* True if whole cores are counted, whatever runs on them. */
+bool request_is_core_wide(const struct request *request, const struct machine *machine);

@@ -1,0 +1,423 @@
+#include "record/threads/table.h"
+
+#include <assert.h>
+#include <uthash.h>
+
+enum { LONGEST_COMM = 15 };
+
+struct thread_entry {
+	UT_hash_handle hh;
+	uint32_t tid; /* Its tid now. An exec can make that differ from thread.tid. */
+	struct thread thread;
+	char comm[LONGEST_COMM + 1], first_comm[LONGEST_COMM + 1];
+	uint32_t root;
+	uint32_t references; /* From the hash, from table.changed, and from holders. */
+	uint32_t times_held;
+	bool is_changed;
+	uint32_t pieces;
+	/* What they add up to, for the series in which it ran. */
+	VEC(struct total {
+		uint32_t series, width;
+		uint64_t *values;
+	}) totals;
+};
+
+struct thread_table {
+	VEC(struct tree {
+		uint32_t root_tid, pieces_per_exit;
+		bool is_read_at_ticks;
+		uint64_t descendants, incomplete;
+	}) trees; /* One for each root. */
+	uint64_t last_id;
+	struct thread_entry *by_tid;
+	VEC(struct thread_entry *) changed;
+	struct buffer parts;
+	uint64_t forks, lost, alive, lagged;
+	bool is_finished;
+};
+
+struct thread_table *thread_table_new(void)
+{
+	return xcalloc(1, sizeof(struct thread_table));
+}
+
+static bool is_root(const struct thread_entry *entry)
+{
+	return entry->thread.id == entry->thread.root;
+}
+
+static bool has_exited(const struct thread_entry *entry)
+{
+	return entry->thread.flags & THREAD_EXITED;
+}
+
+static struct thread_entry *find(const struct thread_table *table, uint32_t tid)
+{
+	struct thread_entry *entry;
+	HASH_FIND(hh, table->by_tid, &tid, sizeof(tid), entry);
+	return entry;
+}
+
+void thread_entry_release(struct thread_entry *entry)
+{
+	assert(entry->references > 0);
+	entry->references--;
+	if (entry->references > 0)
+		return;
+	vec_each (total, &entry->totals)
+		free(total->values);
+	vec_free(&entry->totals);
+	free(entry);
+}
+
+static void unlist(struct thread_table *table, struct thread_entry *entry)
+{
+	HASH_DEL(table->by_tid, entry);
+	thread_entry_release(entry);
+}
+
+static void list_under(struct thread_table *table, struct thread_entry *entry, uint32_t tid)
+{
+	struct thread_entry *stale = find(table, tid);
+	if (stale) {
+		/* A root has no pieces to lose. */
+		if (!is_root(stale))
+			table->lost++;
+		unlist(table, stale);
+	}
+	entry->tid = tid;
+	HASH_ADD(hh, table->by_tid, tid, sizeof(entry->tid), entry);
+}
+
+static void mark_changed(struct thread_table *table, struct thread_entry *entry)
+{
+	if (entry->is_changed)
+		return;
+	entry->is_changed = true;
+	entry->references++;
+	vec_push(&table->changed, entry);
+}
+
+static struct thread_entry *add(struct thread_table *table, uint32_t root, uint32_t pid,
+				uint32_t tid, const char *comm)
+{
+	assert(root < table->trees.count);
+	struct thread_entry *entry = xcalloc(1, sizeof(*entry));
+	entry->root = root;
+	entry->references = 1;
+	entry->thread = (struct thread){ .id = ++table->last_id,
+					 .root = root + 1,
+					 .pid = pid,
+					 .tid = tid,
+					 .comm = entry->comm,
+					 .first_comm = entry->first_comm };
+	memcpy(entry->comm, comm, strnlen(comm, LONGEST_COMM));
+	memcpy(entry->first_comm, entry->comm, sizeof(entry->comm));
+	list_under(table, entry, tid);
+	return entry;
+}
+
+const struct thread *thread_table_add_root(struct thread_table *table,
+					   const struct thread_root *root)
+{
+	assert(table->last_id == table->trees.count); /* No other thread has been added yet. */
+	uint32_t number = (uint32_t)table->trees.count;
+	vec_push(&table->trees, { .root_tid = root->tid,
+				  .pieces_per_exit = root->pieces_per_exit,
+				  .is_read_at_ticks = root->is_read_at_ticks });
+	struct thread_entry *entry = add(table, number, root->pid, root->tid, root->comm);
+	if (root->is_read_at_ticks)
+		thread_table_promise_ticks(table, root->tid);
+	return &entry->thread;
+}
+
+void thread_table_birth(struct thread_table *table, const struct thread_birth *birth)
+{
+	assert(!table->is_finished);
+	const struct thread_entry *parent = find(table, birth->parent_tid);
+	uint64_t parent_id = parent ? parent->thread.id : 0;
+	const char *comm = birth->comm;
+	if (!comm)
+		comm = parent ? parent->comm : "";
+	struct thread_entry *child = add(table, birth->root, birth->pid, birth->tid, comm);
+	child->thread.parent = parent_id;
+	child->thread.birth_ns = birth->time_ns;
+	table->trees.at[birth->root].descendants++;
+	table->trees.at[birth->root].incomplete++;
+	table->forks++;
+	mark_changed(table, child);
+}
+
+void thread_table_rename(struct thread_table *table, uint32_t tid, const char *comm)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (!entry || has_exited(entry) || strncmp(entry->comm, comm, LONGEST_COMM) == 0)
+		return;
+	strncpy(entry->comm, comm, LONGEST_COMM);
+	mark_changed(table, entry);
+}
+
+/* The other threads of a process die before its exec, so the caller is the one that is left. */
+static struct thread_entry *find_survivor(const struct thread_table *table, uint32_t pid)
+{
+	struct thread_entry *leader = find(table, pid);
+	if (leader && !has_exited(leader))
+		return leader;
+	for (struct thread_entry *entry = table->by_tid; entry; entry = entry->hh.next)
+		if (entry->thread.pid == pid && !has_exited(entry))
+			return entry;
+	return NULL;
+}
+
+void thread_table_exec(struct thread_table *table, uint32_t pid, uint32_t caller_tid)
+{
+	struct thread_entry *caller =
+		caller_tid ? find(table, caller_tid) : find_survivor(table, pid);
+	if (!caller)
+		return;
+	if (caller->tid != pid) {
+		HASH_DEL(table->by_tid, caller);
+		list_under(table, caller, pid);
+	}
+	mark_changed(table, caller);
+}
+
+static void put_part(struct thread_table *table, enum part_kind kind, struct thread_entry *entry,
+		     uint64_t time_ns, const struct thread_read *read)
+{
+	mark_changed(table, entry);
+	record_put(&table->parts, RECORD_PART,
+		   &(struct part){ .kind = kind,
+				   .series = read->series,
+				   .thread = entry->thread.id,
+				   .time_ns = time_ns,
+				   .value_count = read->width,
+				   .values = read->values });
+}
+
+static void mark_complete(struct thread_table *table, struct thread_entry *entry)
+{
+	if (entry->thread.flags & THREAD_COMPLETE)
+		return;
+	entry->thread.flags |= THREAD_COMPLETE;
+	table->trees.at[entry->root].incomplete--;
+	mark_changed(table, entry);
+}
+
+/* A root stays listed after its exit, as it may yet have to be settled. */
+static void retire_if_done(struct thread_table *table, struct thread_entry *entry)
+{
+	if (!has_exited(entry) || is_root(entry))
+		return;
+	uint32_t expected = table->trees.at[entry->root].pieces_per_exit;
+	/* One that came and went while we attached has counted nothing, whatever pieces it made. */
+	bool was_never_counted = entry->thread.exit_ns == 0;
+	if (!was_never_counted && entry->pieces < expected)
+		return;
+	/* Where no pieces were promised, there is nothing to wait for, and nothing was lost. */
+	if (was_never_counted || expected > 0)
+		mark_complete(table, entry);
+	vec_each (total, &entry->totals)
+		put_part(table, PART_EXIT, entry, entry->thread.exit_ns,
+			 &(struct thread_read){ total->series, total->width, total->values });
+	unlist(table, entry);
+}
+
+void thread_table_exit(struct thread_table *table, uint32_t tid, uint64_t time_ns)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (!entry)
+		return;
+	entry->thread.flags |= THREAD_EXITED;
+	entry->thread.exit_ns = time_ns;
+	mark_changed(table, entry);
+	retire_if_done(table, entry);
+}
+
+static uint64_t *total_for(struct thread_entry *entry, const struct exit_piece *piece)
+{
+	/* The pieces of a series tend to come together, so the last is the likeliest. */
+	for (size_t i = entry->totals.count; i-- > 0;)
+		if (entry->totals.at[i].series == piece->series)
+			return entry->totals.at[i].values;
+	uint64_t *values = xcalloc(piece->width, sizeof(*values));
+	vec_push(&entry->totals, { piece->series, piece->width, values });
+	return values;
+}
+
+void thread_table_add_piece(struct thread_table *table, uint32_t tid,
+			    const struct exit_piece *piece)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (!entry) {
+		if (piece->val)
+			table->lost++;
+		return;
+	}
+	if (piece->val || piece->run) {
+		uint64_t *values = total_for(entry, piece);
+		/* A series with no members has only its times. */
+		if (COLUMN_VAL + piece->member < piece->width)
+			values[COLUMN_VAL + piece->member] = piece->val;
+		if (piece->member == 0) {
+			values[COLUMN_ENA] = piece->ena;
+			values[COLUMN_RUN] = piece->run;
+		}
+	}
+	entry->pieces++;
+	retire_if_done(table, entry);
+}
+
+void thread_table_sample(struct thread_table *table, uint32_t tid, uint64_t time_ns,
+			 const struct thread_read *read)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (entry && !has_exited(entry) && thread_table_has_forked(table, entry->root))
+		put_part(table, PART_SAMPLE, entry, time_ns, read);
+}
+
+void thread_table_lose(struct thread_table *table, uint64_t records)
+{
+	table->lost += records;
+}
+
+void thread_table_promise_ticks(struct thread_table *table, uint32_t tid)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (!entry)
+		return;
+	entry->thread.flags |= THREAD_READ_AT_TICKS;
+	mark_changed(table, entry);
+}
+
+void thread_table_complete(struct thread_table *table, uint32_t tid, uint64_t time_ns,
+			   const struct thread_read *reads, size_t count)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (!entry)
+		return;
+	assert(!is_root(entry) && !has_exited(entry));
+	for (size_t i = 0; i < count; i++)
+		put_part(table, PART_EXIT, entry, time_ns, &reads[i]);
+	mark_complete(table, entry);
+}
+
+void thread_table_flush(struct thread_table *table, struct buffer *records)
+{
+	vec_each (entry, &table->changed) {
+		record_put(records, RECORD_THREAD, &(*entry)->thread);
+		(*entry)->is_changed = false;
+		thread_entry_release(*entry);
+	}
+	buffer_put(records, table->parts.at, table->parts.count);
+	table->changed.count = 0;
+	table->parts.count = 0;
+}
+
+struct thread_counts thread_table_counts(const struct thread_table *table)
+{
+	return (struct thread_counts){ .roots = (uint32_t)table->trees.count,
+				       .listed = HASH_COUNT(table->by_tid),
+				       .forks = table->forks,
+				       .lost = table->lost,
+				       .alive = table->alive,
+				       .lagged = table->lagged };
+}
+
+bool thread_table_has_forked(const struct thread_table *table, uint32_t root)
+{
+	return table->trees.at[root].descendants > 0;
+}
+
+/* A thread that was only ever held need not be a descendant of anything. */
+static bool is_descendant(const struct thread_table *table, const struct thread_entry *entry)
+{
+	return !is_root(entry) && thread_table_has_forked(table, entry->root);
+}
+
+uint64_t thread_table_count_exiting(const struct thread_table *table)
+{
+	uint64_t count = 0;
+	for (const struct thread_entry *entry = table->by_tid; entry; entry = entry->hh.next)
+		if (is_descendant(table, entry) && has_exited(entry))
+			count++;
+	return count;
+}
+
+void thread_table_finish(struct thread_table *table, uint64_t end_ns)
+{
+	assert(!table->is_finished);
+	table->is_finished = true;
+	for (const struct thread_entry *entry = table->by_tid; entry; entry = entry->hh.next) {
+		if (!is_descendant(table, entry))
+			continue;
+		if (has_exited(entry) && entry->thread.exit_ns <= end_ns) {
+			table->lost++;
+			continue;
+		}
+		table->alive++;
+		if (!table->trees.at[entry->root].is_read_at_ticks)
+			table->lagged++;
+	}
+}
+
+/* NULL if another thread has taken its tid. */
+static struct thread_entry *find_root(const struct thread_table *table, uint32_t root)
+{
+	struct thread_entry *entry = find(table, table->trees.at[root].root_tid);
+	return entry && is_root(entry) && entry->root == root ? entry : NULL;
+}
+
+bool thread_table_needs_settling(const struct thread_table *table, uint32_t root)
+{
+	const struct tree *tree = &table->trees.at[root];
+	return tree->pieces_per_exit && tree->incomplete && find_root(table, root);
+}
+
+void thread_table_settle(struct thread_table *table, uint32_t root, uint64_t end_ns,
+			 const struct thread_read *read)
+{
+	assert(table->is_finished && thread_table_needs_settling(table, root));
+	put_part(table, PART_SETTLED, find_root(table, root), end_ns, read);
+}
+
+struct thread_entry *thread_table_hold(struct thread_table *table, uint32_t pid, uint32_t tid,
+				       const char *comm)
+{
+	struct thread_entry *entry = find(table, tid);
+	if (!entry)
+		entry = add(table, 0, pid, tid, comm);
+	entry->references++;
+	entry->times_held++;
+	return entry;
+}
+
+const struct thread *thread_entry_record(const struct thread_entry *entry)
+{
+	return &entry->thread;
+}
+
+uint32_t thread_entry_times_held(const struct thread_entry *entry)
+{
+	return entry->times_held;
+}
+
+void thread_table_cleanup(struct thread_table **table_pointer)
+{
+	struct thread_table *table = TAKE(*table_pointer);
+	if (!table)
+		return;
+	vec_each (entry, &table->changed)
+		thread_entry_release(*entry);
+	struct thread_entry *entry = table->by_tid;
+	HASH_CLEAR(hh, table->by_tid);
+	while (entry) {
+		struct thread_entry *next = entry->hh.next;
+		thread_entry_release(entry);
+		entry = next;
+	}
+	vec_free(&table->changed);
+	vec_free(&table->trees);
+	buffer_clear(&table->parts);
+	free(table);
+}
