@@ -50,7 +50,7 @@ static double apply(enum expr_op op, double a, double b)
 }
 
 /* True for the 0 of "0 & x" and the 1 of "1 | x". */
-static bool settles(enum expr_op op, struct expr_value side)
+static bool short_circuits(enum expr_op op, struct expr_value side)
 {
 	if (side.grade == EXPR_UNKNOWN || isnan(side.number))
 		return false;
@@ -77,10 +77,10 @@ static struct expr_value evaluate_binary(const struct evaluation *evaluation,
 					 const struct expr_node *node)
 {
 	struct expr_value a = evaluate(evaluation, node->left);
-	if (settles(node->op, a))
+	if (short_circuits(node->op, a))
 		return (struct expr_value){ node->op == OP_OR, a.grade };
 	struct expr_value b = evaluate(evaluation, node->right);
-	if (settles(node->op, b))
+	if (short_circuits(node->op, b))
 		return (struct expr_value){ node->op == OP_OR, b.grade };
 	return (struct expr_value){ apply(node->op, a.number, b.number), MAX(a.grade, b.grade) };
 }

@@ -3,7 +3,6 @@ common_sources = files(
   'constants.c',
   'cpuid.c',
   'cpus.c',
-  'crew.c',
   'error.c',
   'expr_eval.c',
   'expr_parse.c',
@@ -20,6 +19,7 @@ common_sources = files(
   'tables/listing.c',
   'tables/tables.c',
   'text.c',
+  'thread_pool.c',
 )
 common = declare_dependency(
   link_with: static_library('common', common_sources, include_directories: root, dependencies: jansson),

@@ -44,7 +44,7 @@ struct block_header {
 /* Reasons why a span must be read even if only its end matters. */
 enum span_flag { SPAN_ENA_FALLS = 1, SPAN_COUNT_FALLS = 2, SPAN_HAS_NOTES = 4, SPAN_HAS_PARTS = 8 };
 
-/* An entry of the index: a key (definitions and standing reads) and the blocks up to the next. */
+/* An entry of the index: a keyframe (definitions, standing reads) and the blocks up to the next. */
 struct span {
 	uint64_t offset, time_ns;
 	uint32_t recording, sequence, flags;

@@ -1,6 +1,6 @@
 #include "format/codec.h"
 
-enum { SAMPLES = 15, TWIN_SLOTS = 4096 };
+enum { STEPS_TRIED = 15, TWIN_SLOTS = 4096 };
 
 struct prediction {
 	uint32_t distance, cost;
@@ -24,10 +24,10 @@ static const uint64_t *reference_of(const struct packed_column *column, uint32_t
 static struct prediction try_reference(const struct packed_column *column, uint32_t distance)
 {
 	const uint64_t *reference = reference_of(column, distance);
-	size_t steps = column->count - 1, count = MIN(steps, SAMPLES);
+	size_t steps = column->count - 1, count = MIN(steps, STEPS_TRIED);
 	if (!count)
 		return (struct prediction){ .distance = distance };
-	int64_t sorted[SAMPLES];
+	int64_t sorted[STEPS_TRIED];
 	for (size_t i = 0; i < count; i++) {
 		int64_t step = (int64_t)step_at(column, reference, 1 + i * (steps / count));
 		size_t place = i;

@@ -6,10 +6,10 @@
 enum { SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 8 << 20 };
 
 /* A block that fails here is decoded again by the reader, which deals with the damage. */
-static void decode(struct job *job, size_t seat)
+static void decode(struct job *job, size_t worker)
 {
 	struct early_block *block = (struct early_block *)job;
-	struct decoder *decoder = &block->decoders[seat];
+	struct decoder *decoder = &block->decoders[worker];
 	if (!block_decompress(&decoder->zstd, &block->header, block->frame.at, &decoder->payload))
 		return;
 	struct cursor in = { .data = decoder->payload.at, .size = block->header.raw_size };
@@ -28,9 +28,9 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 {
 	if (header->raw_size < SMALLEST_BLOCK ||
 	    MAX(header->raw_size, header->stored_size) > LARGEST_BLOCK ||
-	    !crew_start(&ahead->crew, CREW_MOST_THREADS))
+	    !thread_pool_start(&ahead->threads, THREAD_POOL_MOST))
 		return false;
-	ahead->capacity = 1 + ahead->crew.thread_count;
+	ahead->capacity = 1 + ahead->threads.thread_count;
 	struct early_block *block = &ahead->blocks[(ahead->first + ahead->count) % ahead->capacity];
 	vec_reserve(&block->frame, header->stored_size);
 	if (!read_at(source, block->frame.at, header->stored_size,
@@ -43,7 +43,7 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 	block->offset = ahead->end_offset;
 	block->is_decoded = false;
 	ahead->count++;
-	crew_submit(&ahead->crew, &block->job);
+	thread_pool_submit(&ahead->threads, &block->job);
 	return true;
 }
 
@@ -66,7 +66,7 @@ void lookahead_fill(struct lookahead *ahead, const struct source *source)
 static struct early_block *finish_first(struct lookahead *ahead)
 {
 	struct early_block *block = &ahead->blocks[ahead->first];
-	crew_finish(&ahead->crew, &block->job);
+	thread_pool_wait(&ahead->threads, &block->job);
 	ahead->first = (ahead->first + 1) % ahead->capacity;
 	ahead->count--;
 	return block;
@@ -94,7 +94,7 @@ void lookahead_drop(struct lookahead *ahead)
 
 void lookahead_clear(struct lookahead *ahead)
 {
-	crew_clear(&ahead->crew);
+	thread_pool_clear(&ahead->threads);
 	for (size_t i = 0; i < ARRAY_SIZE(ahead->decoders); i++) {
 		ZSTD_freeDCtx(ahead->decoders[i].zstd);
 		buffer_clear(&ahead->decoders[i].payload);

@@ -1,16 +1,16 @@
 /* Decodes the next few blocks of ticks on other cores, while the caller works on the last. */
 #pragma once
 
-#include "common/crew.h"
+#include "common/thread_pool.h"
 #include "format/source.h"
 
 struct lookahead {
-	struct crew crew;
+	struct thread_pool threads;
 	struct decoder {
 		ZSTD_DCtx *zstd;
 		struct buffer payload;
 		struct codec codec;
-	} decoders[1 + CREW_MOST_THREADS];
+	} decoders[1 + THREAD_POOL_MOST];
 	/* A ring, in the order of the file. */
 	struct early_block {
 		struct job job;
@@ -21,7 +21,7 @@ struct lookahead {
 		struct buffer frame;
 		bool is_decoded;
 		struct ticks ticks;
-	} blocks[1 + CREW_MOST_THREADS];
+	} blocks[1 + THREAD_POOL_MOST];
 	size_t first, count, capacity;
 	uint64_t end_offset; /* Of what has been looked at. */
 };

@@ -215,8 +215,8 @@ static size_t find_span(const struct scanner *scanner, uint64_t offset)
 	return low ? low - 1 : scanner->index.count;
 }
 
-/* True if an intact key starts where @span says. Landing anywhere else would lose counts. */
-static bool is_intact_key(struct scanner *scanner, const struct span *span)
+/* True if an intact keyframe starts where @span says. Landing anywhere else would lose counts. */
+static bool is_intact_keyframe(struct scanner *scanner, const struct span *span)
 {
 	const uint32_t types[] = { BLOCK_DEFINITIONS, BLOCK_STANDING };
 	uint64_t offset = span->offset;
@@ -255,7 +255,7 @@ void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_fl
 		last++;
 	if (last == first || spans[last].offset <= here)
 		return;
-	if (is_intact_key(scanner, &spans[last])) {
+	if (is_intact_keyframe(scanner, &spans[last])) {
 		scanner->sequence = spans[last].sequence;
 		here = spans[last].offset;
 	} else {

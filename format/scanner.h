@@ -23,6 +23,6 @@ MUST_CHECK struct error *scanner_peek(struct scanner *scanner, const struct bloc
 MUST_CHECK struct error *scanner_payload(struct scanner *scanner, struct cursor *ret);
 /* Moves past that block. If it was @damaged, its length is not trusted either. */
 void scanner_advance(struct scanner *scanner, bool damaged);
-/* Jumps to a later key of the same recording, as source_skip_to() allows. */
+/* Jumps to a later keyframe of the same recording, as source_skip_to() allows. */
 void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags);
 void scanner_clear(struct scanner *scanner);

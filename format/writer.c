@@ -8,8 +8,8 @@
 #include "format/codec.h"
 #include "format/definitions.h"
 
-/* A key is written when the blocks since the last are this large, and dwarf the key itself. */
-enum { SPAN_BYTES = 128 << 10, SPAN_BYTES_PER_KEY_BYTE = 100 };
+/* A keyframe is written when the blocks since the last are this large, and dwarf it. */
+enum { SPAN_BYTES = 128 << 10, SPAN_BYTES_PER_KEYFRAME_BYTE = 100 };
 
 struct writer {
 	int fd;
@@ -20,7 +20,7 @@ struct writer {
 	ZSTD_CCtx *zstd;
 	struct codec codec;
 	VEC(struct span) index;
-	uint64_t key_size;
+	uint64_t keyframe_size;
 	struct error
 		*refusal; /* A block that no reader would accept. Reported at the next flush. */
 
@@ -115,8 +115,8 @@ static void put_standing(struct writer *writer)
 	put_ticks(writer, BLOCK_STANDING, &ticks);
 }
 
-/* The first key of a file is doubled: without it, nothing up to the second could be read. */
-static void put_key(struct writer *writer, int copies)
+/* The first keyframe of a file is doubled: without it, nothing up to the second could be read. */
+static void put_keyframe(struct writer *writer, int copies)
 {
 	uint64_t start = writer_size(writer);
 	vec_push(&writer->index, { .offset = start,
@@ -128,7 +128,7 @@ static void put_key(struct writer *writer, int copies)
 		if (writer->has_tick)
 			put_standing(writer);
 	}
-	writer->key_size = (writer_size(writer) - start) / (uint64_t)copies;
+	writer->keyframe_size = (writer_size(writer) - start) / (uint64_t)copies;
 }
 
 static struct span *current_span(struct writer *writer)
@@ -167,7 +167,7 @@ void writer_begin(struct writer *writer, const struct buffer *definitions, struc
 		read->count = 0;
 	writer->definitions.count = 0;
 	buffer_put(&writer->definitions, definitions->at, definitions->count);
-	put_key(writer, 2);
+	put_keyframe(writer, 2);
 }
 
 void writer_amend(struct writer *writer, const struct buffer *definitions)
@@ -219,8 +219,8 @@ void writer_ticks(struct writer *writer, const struct ticks *ticks)
 		remember_last_read(writer, track);
 
 	uint64_t span_size = writer_size(writer) - current_span(writer)->offset;
-	if (span_size >= MAX(SPAN_BYTES, SPAN_BYTES_PER_KEY_BYTE * writer->key_size))
-		put_key(writer, 1);
+	if (span_size >= MAX(SPAN_BYTES, SPAN_BYTES_PER_KEYFRAME_BYTE * writer->keyframe_size))
+		put_keyframe(writer, 1);
 }
 
 void writer_end(struct writer *writer, const struct outcome *outcome)
@@ -264,7 +264,7 @@ struct error *writer_rotate(struct writer *writer, int fd)
 	writer->fd = fd;
 	writer->anchor.piece++;
 	start_file(writer);
-	put_key(writer, 2);
+	put_keyframe(writer, 2);
 	return writer_flush(writer);
 }
 

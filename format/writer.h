@@ -1,5 +1,5 @@
 /*
- * Appends recordings to a file or pipe. It adds the keys and the index by itself.
+ * Appends recordings to a file or pipe. It adds the keyframes and the index by itself.
  *
  * For each recording: writer_begin(); then, as often as needed and in this order, new definitions,
  * notes, parts and the ticks that cover them; then writer_end(). Blocks gather in memory until
@@ -18,7 +18,7 @@ struct writer *writer_new(int fd, uint64_t id);
  */
 void writer_begin(struct writer *writer, const struct buffer *definitions, struct anchor anchor);
 void writer_amend(struct writer *writer, const struct buffer *definitions);
-/* Sets the pair of times that the next key will carry. */
+/* Sets the pair of times that the next keyframe will carry. */
 void writer_set_wall_clock(struct writer *writer, uint64_t time_ns, uint64_t wall_ns);
 /* @type is BLOCK_NOTES or BLOCK_PARTS. Does nothing if there are no @records. */
 void writer_records(struct writer *writer, enum block_type type, const struct buffer *records);

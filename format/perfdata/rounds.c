@@ -68,7 +68,7 @@ static bool read_tile(const struct rounds_share *share, struct tile tile, uint8_
 	return true;
 }
 
-static void take_share(struct job *job, size_t seat)
+static void take_share(struct job *job, size_t worker)
 {
 	struct rounds_share *share = (struct rounds_share *)job;
 	const struct rounds_request *request = &share->rounds->request;
@@ -77,7 +77,8 @@ static void take_share(struct job *job, size_t seat)
 	struct tile tile = { .stride = reads_size + PERFDATA_ROUND_SIZE };
 	for (; tile.first < rounds; tile.first += tile.count) {
 		tile.count = MIN(rounds - tile.first, TILE_BYTES / tile.stride + 1);
-		uint8_t *bytes = buffer_room(&share->rounds->seats[seat], tile.count * tile.stride);
+		uint8_t *bytes = buffer_room(&share->rounds->buffer_of_worker[worker],
+					     tile.count * tile.stride);
 		if (!read_tile(share, tile, bytes))
 			return;
 		for (size_t i = 0; i < share->count; i++)
@@ -98,13 +99,13 @@ void rounds_start(struct rounds *rounds, struct rounds_request request)
 			    request.capacity);
 	size_t shares = rounds->count ? howmany(request.counter_count, SHARE_COUNTERS) : 0;
 	vec_reset(&rounds->shares, shares);
-	crew_start(&rounds->crew, shares);
+	thread_pool_start(&rounds->threads, shares);
 	for (size_t i = 0; i < shares; i++) {
 		size_t first = request.counter_count * i / shares,
 		       end = request.counter_count * (i + 1) / shares;
 		rounds->shares.at[i] =
 			(struct rounds_share){ { take_share }, rounds, first, end - first };
-		crew_submit(&rounds->crew, &rounds->shares.at[i].job);
+		thread_pool_submit(&rounds->threads, &rounds->shares.at[i].job);
 	}
 }
 
@@ -112,7 +113,7 @@ uint32_t rounds_finish(struct rounds *rounds, uint64_t *end)
 {
 	bool are_usual = rounds->shares.count;
 	vec_each (share, &rounds->shares) {
-		crew_finish(&rounds->crew, &share->job);
+		thread_pool_wait(&rounds->threads, &share->job);
 		are_usual &= share->is_usual;
 	}
 	rounds->shares.count = 0;
@@ -122,8 +123,8 @@ uint32_t rounds_finish(struct rounds *rounds, uint64_t *end)
 
 void rounds_clear(struct rounds *rounds)
 {
-	crew_clear(&rounds->crew);
-	for (size_t i = 0; i < ARRAY_SIZE(rounds->seats); i++)
-		buffer_clear(&rounds->seats[i]);
+	thread_pool_clear(&rounds->threads);
+	for (size_t i = 0; i < ARRAY_SIZE(rounds->buffer_of_worker); i++)
+		buffer_clear(&rounds->buffer_of_worker[i]);
 	vec_free(&rounds->shares);
 }

@@ -1,11 +1,11 @@
 /*
- * The fast path through a perf.data file: a stretch of rounds that each read every counter, in the
+ * The fast path through a perf.data file: a row of rounds that each read every counter, in the
  * order of the first. Other cores turn those into columns, each taking some of the counters.
  */
 #pragma once
 
 #include "common/bytes.h"
-#include "common/crew.h"
+#include "common/thread_pool.h"
 #include "format/model.h"
 
 enum { READ_WIDTH = COLUMN_VAL + 1 };
@@ -34,8 +34,8 @@ struct rounds_request {
 struct rounds {
 	struct rounds_request request;
 	size_t count;
-	struct crew crew;
-	struct buffer seats[1 + CREW_MOST_THREADS];
+	struct thread_pool threads;
+	struct buffer buffer_of_worker[1 + THREAD_POOL_MOST];
 	VEC(struct rounds_share {
 		struct job job;
 		struct rounds *rounds;
