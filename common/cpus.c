@@ -19,7 +19,8 @@ struct error *cpus_parse(struct pool *pool, const char *text, struct cpus *ret)
 {
 	/* ends[n] is one past the last CPU of the longest range that starts at n. */
 	VEC(int32_t) ends = { 0 }, numbers = { 0 };
-	for (const char *next = text; *(next += strspn(next, ", "));) {
+	const char *next = text + strspn(text, ", ");
+	while (*next) {
 		uint64_t first = 0;
 		bool valid = parse_cpu(&next, &first);
 		uint64_t last = first;
@@ -35,6 +36,7 @@ struct error *cpus_parse(struct pool *pool, const char *text, struct cpus *ret)
 		}
 		vec_resize(&ends, MAX(ends.count, last + 1));
 		ends.at[first] = MAX(ends.at[first], (int32_t)last + 1);
+		next += strspn(next, ", ");
 	}
 	for (int32_t cpu = 0, end = 0; (size_t)cpu < ends.count; cpu++) {
 		end = MAX(end, ends.at[cpu]);
@@ -60,7 +62,8 @@ const char *cpus_format(struct pool *pool, struct cpus cpus)
 {
 	struct buffer out = { 0 };
 	for (size_t first = 0, last; first < cpus.count; first = last + 1) {
-		for (last = first; last + 1 < cpus.count && cpus.at[last + 1] == cpus.at[last] + 1;)
+		last = first;
+		while (last + 1 < cpus.count && cpus.at[last + 1] == cpus.at[last] + 1)
 			last++;
 		buffer_printf(&out, "%s%d", first ? "," : "", cpus.at[first]);
 		if (last > first)

@@ -17,7 +17,11 @@ size_t text_utf8_length(const char *text)
 		return 1;
 	if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
 		return 0;
-	size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+	size_t length = 2;
+	if (bytes[0] >= 0xf0)
+		length = 4;
+	else if (bytes[0] >= 0xe0)
+		length = 3;
 	uint32_t code = bytes[0] & (0x7fU >> length);
 	for (size_t i = 1; i < length; i++) {
 		if ((bytes[i] & 0xc0) != 0x80)

@@ -152,8 +152,9 @@ VECTORIZED static void unpack(const struct packed_column *column, const uint8_t 
 static bool find_planes(const struct codec *codec, struct cursor *in, const uint8_t **planes)
 {
 	size_t residuals[PLANES + 1] = { 0 }; /* By how many planes they have. */
-	for (struct packed_column *column = codec->columns.at + codec->columns.count;
-	     column-- > codec->columns.at;) {
+	/* Backwards, so that a wanted column's reference is wanted, and its reference too. */
+	for (size_t left = codec->columns.count; left > 0; left--) {
+		struct packed_column *column = &codec->columns.at[left - 1];
 		residuals[column->planes] += column->count - 1;
 		(column - column->distance)->is_wanted |= column->is_wanted;
 	}

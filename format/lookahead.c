@@ -2,6 +2,30 @@
 
 #include <unistd.h>
 
+#include "common/thread_pool.h"
+
+struct lookahead {
+	struct thread_pool threads;
+	struct decoder {
+		ZSTD_DCtx *zstd;
+		struct buffer payload;
+		struct codec codec;
+	} decoders[1 + THREAD_POOL_MOST];
+	/* A ring, in the order of the file. */
+	struct early_block {
+		struct job job;
+		struct decoder *decoders;
+		const struct source *source;
+		struct block_header header;
+		uint64_t offset;
+		struct buffer frame;
+		bool is_decoded;
+		struct ticks ticks;
+	} blocks[1 + THREAD_POOL_MOST];
+	size_t first, count, capacity;
+	uint64_t end_offset; /* Of what has been looked at. */
+};
+
 /* Smaller blocks are not worth waking a thread for, and several larger ones too much to hold. */
 enum { SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 8 << 20 };
 
@@ -47,12 +71,17 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 	return true;
 }
 
+struct lookahead *lookahead_new(void)
+{
+	return xcalloc(1, sizeof(struct lookahead));
+}
+
 void lookahead_fill(struct lookahead *ahead, const struct source *source)
 {
 	if (!ahead->count)
 		ahead->end_offset = source->input.offset;
-	for (struct block_header header; ahead->count < MAX(ahead->capacity, 1);
-	     ahead->end_offset += BLOCK_HEADER_SIZE + (uint64_t)header.stored_size) {
+	while (ahead->count < MAX(ahead->capacity, 1)) {
+		struct block_header header;
 		uint8_t bytes[BLOCK_HEADER_SIZE];
 		if (!read_at(source, bytes, sizeof(bytes), ahead->end_offset) ||
 		    !block_header_get(bytes, &header))
@@ -60,6 +89,7 @@ void lookahead_fill(struct lookahead *ahead, const struct source *source)
 		if (header.type != BLOCK_PARTS && header.type != BLOCK_NOTES &&
 		    (header.type != BLOCK_TICKS || !submit(ahead, source, &header)))
 			return;
+		ahead->end_offset += BLOCK_HEADER_SIZE + (uint64_t)header.stored_size;
 	}
 }
 
@@ -92,8 +122,11 @@ void lookahead_drop(struct lookahead *ahead)
 		finish_first(ahead);
 }
 
-void lookahead_clear(struct lookahead *ahead)
+void lookahead_cleanup(struct lookahead **ahead_pointer)
 {
+	struct lookahead *ahead = TAKE(*ahead_pointer);
+	if (!ahead)
+		return;
 	thread_pool_clear(&ahead->threads);
 	for (size_t i = 0; i < ARRAY_SIZE(ahead->decoders); i++) {
 		ZSTD_freeDCtx(ahead->decoders[i].zstd);
@@ -104,4 +137,5 @@ void lookahead_clear(struct lookahead *ahead)
 		buffer_clear(&ahead->blocks[i].frame);
 		ticks_clear(&ahead->blocks[i].ticks);
 	}
+	free(ahead);
 }

@@ -72,9 +72,11 @@ struct event event_named(const char *name)
 const char *event_levels(const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr.perf;
-	if (attr->exclude_user)
-		return !attr->exclude_kernel ? "k" : attr->exclude_hv ? "" : "h";
-	return attr->exclude_kernel ? "u" : "uk";
+	if (!attr->exclude_user)
+		return attr->exclude_kernel ? "u" : "uk";
+	if (!attr->exclude_kernel)
+		return "k";
+	return attr->exclude_hv ? "" : "h";
 }
 
 const char *event_plain_name(const struct event *event, struct pool *pool)

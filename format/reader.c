@@ -8,7 +8,7 @@ struct reader {
 	struct source source;
 	struct scanner scanner;
 	struct codec codec;
-	struct lookahead ahead;
+	struct lookahead *ahead;
 	uint32_t recording;
 	bool has_recording, has_ended, has_ticks;
 	bool holds_baseline; /* source.ticks is where a recording resumes, not yet handed out. */
@@ -91,13 +91,13 @@ static struct error *get_block(struct reader *reader, uint32_t type, enum item *
 			   (type == BLOCK_TICKS && source->options.skip_ticks);
 	if (is_unwanted || type < BLOCK_DEFINITIONS || type >= BLOCK_TAIL)
 		return NULL;
-	if (lookahead_take(&reader->ahead, &reader->scanner.block, source))
+	if (lookahead_take(reader->ahead, &reader->scanner.block, source))
 		return take_ticks(reader, item);
 	struct cursor in;
 	TRY(scanner_payload(&reader->scanner, &in));
 	switch (type) {
 	case BLOCK_DEFINITIONS:
-		lookahead_drop(&reader->ahead);
+		lookahead_drop(reader->ahead);
 		return definitions_get(in, &source->recording, false);
 	case BLOCK_TICKS:
 	case BLOCK_STANDING:
@@ -136,7 +136,7 @@ static struct error *reader_next(struct source *source, enum item *item)
 		*item = ITEM_TICKS;
 	}
 	if (!reader->has_ticks && source_reads_ahead(source))
-		lookahead_fill(&reader->ahead, source);
+		lookahead_fill(reader->ahead, source);
 	while (*item == ITEM_END && !reader->has_ended) {
 		const struct block_header *block;
 		TRY(scanner_peek(&reader->scanner, &block));
@@ -145,7 +145,7 @@ static struct error *reader_next(struct source *source, enum item *item)
 		TRY(advance(reader, get_block(reader, block->type, item)));
 	}
 	if (*item == ITEM_END) {
-		lookahead_drop(&reader->ahead);
+		lookahead_drop(reader->ahead);
 		source->recording.outcome.was_interrupted |= !reader->has_ended;
 	}
 	return NULL;
@@ -180,6 +180,8 @@ static struct error *reader_next_recording(struct source *source, bool *found)
 {
 	struct reader *reader = (struct reader *)source;
 	reader->scanner.source = source;
+	if (!reader->ahead)
+		reader->ahead = lookahead_new();
 	reader->has_recording = false;
 	for (const struct block_header *block; !*found;) {
 		TRY(scanner_peek(&reader->scanner, &block));
@@ -209,13 +211,13 @@ static void reader_skip_to(struct source *source, uint64_t time_ns, uint32_t sto
 
 static void reader_read_ahead(struct source *source)
 {
-	lookahead_fill(&((struct reader *)source)->ahead, source);
+	lookahead_fill(((struct reader *)source)->ahead, source);
 }
 
 static void reader_clear(struct source *source)
 {
 	struct reader *reader = (struct reader *)source;
-	lookahead_clear(&reader->ahead);
+	lookahead_cleanup(&reader->ahead);
 	scanner_clear(&reader->scanner);
 	codec_clear(&reader->codec);
 }

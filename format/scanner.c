@@ -1,5 +1,7 @@
 #include "format/scanner.h"
 
+#include <assert.h>
+
 #include "common/bounds.h"
 #include "format/definitions.h"
 
@@ -155,6 +157,7 @@ static bool decompress(struct scanner *scanner, const struct block_header *block
 
 struct error *scanner_payload(struct scanner *scanner, struct cursor *ret)
 {
+	assert(scanner->has_block);
 	const struct block_header *block = &scanner->block;
 	const uint8_t *bytes =
 		input_peek(&scanner->source->input, BLOCK_HEADER_SIZE + block->stored_size);
@@ -166,6 +169,7 @@ struct error *scanner_payload(struct scanner *scanner, struct cursor *ret)
 
 void scanner_advance(struct scanner *scanner, bool damaged)
 {
+	assert(scanner->has_block);
 	scanner->has_block = false;
 	scanner->recording = scanner->block.recording;
 	if (damaged)

@@ -1,4 +1,9 @@
-/* Finds the intact blocks of our files, and steps over whatever lies between them. */
+/*
+ * Finds the intact blocks of our files, and steps over whatever lies between them.
+ *
+ * For each block: scanner_peek(), then scanner_payload() if it is wanted, then scanner_advance().
+ * Whatever is stepped over is added to the source's damage.
+ */
 #pragma once
 
 #include "format/source.h"
@@ -16,8 +21,7 @@ struct scanner {
 	bool has_tried_index;
 };
 
-/* Points *block at the next block's header, or at NULL when the files end. Peeking twice is free.
- */
+/* Points *block at the next block's header, or at NULL at the end. Peeking twice is free. */
 MUST_CHECK struct error *scanner_peek(struct scanner *scanner, const struct block_header **block);
 /* Decompresses that block. ERROR_CORRUPT if it fails its checksum. */
 MUST_CHECK struct error *scanner_payload(struct scanner *scanner, struct cursor *ret);

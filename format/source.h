@@ -2,8 +2,11 @@
  * A stream of recordings: one of our files, a rotated set of them, perf stat's perf.data, or a pipe
  * that carries either. A file holds one recording for each trial.
  *
- * Damage is no error: the source steps over it and lists what it cost. Every read that it hands
- * out is one that was recorded.
+ * After source_open(), call source_next_recording(); then source_next() until it gives ITEM_END;
+ * then source_next_recording() again. Each item replaces the last in the source's fields.
+ *
+ * Damage is no error: the source steps over it and lists what it cost. Every read that it hands out
+ * is one that was recorded.
  */
 #pragma once
 
@@ -16,8 +19,7 @@ struct origin {
 	const char *name; /* For messages. */
 	VEC(struct origin_file {
 		const char *path;
-		int fd; /* For a pipe or its copy; otherwise -1, and the path is opened when needed.
-			 */
+		int fd; /* Of a pipe or its copy. Otherwise -1: the path is opened when needed. */
 		uint32_t piece;
 	}) files;
 	uint64_t id;

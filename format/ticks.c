@@ -1,10 +1,16 @@
 #include "format/ticks.h"
 
+/* Its values, and the list of its ticks if it missed any. */
+static uint32_t columns_of(const struct ticks *ticks, const struct track *track)
+{
+	return track->width + (track->count < ticks->count);
+}
+
 size_t ticks_size(const struct ticks *ticks)
 {
 	size_t size = (size_t)TICK_COLUMNS * ticks->count;
 	vec_each (track, &ticks->tracks)
-		size += (size_t)track->count * (track->width + (track->count < ticks->count));
+		size += (size_t)track->count * columns_of(ticks, track);
 	return size;
 }
 
@@ -12,7 +18,7 @@ void ticks_reserve(struct ticks *ticks)
 {
 	size_t size = ticks_size(ticks), columns = TICK_COLUMNS;
 	vec_each (track, &ticks->tracks)
-		columns += track->width + (track->count < ticks->count);
+		columns += columns_of(ticks, track);
 	vec_reserve(&ticks->storage, size);
 	vec_resize(&ticks->columns, columns);
 }
@@ -63,12 +69,14 @@ static void plan_tracks(const struct tick_log *log, size_t end, struct ticks *ti
 			u32_vec *track_of)
 {
 	VEC(struct { uint32_t count, width; }) seen = { 0 };
-	for (size_t at = 0; at < end; at += 1 + (log->words.at[at] >> 32)) {
+	for (size_t at = 0; at < end;) {
 		uint32_t series = (uint32_t)log->words.at[at];
+		uint32_t width = (uint32_t)(log->words.at[at] >> 32);
 		if (series >= seen.count)
 			vec_resize(&seen, series + 1);
 		seen.at[series].count++;
-		seen.at[series].width = (uint32_t)(log->words.at[at] >> 32);
+		seen.at[series].width = width;
+		at += 1 + (size_t)width;
 	}
 	vec_resize(track_of, seen.count);
 	ticks->tracks.count = 0;
@@ -87,12 +95,17 @@ static void lay_out(struct ticks *ticks)
 {
 	ticks_reserve(ticks);
 	const uint64_t *room = ticks->storage.at, **column = ticks->columns.at;
-	for (int i = 0; i < TICK_COLUMNS; i++, room += ticks->count)
+	for (int i = 0; i < TICK_COLUMNS; i++) {
 		*column++ = room;
-	vec_each (track, &ticks->tracks)
-		for (uint32_t i = 0; i < track->width + (track->count < ticks->count);
-		     i++, room += track->count)
+		room += ticks->count;
+	}
+	vec_each (track, &ticks->tracks) {
+		const uint32_t columns = columns_of(ticks, track);
+		for (uint32_t i = 0; i < columns; i++) {
 			*column++ = room;
+			room += track->count;
+		}
+	}
 	ticks_link(ticks);
 }
 

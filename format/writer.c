@@ -21,8 +21,8 @@ struct writer {
 	struct codec codec;
 	VEC(struct span) index;
 	uint64_t keyframe_size;
-	struct error
-		*refusal; /* A block that no reader would accept. Reported at the next flush. */
+	/* A block that no reader would accept. Reported at the next flush. */
+	struct error *refusal;
 
 	bool has_tick, awaits_baseline;
 	uint64_t last_tick[TICK_COLUMNS];
@@ -44,9 +44,11 @@ static size_t compress(struct writer *writer, const struct buffer *sections, siz
 	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, raw_size);
 	for (size_t i = 0; i < count; i++) {
 		ZSTD_inBuffer from = { sections[i].at, sections[i].count, 0 };
-		ZSTD_EndDirective then = i + 1 == count		      ? ZSTD_e_end
-					 : from.size >= WORTH_A_TABLE ? ZSTD_e_flush
-								      : ZSTD_e_continue;
+		ZSTD_EndDirective then = ZSTD_e_continue;
+		if (i + 1 == count)
+			then = ZSTD_e_end;
+		else if (from.size >= WORTH_A_TABLE)
+			then = ZSTD_e_flush;
 		size_t left = ZSTD_compressStream2(writer->zstd, &to, &from, then);
 		if (ZSTD_isError(left) && !writer->refusal)
 			writer->refusal =
@@ -133,6 +135,7 @@ static void put_keyframe(struct writer *writer, int copies)
 
 static struct span *current_span(struct writer *writer)
 {
+	assert(writer->index.count); /* writer_begin() comes first. */
 	return &writer->index.at[writer->index.count - 1];
 }
 
@@ -186,6 +189,7 @@ void writer_set_wall_clock(struct writer *writer, uint64_t time_ns, uint64_t wal
 
 void writer_records(struct writer *writer, enum block_type type, const struct buffer *records)
 {
+	assert(type == BLOCK_NOTES || type == BLOCK_PARTS);
 	if (!records->count)
 		return;
 	current_span(writer)->flags |= type == BLOCK_NOTES ? SPAN_HAS_NOTES : SPAN_HAS_PARTS;

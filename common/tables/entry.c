@@ -131,9 +131,14 @@ static const char *fixed_counter_terms(const char *name)
 
 static struct error *put_code(const struct entry *entry, struct buffer *terms)
 {
-	const char *name = *field(entry, "ConfigCode")	  ? "ConfigCode"
-			   : *field(entry, "EventidCode") ? "EventidCode"
-							  : "EventCode";
+	const char *name = "EventCode", *term = "event";
+	if (*field(entry, "ConfigCode")) {
+		name = "ConfigCode";
+		term = "config";
+	} else if (*field(entry, "EventidCode")) {
+		name = "EventidCode";
+		term = "eventid";
+	}
 	uint64_t code, extension, umask, umask_extension, ports, classes;
 	TRY(number(entry, name, &code));
 	TRY(number(entry, "ExtSel", &extension));
@@ -149,14 +154,25 @@ static struct error *put_code(const struct entry *entry, struct buffer *terms)
 	/* Where Intel gives a port or a class, UMaskExt only repeats them. */
 	if (!ports && !classes)
 		umask |= umask_extension << 8;
-	buffer_printf(terms, "%s=0x%" PRIx64,
-		      name[0] == 'C'   ? "config"
-		      : name[5] == 'i' ? "eventid"
-				       : "event",
-		      code | extension << 8);
+	buffer_printf(terms, "%s=0x%" PRIx64, term, code | extension << 8);
 	if (umask)
 		buffer_printf(terms, ",umask=0x%" PRIx64, umask);
 	return NULL;
+}
+
+static const char *term_of_msr(uint64_t msr)
+{
+	switch (msr) {
+	case 0x1a6:
+	case 0x1a7:
+		return "offcore_rsp";
+	case 0x3f6:
+		return "ldlat";
+	case 0x3f7:
+		return "frontend";
+	default:
+		return "config1";
+	}
 }
 
 static struct error *put_filters(const struct entry *entry, struct buffer *terms)
@@ -165,12 +181,8 @@ static struct error *put_filters(const struct entry *entry, struct buffer *terms
 	TRY(number(entry, "MSRIndex", &msr));
 	TRY(number(entry, "MSRValue", &value));
 	TRY(number(entry, "FILTER_VALUE", &filter_value));
-	const char *term = msr == 0x1a6 || msr == 0x1a7 ? "offcore_rsp"
-			   : msr == 0x3f6		? "ldlat"
-			   : msr == 0x3f7		? "frontend"
-							: "config1";
 	if (msr && value)
-		buffer_printf(terms, ",%s=0x%" PRIx64, term, value);
+		buffer_printf(terms, ",%s=0x%" PRIx64, term_of_msr(msr), value);
 	const char *filter = field(entry, "Filter");
 	if (entry->is_intel && filter_value)
 		buffer_printf(terms, ",config1=0x%" PRIx64,

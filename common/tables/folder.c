@@ -67,9 +67,12 @@ static struct error *load_intel_row(struct table_loader loader, const char *fold
 		path = pool_printf(&pool, "%.*s/perf%.*s_perf.json", (int)(name - path), path,
 				   (int)(strlen(name) - strlen(".json")), name);
 	} else if (strcasecmp(kind, "hybridcore") == 0) {
-		loader.core_pmu = strcasecmp(fields[MAP_ROLE], "Core") == 0   ? "cpu_core"
-				  : strcasecmp(fields[MAP_ROLE], "Atom") == 0 ? "cpu_atom"
-									      : "cpu_lowpower";
+		if (strcasecmp(fields[MAP_ROLE], "Core") == 0)
+			loader.core_pmu = "cpu_core";
+		else if (strcasecmp(fields[MAP_ROLE], "Atom") == 0)
+			loader.core_pmu = "cpu_atom";
+		else
+			loader.core_pmu = "cpu_lowpower";
 	} else if (strcasecmp(kind, "core") != 0 &&
 		   strncasecmp(kind, "uncore", strlen("uncore")) != 0) {
 		return NULL;
@@ -127,7 +130,10 @@ static struct error *refuse_redefinitions(const struct tables *tables)
 
 static struct error *load_unmapped(const struct table_loader *loader, const char *path)
 {
-	TRY((is_folder(path) ? load_folder : load_file)(loader, path, USE_ENTRIES));
+	if (is_folder(path))
+		TRY(load_folder(loader, path, USE_ENTRIES));
+	else
+		TRY(load_file(loader, path, USE_ENTRIES));
 	return error_wrap(refuse_redefinitions(loader->tables), "%s", path);
 }
 

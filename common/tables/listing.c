@@ -103,7 +103,8 @@ struct error *tables_add_perf_list(struct tables *tables, const char *text)
 		TRY(table_add_json(&(struct table_loader){ .tables = tables, .is_listing = true },
 				   root));
 	}
-	for (char *rest = root ? NULL : pool_strdup(&pool, text); rest;)
+	char *rest = root ? NULL : pool_strdup(&pool, text);
+	while (rest)
 		TRY(take_line(&reader, &pool, strsep(&rest, "\n")));
 	merge_repeats(tables);
 	return NULL;

@@ -213,7 +213,9 @@ static const char *find_pmu(const struct perfdata_header *header, const struct e
 {
 	const struct perf_event_attr *attr = &event->attr.perf;
 	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-	uint32_t type = !is_generic ? attr->type : (uint32_t)(attr->config >> 32) ?: PERF_TYPE_RAW;
+	uint32_t type = attr->type;
+	if (is_generic)
+		type = (uint32_t)(attr->config >> 32) ?: PERF_TYPE_RAW;
 	vec_each (pmu, &header->pmus)
 		if (pmu->type == type)
 			return pmu->name;
@@ -247,9 +249,10 @@ void perfdata_header_finish(struct perfdata_header *header)
 			strcmp(event->pmu, "cpu_core") == 0 || strcmp(event->pmu, "cpu_atom") == 0;
 		vec_each (core_type, &header->core_types)
 			is_core_type |= strcmp(*core_type, event->pmu) == 0;
-		event->flags |= is_core_type	   ? EVENT_CORE_TYPE
-				: is_uncore(event) ? EVENT_UNCORE
-						   : 0;
+		if (is_core_type)
+			event->flags |= EVENT_CORE_TYPE;
+		else if (is_uncore(event))
+			event->flags |= EVENT_UNCORE;
 		event_classify(event);
 	}
 	recording_find_families(recording);

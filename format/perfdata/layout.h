@@ -32,6 +32,12 @@ enum perfdata_record {
 	PERFDATA_EVENT_UPDATE = 78,
 };
 
+/* Every record starts with a word that holds its type and its size. These follow it. */
+enum { WORD_HEADER };
+enum perfdata_stat_word { STAT_ID = 1, STAT_CPU_AND_THREAD, STAT_VAL, STAT_ENA, STAT_RUN };
+enum perfdata_round_word { ROUND_KIND = 1, ROUND_TIME };
+enum { HEADER_SIZE_SHIFT = 48 };
+
 enum perfdata_update { UPDATE_UNIT, UPDATE_SCALE, UPDATE_NAME, UPDATE_CPUS };
 enum perfdata_config { CONFIG_AGGREGATION, CONFIG_INTERVAL, CONFIG_SCALE };
 enum perfdata_round { ROUND_INTERVAL, ROUND_FINAL };
@@ -60,4 +66,9 @@ static inline uint64_t perfdata_word(const uint8_t *record, size_t index)
 	uint64_t word;
 	memcpy(&word, record + 8 * index, sizeof(word));
 	return le64toh(word);
+}
+
+static inline uint64_t perfdata_header_word(enum perfdata_record type, size_t size)
+{
+	return (uint64_t)size << HEADER_SIZE_SHIFT | type;
 }

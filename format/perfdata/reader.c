@@ -16,7 +16,7 @@ struct perfdata_reader {
 	u64_vec storage, times, zeros;
 	u64_vec published_storage, published_times; /* What source.ticks points into. */
 	uint64_t last_time;
-	struct rounds rounds;
+	struct rounds *rounds;
 };
 
 static void stop_at_damage(struct perfdata_reader *reader, const char *what)
@@ -36,8 +36,8 @@ static struct cursor peek_record(struct perfdata_reader *reader, uint32_t *type)
 	const uint8_t *bytes = input->offset < header->data_end
 				       ? input_peek(input, PERFDATA_RECORD_HEADER_SIZE)
 				       : NULL;
-	size_t size = bytes ? perfdata_word(bytes, 0) >> 48 : 0;
-	*type = bytes ? (uint32_t)perfdata_word(bytes, 0) : 0;
+	size_t size = bytes ? perfdata_word(bytes, WORD_HEADER) >> HEADER_SIZE_SHIFT : 0;
+	*type = bytes ? (uint32_t)perfdata_word(bytes, WORD_HEADER) : 0;
 	if (size >= PERFDATA_RECORD_HEADER_SIZE && (bytes = input_peek(input, size)))
 		return (struct cursor){ .data = bytes,
 					.size = size,
@@ -107,23 +107,31 @@ static struct error *add_counter(struct perfdata_reader *reader, struct counter_
 	return NULL;
 }
 
+/* A counter needs no list of ticks until a round leaves it out. This fills in the ticks before. */
+static void list_unbroken_ticks(const struct perfdata_counter *counter, uint64_t *ticks,
+				uint32_t count)
+{
+	if (counter->next_tick != counter->count)
+		return;
+	for (uint32_t i = 0; i < count; i++)
+		ticks[i] = i;
+}
+
 static void store_read(struct perfdata_counter *counter, size_t capacity, uint32_t tick,
 		       const uint8_t *record)
 {
 	uint64_t *read = counter->values + counter->count,
 		 *ticks = counter->values + READ_WIDTH * capacity;
 	if (counter->count != tick) {
-		for (uint32_t i = 0; counter->next_tick == counter->count && i < counter->count;
-		     i++)
-			ticks[i] = i;
+		list_unbroken_ticks(counter, ticks, counter->count);
 		ticks[counter->count] = tick;
 	}
 	counter->count++;
 	counter->next_tick = tick + 1;
 	counter->rises = false;
-	read[COLUMN_VAL * capacity] = perfdata_word(record, 3);
-	read[COLUMN_ENA * capacity] = perfdata_word(record, 4);
-	read[COLUMN_RUN * capacity] = perfdata_word(record, 5);
+	read[COLUMN_VAL * capacity] = perfdata_word(record, STAT_VAL);
+	read[COLUMN_ENA * capacity] = perfdata_word(record, STAT_ENA);
+	read[COLUMN_RUN * capacity] = perfdata_word(record, STAT_RUN);
 }
 
 static bool was_read_this_round(const struct perfdata_reader *reader,
@@ -136,7 +144,8 @@ static struct error *take_read(struct perfdata_reader *reader, struct cursor rec
 {
 	if (record.size < PERFDATA_STAT_SIZE)
 		return error_new(ERROR_CORRUPT, "a read is too short");
-	struct counter_key key = { perfdata_word(record.data, 1), perfdata_word(record.data, 2) };
+	struct counter_key key = { perfdata_word(record.data, STAT_ID),
+				   perfdata_word(record.data, STAT_CPU_AND_THREAD) };
 	uint32_t index = intern_find(&reader->keys, &key, sizeof(key));
 	if (index == NONE) {
 		index = (uint32_t)reader->counters.count;
@@ -169,8 +178,7 @@ static void publish_counter(struct perfdata_reader *reader, struct perfdata_coun
 	if (!count)
 		return;
 	if (count < ticks->count) {
-		for (uint32_t i = 0; counter->next_tick == counter->count && i < count; i++)
-			read_ticks[i] = i;
+		list_unbroken_ticks(counter, read_ticks, count);
 		vec_push(&ticks->columns, read_ticks);
 	}
 	for (size_t column = 0; column < READ_WIDTH; column++)
@@ -211,7 +219,7 @@ static void publish(struct perfdata_reader *reader)
 static void take_rounds_read_ahead(struct perfdata_reader *reader)
 {
 	uint64_t end;
-	reader->tick_count = rounds_finish(&reader->rounds, &end);
+	reader->tick_count = rounds_finish(reader->rounds, &end);
 	if (!reader->tick_count)
 		return;
 	reader->last_time = reader->times.at[reader->tick_count - 1];
@@ -228,9 +236,11 @@ static struct error *read_block(struct perfdata_reader *reader)
 		struct cursor record = peek_record(reader, &type);
 		if (record.failed)
 			break;
-		struct error *error = type == PERFDATA_STAT	    ? take_read(reader, record)
-				      : type == PERFDATA_STAT_ROUND ? close_round(reader, record)
-								    : NULL;
+		struct error *error = NULL;
+		if (type == PERFDATA_STAT)
+			error = take_read(reader, record);
+		else if (type == PERFDATA_STAT_ROUND)
+			error = close_round(reader, record);
 		if (error && error->kind != ERROR_CORRUPT)
 			return error;
 		if (error)
@@ -260,7 +270,7 @@ static void perfdata_read_ahead(struct source *source)
 		lay_out(reader, ticks_per_block(reader));
 	vec_resize(&reader->times, reader->capacity);
 	rounds_start(
-		&reader->rounds,
+		reader->rounds,
 		(struct rounds_request){ .fd = source->input.fd,
 					 .offset = source->input.offset,
 					 .end = MIN(reader->header.data_end, source->input.size),
@@ -290,14 +300,16 @@ static struct error *perfdata_next_recording(struct source *source, bool *found)
 	if (reader->has_started)
 		return NULL;
 	reader->has_started = true;
+	reader->rounds = rounds_new();
 	recording_reset(&source->recording);
 	source->recording.run.trial = 1;
 	reader->header.recording = &source->recording;
 	TRY(perfdata_header_read(&reader->header, &source->input));
 
-	uint32_t type;
-	for (struct cursor record; record = peek_record(reader, &type), !record.failed;) {
-		if (type == PERFDATA_STAT || type == PERFDATA_STAT_ROUND)
+	for (;;) {
+		uint32_t type;
+		struct cursor record = peek_record(reader, &type);
+		if (record.failed || type == PERFDATA_STAT || type == PERFDATA_STAT_ROUND)
 			break;
 		TRY(perfdata_header_record(&reader->header, type,
 					   cursor_slice(&record, cursor_left(&record))));
@@ -316,7 +328,7 @@ static struct error *perfdata_next_recording(struct source *source, bool *found)
 static void perfdata_clear(struct source *source)
 {
 	struct perfdata_reader *reader = (struct perfdata_reader *)source;
-	rounds_clear(&reader->rounds);
+	rounds_cleanup(&reader->rounds);
 	perfdata_header_clear(&reader->header);
 	intern_clear(&reader->keys);
 	vec_free(&reader->counters);

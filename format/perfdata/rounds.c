@@ -1,11 +1,26 @@
 #include "format/perfdata/rounds.h"
 
+#include <assert.h>
 #include <unistd.h>
 
+#include "common/thread_pool.h"
 #include "format/perfdata/layout.h"
 
 /* A share's part of a round is worth a system call, and a tile of those stays in the L2 cache. */
 enum { SHARE_COUNTERS = 512, TILE_BYTES = 400 << 10 };
+
+struct rounds {
+	struct rounds_request request;
+	size_t count;
+	struct thread_pool threads;
+	struct buffer buffer_of_worker[1 + THREAD_POOL_MOST];
+	VEC(struct rounds_share {
+		struct job job;
+		struct rounds *rounds;
+		size_t first, count; /* Of the counters. */
+		bool is_usual;
+	}) shares;
+};
 
 /* The records of a share's counters in some rounds. */
 struct tile {
@@ -20,24 +35,29 @@ static size_t round_size(const struct rounds_request *request)
 static bool take_reads(struct perfdata_counter *counter, const uint8_t *record, struct tile tile,
 		       size_t capacity)
 {
-	const uint64_t header = (uint64_t)PERFDATA_STAT_SIZE << 48 | PERFDATA_STAT;
+	const uint64_t header = perfdata_header_word(PERFDATA_STAT, PERFDATA_STAT_SIZE);
 	const struct counter_key key = counter->key;
 	uint64_t *restrict vals = counter->values + COLUMN_VAL * capacity + tile.first;
 	uint64_t *restrict enas = counter->values + COLUMN_ENA * capacity + tile.first;
 	uint64_t *restrict runs = counter->values + COLUMN_RUN * capacity + tile.first;
-	uint64_t val = tile.first ? vals[-1] : 0, ena = tile.first ? enas[-1] : 0,
-		 run = tile.first ? runs[-1] : 0;
+	uint64_t val = 0, ena = 0, run = 0;
+	if (tile.first) {
+		val = vals[-1];
+		ena = enas[-1];
+		run = runs[-1];
+	}
 	counter->rises |= !tile.first;
 	for (size_t i = 0; i < tile.count; i++, record += tile.stride) {
-		if (perfdata_word(record, 0) != header || perfdata_word(record, 1) != key.id ||
-		    perfdata_word(record, 2) != key.cpu_and_thread)
+		if (perfdata_word(record, WORD_HEADER) != header ||
+		    perfdata_word(record, STAT_ID) != key.id ||
+		    perfdata_word(record, STAT_CPU_AND_THREAD) != key.cpu_and_thread)
 			return false;
-		if (perfdata_word(record, 3) < val || perfdata_word(record, 4) < ena ||
-		    perfdata_word(record, 5) < run)
+		if (perfdata_word(record, STAT_VAL) < val ||
+		    perfdata_word(record, STAT_ENA) < ena || perfdata_word(record, STAT_RUN) < run)
 			counter->rises = false;
-		vals[i] = val = perfdata_word(record, 3);
-		enas[i] = ena = perfdata_word(record, 4);
-		runs[i] = run = perfdata_word(record, 5);
+		vals[i] = val = perfdata_word(record, STAT_VAL);
+		enas[i] = ena = perfdata_word(record, STAT_ENA);
+		runs[i] = run = perfdata_word(record, STAT_RUN);
 	}
 	return true;
 }
@@ -45,10 +65,10 @@ static bool take_reads(struct perfdata_counter *counter, const uint8_t *record, 
 static bool take_times(const struct rounds_request *request, const uint8_t *record,
 		       struct tile tile)
 {
-	const uint64_t header = (uint64_t)PERFDATA_ROUND_SIZE << 48 | PERFDATA_STAT_ROUND;
+	const uint64_t header = perfdata_header_word(PERFDATA_STAT_ROUND, PERFDATA_ROUND_SIZE);
 	for (size_t i = tile.first; i < tile.first + tile.count; i++, record += tile.stride) {
-		request->times[i] = perfdata_word(record, 2);
-		if (perfdata_word(record, 0) != header ||
+		request->times[i] = perfdata_word(record, ROUND_TIME);
+		if (perfdata_word(record, WORD_HEADER) != header ||
 		    request->times[i] < (i ? request->times[i - 1] : request->last_time))
 			return false;
 	}
@@ -60,10 +80,15 @@ static bool read_tile(const struct rounds_share *share, struct tile tile, uint8_
 	const struct rounds_request *request = &share->rounds->request;
 	uint64_t offset = request->offset + tile.first * round_size(request) +
 			  share->first * PERFDATA_STAT_SIZE;
-	bool is_contiguous = tile.stride == round_size(request);
-	size_t size = is_contiguous ? tile.count * tile.stride : tile.stride;
-	for (size_t i = 0; i < (is_contiguous ? 1 : tile.count); i++, offset += round_size(request))
-		if (pread(request->fd, to + i * size, size, (off_t)offset) != (ssize_t)size)
+	size_t size = tile.stride, pieces = tile.count;
+	/* A share that has every counter finds its rounds back to back. */
+	if (tile.stride == round_size(request)) {
+		size *= pieces;
+		pieces = 1;
+	}
+	for (size_t i = 0; i < pieces; i++)
+		if (pread(request->fd, to + i * size, size,
+			  (off_t)(offset + i * round_size(request))) != (ssize_t)size)
 			return false;
 	return true;
 }
@@ -92,8 +117,14 @@ static void take_share(struct job *job, size_t worker)
 	share->is_usual = true;
 }
 
+struct rounds *rounds_new(void)
+{
+	return xcalloc(1, sizeof(struct rounds));
+}
+
 void rounds_start(struct rounds *rounds, struct rounds_request request)
 {
+	assert(!rounds->shares.count); /* The last request has been finished. */
 	rounds->request = request;
 	rounds->count = MIN((request.end - MIN(request.end, request.offset)) / round_size(&request),
 			    request.capacity);
@@ -121,10 +152,14 @@ uint32_t rounds_finish(struct rounds *rounds, uint64_t *end)
 	return are_usual ? (uint32_t)rounds->count : 0;
 }
 
-void rounds_clear(struct rounds *rounds)
+void rounds_cleanup(struct rounds **rounds_pointer)
 {
+	struct rounds *rounds = TAKE(*rounds_pointer);
+	if (!rounds)
+		return;
 	thread_pool_clear(&rounds->threads);
 	for (size_t i = 0; i < ARRAY_SIZE(rounds->buffer_of_worker); i++)
 		buffer_clear(&rounds->buffer_of_worker[i]);
 	vec_free(&rounds->shares);
+	free(rounds);
 }

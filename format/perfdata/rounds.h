@@ -5,7 +5,6 @@
 #pragma once
 
 #include "common/bytes.h"
-#include "common/thread_pool.h"
 #include "format/model.h"
 
 enum { READ_WIDTH = COLUMN_VAL + 1 };
@@ -31,19 +30,9 @@ struct rounds_request {
 	uint64_t last_time;
 };
 
-struct rounds {
-	struct rounds_request request;
-	size_t count;
-	struct thread_pool threads;
-	struct buffer buffer_of_worker[1 + THREAD_POOL_MOST];
-	VEC(struct rounds_share {
-		struct job job;
-		struct rounds *rounds;
-		size_t first, count; /* Of the counters. */
-		bool is_usual;
-	}) shares;
-};
+struct rounds;
 
+struct rounds *rounds_new(void);
 /* Until rounds_finish(), the counters and times belong to other threads. */
 void rounds_start(struct rounds *rounds, struct rounds_request request);
 /*
@@ -51,4 +40,4 @@ void rounds_start(struct rounds *rounds, struct rounds_request request);
  * none if any of them was unusual. It leaves the counters' counts to the caller.
  */
 uint32_t rounds_finish(struct rounds *rounds, uint64_t *end);
-void rounds_clear(struct rounds *rounds);
+void rounds_cleanup(struct rounds **rounds);

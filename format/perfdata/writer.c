@@ -33,7 +33,7 @@ static void put_record(struct perfdata_writer *writer, enum perfdata_record type
 {
 	vec_resize(body, (body->count + 7) / 8 * 8);
 	buffer_fixed(&writer->out,
-		     type | (uint64_t)(PERFDATA_RECORD_HEADER_SIZE + body->count) << 48, 8);
+		     perfdata_header_word(type, PERFDATA_RECORD_HEADER_SIZE + body->count), 8);
 	buffer_put(&writer->out, body->at, body->count);
 	body->count = 0;
 }
@@ -59,9 +59,9 @@ static void list_counters(struct perfdata_writer *writer)
 					       : series->cpu,
 				.id = writer->counters.count + 1
 			};
-			if (*vec_push(&own->counters,
-				      intern_add(&keys, &counter, 3 * sizeof(uint32_t))) ==
-			    writer->counters.count)
+			uint32_t index = intern_add(&keys, &counter, 3 * sizeof(uint32_t));
+			vec_push(&own->counters, index);
+			if (index == writer->counters.count)
 				vec_push(&writer->counters, counter);
 		}
 	}
@@ -244,9 +244,8 @@ struct error *perfdata_writer_ticks(struct perfdata_writer *writer, const struct
 				continue;
 			for (uint32_t column = 0; column < track->width; column++) {
 				series->standing.at[column] = track->columns[column][*read];
-				series->baseline.at[column] = is_baseline
-								      ? series->standing.at[column]
-								      : series->baseline.at[column];
+				if (is_baseline)
+					series->baseline.at[column] = series->standing.at[column];
 			}
 			series->has_reads = true;
 			++*read;
@@ -271,10 +270,12 @@ struct error *perfdata_writer_finish(struct perfdata_writer *writer)
 	}
 	uint64_t offset =
 		data_end + PERFDATA_SECTION_SIZE * (uint64_t)__builtin_popcountll(features);
-	for (int bit = 0; bit < BITS_USED; offset += sections[bit++].count)
+	for (int bit = 0; bit < BITS_USED; bit++) {
 		if (features >> bit & 1)
 			buffer_put(&writer->out, (uint64_t[]){ offset, sections[bit].count },
 				   PERFDATA_SECTION_SIZE);
+		offset += sections[bit].count;
+	}
 	for (int bit = 0; bit < BITS_USED; bit++) {
 		buffer_put(&writer->out, sections[bit].at, sections[bit].count);
 		buffer_clear(&sections[bit]);

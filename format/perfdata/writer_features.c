@@ -80,7 +80,8 @@ static void put_groups(struct buffer *out, const struct recording *recording)
 {
 	struct buffer groups = { 0 };
 	size_t count = 0;
-	for (uint32_t first = 0, end = 1; first < recording->events.count; first = end++) {
+	for (uint32_t first = 0, end; first < recording->events.count; first = end) {
+		end = first + 1;
 		while (end < recording->events.count && recording->events.at[end].group == first)
 			end++;
 		if (end - first == 1)
