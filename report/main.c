@@ -21,10 +21,10 @@ struct report {
 };
 
 static void look_for_regressions(struct report *report, const struct query *query,
-				 const struct page *page)
+				 const struct rowset *rowset)
 {
 	const struct options *options = report->options;
-	vec_each (row, &page->rows) {
+	vec_each (row, &rowset->rows) {
 		/* With -M, the events beside a metric are its inputs, not what is being judged. */
 		bool is_chosen = row_is_metric(row)
 					 ? query->metrics.formulas.at[row->formula].is_chosen
@@ -58,13 +58,13 @@ static struct error *print_results(struct report *report)
 	TRY(query_open(&report->inputs, &options->view, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(&report->out, &options->style, query, &printer));
-	for (const struct page *page; !report->out.error;) {
-		TRY(query_next(query, &page));
-		if (!page)
+	for (const struct rowset *rowset; !report->out.error;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			break;
-		printer->ops->page(printer, page);
+		printer->ops->print(printer, rowset);
 		if (!isnan(options->fail_above))
-			look_for_regressions(report, query, page);
+			look_for_regressions(report, query, rowset);
 		if (options->view.follow)
 			out_write(&report->out);
 	}

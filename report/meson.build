@@ -1,4 +1,5 @@
 report_sources = files(
+  'engine/aggregator.c',
   'engine/catalog.c',
   'engine/cells.c',
   'engine/edges.c',
@@ -9,7 +10,6 @@ report_sources = files(
   'engine/replay.c',
   'engine/scaler.c',
   'engine/scope.c',
-  'engine/summer.c',
   'engine/threads.c',
   'export/convert.c',
   'export/html/charts.c',
@@ -40,8 +40,8 @@ report_sources = files(
   'output/schema.c',
   'output/sheet.c',
   'output/table_printer.c',
-  'query/pager.c',
   'query/query.c',
+  'query/row_builder.c',
   'query/stats.c',
   'query/trials.c',
   'sql/facts.c',

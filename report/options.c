@@ -299,7 +299,7 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 	}
 }
 
-static struct error *settle(struct options *options)
+static struct error *reconcile(struct options *options)
 {
 	struct view *view = &options->view;
 	bool is_perf_style = options->style.format > FORMAT_JSON;
@@ -357,7 +357,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	}
 	while (optind < argc)
 		vec_push(&options->paths, argv[optind++]);
-	return settle(options);
+	return reconcile(options);
 }
 
 void options_clear(struct options *options)

@@ -5,27 +5,27 @@
 #include "common/metric.h"
 
 /* The keys that rows can be kept apart by, in the order of the schema. */
-enum dim {
-	DIM_HOST,
-	DIM_COMMAND,
-	DIM_TRIAL,
-	DIM_SOCKET,
-	DIM_DIE,
-	DIM_CLUSTER,
-	DIM_CACHE,
-	DIM_CORE,
-	DIM_NODE,
-	DIM_CPU,
-	DIM_PID,
-	DIM_TID,
-	DIM_COMM,
-	DIM_CGROUP,
-	DIM_PMU,
-	DIM_REGION,
-	DIMS,
+enum key {
+	KEY_HOST,
+	KEY_COMMAND,
+	KEY_TRIAL,
+	KEY_SOCKET,
+	KEY_DIE,
+	KEY_CLUSTER,
+	KEY_CACHE,
+	KEY_CORE,
+	KEY_NODE,
+	KEY_CPU,
+	KEY_PID,
+	KEY_TID,
+	KEY_COMM,
+	KEY_CGROUP,
+	KEY_PMU,
+	KEY_REGION,
+	KEYS,
 };
 
-#define KEEP(dim) (1U << DIM_##dim)
+#define KEEP(key) (1U << KEY_##key)
 #define KEEP_CPU_SIDE                                                                              \
 	(KEEP(SOCKET) | KEEP(DIE) | KEEP(CLUSTER) | KEEP(CACHE) | KEEP(CORE) | KEEP(NODE) |        \
 	 KEEP(CPU))

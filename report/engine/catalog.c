@@ -5,51 +5,53 @@
 #include "common/generic.h"
 #include "common/text.h"
 
-struct key key_absent(void)
+struct place place_absent(void)
 {
-	struct key key = { 0 };
-	for (int dim = 0; dim < DIMS; dim++)
-		key.id[dim] = KEY_ABSENT;
-	return key;
+	struct place place = { 0 };
+	for (int key = 0; key < KEYS; key++)
+		place.id[key] = ID_ABSENT;
+	return place;
 }
 
-int key_compare(const struct catalog *catalog, const struct key *a, const struct key *b)
+int catalog_compare_places(const struct catalog *catalog, const struct place *a,
+			   const struct place *b)
 {
-	for (int dim = 0; dim < DIMS; dim++) {
-		int32_t x = a->id[dim], y = b->id[dim];
-		if (dim == DIM_COMM && a->incarnation != b->incarnation)
+	for (int key = 0; key < KEYS; key++) {
+		int32_t x = a->id[key], y = b->id[key];
+		if (key == KEY_COMM && a->incarnation != b->incarnation)
 			return ORDER(a->incarnation, b->incarnation);
 		if (x == y)
 			continue;
-		if (x == KEY_ABSENT || y == KEY_ABSENT)
-			return x == KEY_ABSENT ? 1 : -1;
+		if (x == ID_ABSENT || y == ID_ABSENT)
+			return x == ID_ABSENT ? 1 : -1;
 		/* Commands stay in the order in which they were given: the first is the baseline.
 		 */
-		if ((TEXT_DIMS >> dim & 1) && dim != DIM_COMMAND)
+		if ((TEXT_DIMS >> key & 1) && key != KEY_COMMAND)
 			return strcmp(catalog_text(catalog, x), catalog_text(catalog, y));
 		return ORDER(x, y);
 	}
 	return 0;
 }
 
-void key_set_cpu(struct key *key, const struct catalog *catalog, const struct machine *machine,
-		 int32_t cpu)
+void place_set_cpu(struct place *place, const struct catalog *catalog,
+		   const struct machine *machine, int32_t cpu)
 {
 	const struct cpu *known = machine_cpu(machine, cpu);
 	int level = catalog->keeps & KEEP(CACHE)
 			    ? catalog->view->cache_level ?: machine_last_cache(machine)
 			    : 0;
-	const int32_t ids[DIMS] = {
-		[DIM_SOCKET] = known->socket,
-		[DIM_DIE] = known->die,
-		[DIM_CLUSTER] = known->cluster,
-		[DIM_CACHE] = level ? known->cache[level - 1] : -1,
-		[DIM_CORE] = known->core,
-		[DIM_NODE] = known->node,
-		[DIM_CPU] = cpu,
+	const int32_t ids[KEYS] = {
+		[KEY_SOCKET] = known->socket,
+		[KEY_DIE] = known->die,
+		[KEY_CLUSTER] = known->cluster,
+		[KEY_CACHE] = level ? known->cache[level - 1] : -1,
+		[KEY_CORE] = known->core,
+		[KEY_NODE] = known->node,
+		[KEY_CPU] = cpu,
 	};
-	for (int dim = DIM_SOCKET; dim <= DIM_CPU; dim++)
-		key->id[dim] = (catalog->keeps >> dim & 1) && ids[dim] >= 0 ? ids[dim] : KEY_ABSENT;
+	for (int key = KEY_SOCKET; key <= KEY_CPU; key++)
+		place->id[key] =
+			(catalog->keeps >> key & 1) && ids[key] >= 0 ? ids[key] : ID_ABSENT;
 }
 
 int32_t catalog_add_text(struct catalog *catalog, const char *text)
@@ -69,9 +71,9 @@ static const char *keep(struct catalog *catalog, const char *text)
 	return catalog_text(catalog, catalog_add_text(catalog, text));
 }
 
-uint32_t catalog_add_place(struct catalog *catalog, const struct key *key)
+uint32_t catalog_add_place(struct catalog *catalog, const struct place *place)
 {
-	return intern_add(&catalog->places, key, sizeof(*key));
+	return intern_add(&catalog->places, place, sizeof(*place));
 }
 
 uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t measure)
@@ -81,7 +83,7 @@ uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t meas
 
 void catalog_add_site(struct catalog *catalog, const char *name, const struct recording *recording)
 {
-	struct site site = { name, catalog_add_text(catalog, recording->machine.host), KEY_ABSENT,
+	struct site site = { name, catalog_add_text(catalog, recording->machine.host), ID_ABSENT,
 			     recording->machine, recording->run };
 	const char **texts[] = {
 		&site.machine.host,	&site.machine.kernel, &site.machine.arch,
@@ -137,8 +139,8 @@ static uint32_t add_measure(struct catalog *catalog, const struct event *event, 
 	const int32_t identity[] = {
 		catalog_add_text(catalog, shown_name),
 		catalog_add_text(catalog, event_levels(event)),
-		*event->cgroup ? catalog_add_text(catalog, event->cgroup) : KEY_ABSENT,
-		keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : KEY_ABSENT,
+		*event->cgroup ? catalog_add_text(catalog, event->cgroup) : ID_ABSENT,
+		keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : ID_ABSENT,
 		catalog_add_text(catalog, scale),
 	};
 	uint32_t index = intern_add(&catalog->measure_ids, identity, sizeof(identity));

@@ -9,12 +9,12 @@
 #include "format/model.h"
 #include "report/view.h"
 
-enum { KEY_ABSENT = INT32_MIN };
+enum { ID_ABSENT = INT32_MIN };
 
 /* Text keys hold an index: see catalog_key_text(). cgroup and pmu belong to measures, and stay
  * absent. */
-struct key {
-	int32_t id[DIMS];
+struct place {
+	int32_t id[KEYS];
 	uint32_t incarnation; /* Tells apart threads or processes that had the same id. */
 };
 
@@ -52,17 +52,18 @@ struct catalog {
 	}) sites;
 };
 
-struct key key_absent(void);
+struct place place_absent(void);
 /* Text goes by name, with absent keys last. */
-int key_compare(const struct catalog *catalog, const struct key *a, const struct key *b);
-/* Sets the kept CPU-side keys of @key from @cpu. */
-void key_set_cpu(struct key *key, const struct catalog *catalog, const struct machine *machine,
-		 int32_t cpu);
+int catalog_compare_places(const struct catalog *catalog, const struct place *a,
+			   const struct place *b);
+/* Sets the kept CPU-side keys of @place from @cpu. */
+void place_set_cpu(struct place *place, const struct catalog *catalog,
+		   const struct machine *machine, int32_t cpu);
 
 /* Bytes that are not UTF-8 are kept as \xNN. */
 int32_t catalog_add_text(struct catalog *catalog, const char *text);
 int32_t catalog_add_side(struct catalog *catalog, const char *command);
-uint32_t catalog_add_place(struct catalog *catalog, const struct key *key);
+uint32_t catalog_add_place(struct catalog *catalog, const struct place *place);
 uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t measure);
 void catalog_add_site(struct catalog *catalog, const char *name, const struct recording *recording);
 /* Finds or adds the measure of each event. */
@@ -75,16 +76,16 @@ void catalog_clear(struct catalog *catalog);
 
 static inline const char *catalog_text(const struct catalog *catalog, int32_t id)
 {
-	return id == KEY_ABSENT ? "" : intern_key(&catalog->texts, (uint32_t)id);
+	return id == ID_ABSENT ? "" : intern_key(&catalog->texts, (uint32_t)id);
 }
 
-static inline const char *catalog_key_text(const struct catalog *catalog, enum dim dim, int32_t id)
+static inline const char *catalog_key_text(const struct catalog *catalog, enum key key, int32_t id)
 {
-	return dim == DIM_COMMAND && id != KEY_ABSENT ? intern_key(&catalog->sides, (uint32_t)id)
-						      : catalog_text(catalog, id);
+	return key == KEY_COMMAND && id != ID_ABSENT ? intern_key(&catalog->sides, (uint32_t)id)
+						     : catalog_text(catalog, id);
 }
 
-static inline const struct key *catalog_place(const struct catalog *catalog, uint32_t place)
+static inline const struct place *catalog_place(const struct catalog *catalog, uint32_t place)
 {
 	return intern_key(&catalog->places, place);
 }

@@ -41,7 +41,7 @@ static bool passes_mark(struct edges *edges)
 	return edges->next_mark > before;
 }
 
-/* Settles what the last tick is, now that the next is known to come at @next_ns. */
+/* Decides what the last tick is, now that the next is known to come at @next_ns. */
 static void judge_last_tick(struct edges *edges, uint64_t next_ns, uint32_t ticks)
 {
 	uint64_t last = edges->last_tick.time_ns + edges->offset_ns,

@@ -16,7 +16,7 @@ struct moment {
 	uint64_t time_ns, sweep_ns, off_ns;
 };
 
-/* Closes the stretch from the last cut. */
+/* Closes the segment from the last cut. */
 struct cut {
 	enum cut_kind kind;
 	uint32_t ticks; /* How many ticks of the current block it covers. */

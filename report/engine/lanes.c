@@ -11,10 +11,10 @@ typedef int64_t i64x4 __attribute__((vector_size(32)));
 #define DELTAS(steps, cut)                                                                         \
 	(*(const u64x4 *)((steps).at + (cut) + 1) - *(const u64x4 *)((steps).at + (cut)))
 
-VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t groups, struct steps val_steps,
+VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t vectors, struct steps val_steps,
 			  struct steps ena_steps, struct steps run_steps)
 {
-	const size_t last = LANES * groups;
+	const size_t last = LANES * vectors;
 	if (((val_steps.at[last] - val_steps.at[0]) | (ena_steps.at[last] - ena_steps.at[0]) |
 	     (run_steps.at[last] - run_steps.at[0])) >= SMALL)
 		return false;
@@ -45,10 +45,10 @@ VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t groups, struct
 	return true;
 }
 
-bool lanes_to_tallies(const struct lane_sums *sums, size_t groups, struct tally *tallies)
+bool lanes_to_tallies(const struct lane_sums *sums, size_t vectors, struct tally *tallies)
 {
 	uint64_t flags = 0;
-	for (const struct lane_sums *end = sums + groups; sums < end; sums++) {
+	for (const struct lane_sums *end = sums + vectors; sums < end; sums++) {
 		for (int i = 0; i < LANES; i++) {
 			*tallies++ = (struct tally){ sums->count[i],
 						     sums->val[i],

@@ -15,10 +15,10 @@ struct lane_sums {
 };
 
 /*
- * Adds a cell's deltas at cuts 1 to LANES * @groups to @sums. The steps must not go backwards.
+ * Adds a cell's deltas at cuts 1 to LANES * @vectors to @sums. The steps must not go backwards.
  * Returns false, having added nothing, if they are too large.
  */
-bool lanes_add(struct lane_sums *sums, size_t groups, struct steps val, struct steps ena,
+bool lanes_add(struct lane_sums *sums, size_t vectors, struct steps val, struct steps ena,
 	       struct steps run);
-/* Sets LANES * @groups tallies. False if an estimate was too large for any of them to be right. */
-bool lanes_to_tallies(const struct lane_sums *sums, size_t groups, struct tally *tallies);
+/* Sets LANES * @vectors tallies. False if an estimate was too large for any of them to be right. */
+bool lanes_to_tallies(const struct lane_sums *sums, size_t vectors, struct tally *tallies);

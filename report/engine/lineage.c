@@ -94,7 +94,7 @@ static bool is_listed(const u32_vec *ids, uint32_t id)
 	return false;
 }
 
-bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct key *key)
+bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct place *place)
 {
 	const struct view *view = lineage->scope->view;
 	bool is_filtered = view->pids.count || view->tids.count;
@@ -107,14 +107,14 @@ bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct key 
 			       !is_listed(&view->tids, thread->tid);
 		comm = by_process ? lineage_thread(lineage, process)->comm : thread->comm;
 		if (view->keeps & KEEP(PID)) {
-			key->id[DIM_PID] = thread->pid ? (int32_t)thread->pid : KEY_ABSENT;
-			key->incarnation = by_process ? process : index;
+			place->id[KEY_PID] = thread->pid ? (int32_t)thread->pid : ID_ABSENT;
+			place->incarnation = by_process ? process : index;
 		}
 		if (view->keeps & KEEP(TID))
-			key->id[DIM_TID] = (int32_t)thread->tid;
+			place->id[KEY_TID] = (int32_t)thread->tid;
 	}
 	if (view->keeps & KEEP(COMM))
-		key->id[DIM_COMM] = catalog_add_text(lineage->scope->catalog, comm);
+		place->id[KEY_COMM] = catalog_add_text(lineage->scope->catalog, comm);
 	return !is_filtered;
 }
 

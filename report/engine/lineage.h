@@ -25,5 +25,5 @@ bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t
 void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns);
 const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread);
 /* Sets the kept thread keys; NONE is the row "other". False if -p or -t leaves the thread out. */
-bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct key *key);
+bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct place *place);
 void lineage_clear(struct lineage *lineage);

@@ -41,7 +41,7 @@ void parts_receive_tree(struct parts *parts, const struct track *track, uint32_t
 			uint64_t time_ns);
 /* Takes in the queued reads up to @time_ns. */
 void parts_advance(struct parts *parts, uint64_t time_ns);
-/* Starts a new stretch: deltas become 0. */
+/* Starts a new segment: deltas become 0. */
 void parts_cut(struct parts *parts);
 /* NULL if there has been no such read. */
 const struct part_state *parts_find(const struct parts *parts, struct part_key key);

@@ -1,24 +1,24 @@
 /* Regions have counters of their own, so what they count is taken out of their thread's or tree's.
  */
-#include "report/engine/stretch.h"
+#include "report/engine/segment.h"
 
-static int32_t region_name(const struct stretch *stretch, uint32_t region)
+static int32_t region_name(const struct segment *segment, uint32_t region)
 {
-	struct catalog *catalog = stretch->scope->catalog;
-	const char *phase = catalog_text(catalog, stretch->phase);
-	const char *path = stretch->scope->recording->regions.at[region].path;
+	struct catalog *catalog = segment->scope->catalog;
+	const char *phase = catalog_text(catalog, segment->phase);
+	const char *path = segment->scope->recording->regions.at[region].path;
 	AUTO_FREE char *name =
 		strcmp(phase, NO_REGION) ? xasprintf("%s/%s", phase, path) : xstrdup(path);
 	return catalog_add_text(catalog, name);
 }
 
-static struct bin_entry *entry_at(const struct stretch *stretch, struct key key, int32_t region,
+static struct bin_entry *entry_at(const struct segment *segment, struct place place, int32_t region,
 				  uint32_t measure)
 {
-	struct catalog *catalog = stretch->scope->catalog;
-	key.id[DIM_REGION] = region;
-	return bin_entry(stretch->bin,
-			 catalog_add_slot(catalog, catalog_add_place(catalog, &key), measure));
+	struct catalog *catalog = segment->scope->catalog;
+	place.id[KEY_REGION] = region;
+	return bin_entry(segment->bin,
+			 catalog_add_slot(catalog, catalog_add_place(catalog, &place), measure));
 }
 
 static void take_out(struct tally *rest, const struct tally *region)
@@ -34,16 +34,16 @@ static void take_out(struct tally *rest, const struct tally *region)
 	rest->run -= MIN(rest->run, region->run);
 }
 
-static void add_region(const struct stretch *stretch, const struct part_state *state)
+static void add_region(const struct segment *segment, const struct part_state *state)
 {
-	const struct scope *scope = stretch->scope;
-	const struct parts *parts = stretch->parts;
+	const struct scope *scope = segment->scope;
+	const struct parts *parts = segment->parts;
 	const struct series *series = &scope->recording->series.at[state->key.series];
-	struct key key = scope->key;
+	struct place place = scope->place;
 	if (view_needs_threads(scope->view) &&
-	    !lineage_set_keys(stretch->lineage, state->key.thread, &key))
+	    !lineage_set_keys(segment->lineage, state->key.thread, &place))
 		return;
-	int32_t name = region_name(stretch, state->key.region);
+	int32_t name = region_name(segment, state->key.region);
 	for (uint32_t member = 0; member < series->member_count; member++) {
 		uint32_t measure = scope_measure(scope, series, member);
 		if (measure == NONE)
@@ -56,16 +56,16 @@ static void add_region(const struct stretch *stretch, const struct part_state *s
 				      is_core_type ? run : parts_delta(parts, state, COLUMN_ENA),
 				      run, !scope->view->no_scale);
 		tally.flags |= state->lost_step ? SAW_LOST_STEP : 0;
-		take_out(&entry_at(stretch, key, stretch->phase, measure)->tally, &tally);
-		struct bin_entry *entry = entry_at(stretch, key, name, measure);
+		take_out(&entry_at(segment, place, segment->phase, measure)->tally, &tally);
+		struct bin_entry *entry = entry_at(segment, place, name, measure);
 		tally_add(&entry->tally, &tally);
 		entry->entries += parts_delta(parts, state, series_width(series));
 	}
 }
 
-void stretch_split_by_region(const struct stretch *stretch)
+void segment_split_by_region(const struct segment *segment)
 {
-	vec_each (index, &stretch->parts->changed)
-		if (stretch->parts->states.at[*index].key.region < REGION_OF_SETTLED)
-			add_region(stretch, &stretch->parts->states.at[*index]);
+	vec_each (index, &segment->parts->changed)
+		if (segment->parts->states.at[*index].key.region < REGION_OF_SETTLED)
+			add_region(segment, &segment->parts->states.at[*index]);
 }

@@ -16,37 +16,37 @@ struct error *replay_open(struct replay *replay, const struct origin *origin, st
 		&replay->source));
 	if (view_needs_threads(view) && !view->follow)
 		TRY(source_open(origin, (struct source_options){ .skip_ticks = true },
-				&replay->scout));
+				&replay->prescan));
 	replay->scope.source = replay->source;
 	replay->scope.recording = &replay->source->recording;
 	replay->scope.finished =
-		replay->scout ? &replay->scout->recording : replay->scope.recording;
+		replay->prescan ? &replay->prescan->recording : replay->scope.recording;
 	return NULL;
 }
 
-static struct error *scout_ahead(struct source *scout)
+static struct error *run_prescan(struct source *prescan)
 {
 	bool found;
-	TRY(source_next_recording(scout, &found));
+	TRY(source_next_recording(prescan, &found));
 	for (enum item item = ITEM_NOTES; found && item != ITEM_END;) {
-		source_skip_to(scout, TIME_NEVER, SPAN_HAS_PARTS);
-		TRY(source_next(scout, &item));
+		source_skip_to(prescan, TIME_NEVER, SPAN_HAS_PARTS);
+		TRY(source_next(prescan, &item));
 	}
 	return NULL;
 }
 
 struct error *replay_load(struct replay *replay)
 {
-	summer_clear(&replay->intervals);
-	summer_clear(&replay->totals);
+	aggregator_clear(&replay->intervals);
+	aggregator_clear(&replay->totals);
 	replay->has_ended = replay->has_marks = false;
 	replay->bin = replay->total = NULL;
 	TRY(source_next_recording(replay->source, &replay->is_playing));
 	if (!replay->is_playing)
 		return NULL;
-	if (replay->scout)
-		TRY(scout_ahead(replay->scout));
-	replay->scope.has_later_damage = replay->scout && replay->scout->damage_count;
+	if (replay->prescan)
+		TRY(run_prescan(replay->prescan));
+	replay->scope.has_later_damage = replay->prescan && replay->prescan->damage_count;
 	catalog_add_events(replay->scope.catalog, replay->scope.recording,
 			   &replay->scope.measure_of);
 	return NULL;
@@ -62,9 +62,9 @@ struct error *replay_start(struct replay *replay)
 			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
 	scope_fill_filter(scope, &replay->source->filter);
 	if (view_has_intervals(scope->view))
-		summer_start(&replay->intervals, scope, false);
+		aggregator_start(&replay->intervals, scope, false);
 	if (scope->view->has_totals)
-		summer_start(&replay->totals, scope, true);
+		aggregator_start(&replay->totals, scope, true);
 	return NULL;
 }
 
@@ -141,17 +141,17 @@ static struct error *read_item(struct replay *replay)
 	if (replay->has_ended)
 		TRY(check_end(replay));
 	if (replay->intervals.scope)
-		summer_feed(&replay->intervals, item);
+		aggregator_feed(&replay->intervals, item);
 	if (replay->totals.scope && !replay->total) {
-		summer_feed(&replay->totals, item);
-		replay->total = summer_next(&replay->totals);
+		aggregator_feed(&replay->totals, item);
+		replay->total = aggregator_next(&replay->totals);
 	}
 	return NULL;
 }
 
 struct error *replay_advance(struct replay *replay)
 {
-	while (!(replay->bin = summer_next(&replay->intervals)) && !replay->has_ended)
+	while (!(replay->bin = aggregator_next(&replay->intervals)) && !replay->has_ended)
 		TRY(read_item(replay));
 	if (!replay->bin)
 		replay->bin = TAKE(replay->total);
@@ -160,9 +160,9 @@ struct error *replay_advance(struct replay *replay)
 
 void replay_clear(struct replay *replay)
 {
-	summer_clear(&replay->intervals);
-	summer_clear(&replay->totals);
-	source_cleanup(&replay->scout);
+	aggregator_clear(&replay->intervals);
+	aggregator_clear(&replay->totals);
+	source_cleanup(&replay->prescan);
 	inputs_close(replay->scope.inputs, &replay->source);
 	vec_free(&replay->scope.measure_of);
 }

@@ -1,14 +1,14 @@
 /* Plays the recordings of one origin, and hands out their bins: intervals first, then the total. */
 #pragma once
 
-#include "report/engine/summer.h"
+#include "report/engine/aggregator.h"
 
 struct replay {
 	struct scope scope;
 	const struct origin *origin;
 	struct source *source;
-	struct source *scout; /* Reads each recording's threads ahead of us. */
-	struct summer intervals, totals;
+	struct source *prescan; /* Reads each recording's threads ahead of us. */
+	struct aggregator intervals, totals;
 	bool is_playing, has_ended, has_marks;
 	const struct bin *total; /* Held back until the intervals are out. */
 	const struct bin *bin;	 /* After replay_advance(); NULL at the end of the recording. */

@@ -33,7 +33,7 @@ static void plan_cell(struct scaler *scaler, const struct cells *cells, struct c
 	cell.ena = cell.timing == TIMING_NONE	 ? cell.run
 		   : cell.timing == TIMING_CLOCK ? cells_find(cells, series->clock, COLUMN_RUN)
 						 : cells_find(cells, cell.series, COLUMN_ENA);
-	cell.family = scaler->family_of_series.at[cell.series];
+	cell.copy_set = scaler->copy_set_of_series.at[cell.series];
 	cell.package = NONE;
 	if (scope_event(scope, series, cell.member)->flags & EVENT_PER_PKG) {
 		const struct cpu *cpu = machine_cpu(&scope->recording->machine, series->cpu);
@@ -47,18 +47,18 @@ static void plan_cell(struct scaler *scaler, const struct cells *cells, struct c
 void scaler_plan(struct scaler *scaler, const struct cells *cells)
 {
 	const struct scope *scope = cells->scope;
-	SCOPED(intern) families = { 0 };
+	SCOPED(intern) copy_sets = { 0 };
 	SCOPED(intern) packages = { 0 };
-	scaler->cells.count = scaler->family_of_series.count = 0;
+	scaler->cells.count = scaler->copy_set_of_series.count = 0;
 	for (uint32_t index = 0; index < cells->series.count; index++) {
 		const struct series *series = &scope->recording->series.at[index];
-		uint32_t *family = vec_push(&scaler->family_of_series, NONE);
+		uint32_t *copy_set = vec_push(&scaler->copy_set_of_series, NONE);
 		if (!cells->series.at[index].has_reads)
 			continue;
 		if (is_one_of_copies(scope, series)) {
 			const uint32_t copies[] = { scope_event(scope, series, 0)->family,
 						    series->thread };
-			*family = intern_add(&families, copies, sizeof(copies));
+			*copy_set = intern_add(&copy_sets, copies, sizeof(copies));
 		}
 		for (uint32_t member = 0; member < series->member_count; member++) {
 			struct cell cell = { .series = index,
@@ -68,21 +68,21 @@ void scaler_plan(struct scaler *scaler, const struct cells *cells)
 				plan_cell(scaler, cells, cell, &packages);
 		}
 	}
-	scaler->families = intern_count(&families);
+	scaler->copy_sets = intern_count(&copy_sets);
 	scaler->packages = intern_count(&packages);
 }
 
 static void find_shared_factors(struct scaler *scaler, const struct cells *cells)
 {
-	vec_reset(&scaler->most_ena, (size_t)scaler->families * cells->cuts);
-	vec_reset(&scaler->total_run, (size_t)scaler->families * cells->cuts);
-	for (uint32_t series = 0; scaler->families && series < scaler->family_of_series.count;
+	vec_reset(&scaler->most_ena, (size_t)scaler->copy_sets * cells->cuts);
+	vec_reset(&scaler->total_run, (size_t)scaler->copy_sets * cells->cuts);
+	for (uint32_t series = 0; scaler->copy_sets && series < scaler->copy_set_of_series.count;
 	     series++) {
-		if (scaler->family_of_series.at[series] == NONE)
+		if (scaler->copy_set_of_series.at[series] == NONE)
 			continue;
 		struct steps ena = cells_steps(cells, cells_find(cells, series, COLUMN_ENA));
 		struct steps run = cells_steps(cells, cells_find(cells, series, COLUMN_RUN));
-		size_t at = (size_t)scaler->family_of_series.at[series] * cells->cuts;
+		size_t at = (size_t)scaler->copy_set_of_series.at[series] * cells->cuts;
 		for (uint32_t cut = 0; cut < cells->cuts; cut++, at++) {
 			scaler->most_ena.at[at] =
 				MAX(scaler->most_ena.at[at], steps_delta(ena, cut));
@@ -129,7 +129,7 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 			run = *counted ? 0 : run;
 			*counted = true;
 		}
-		size_t shared = cell->family * (size_t)cells->cuts + cut;
+		size_t shared = cell->copy_set * (size_t)cells->cuts + cut;
 		struct tally tally = cell->timing == TIMING_SHARED
 					     ? scale_shared(val, run, scaler->most_ena.at[shared],
 							    scaler->total_run.at[shared], scales)
@@ -159,20 +159,20 @@ static void sum_plain_cell(const struct cells *cells, const struct cell *cell, s
 	}
 }
 
-/* Fills in cuts 1 to LANES * @groups of each sum for the cells that it marks. */
-static bool sum_in_lanes(struct scaler *scaler, const struct cells *cells, size_t groups,
+/* Fills in cuts 1 to LANES * @vectors of each sum for the cells that it marks. */
+static bool sum_in_lanes(struct scaler *scaler, const struct cells *cells, size_t vectors,
 			 struct tally *sums, size_t sum_count)
 {
-	vec_reset(&scaler->lanes, sum_count * groups);
+	vec_reset(&scaler->lanes, sum_count * vectors);
 	vec_each (cell, &scaler->cells)
 		cell->is_in_lanes =
 			is_plain(cells, cell) && !cells->columns.at[cell->val].is_level &&
-			lanes_add(scaler->lanes.at + cell->sum * groups, groups,
+			lanes_add(scaler->lanes.at + cell->sum * vectors, vectors,
 				  cells_steps(cells, cell->val), cells_steps(cells, cell->ena),
 				  cells_steps(cells, cell->run));
 	bool fits = true;
 	for (size_t sum = 0; sum < sum_count; sum++)
-		fits &= lanes_to_tallies(scaler->lanes.at + sum * groups, groups,
+		fits &= lanes_to_tallies(scaler->lanes.at + sum * vectors, vectors,
 					 sums + sum * cells->cuts + 1);
 	if (!fits)
 		memset(sums, 0, sum_count * cells->cuts * sizeof(*sums));
@@ -182,9 +182,9 @@ static bool sum_in_lanes(struct scaler *scaler, const struct cells *cells, size_
 void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
 		struct tally *sums, size_t sum_count)
 {
-	size_t groups = (cells->cuts - 1) / LANES;
-	bool uses_lanes = groups && !cells->scope->view->no_scale &&
-			  sum_in_lanes(scaler, cells, groups, sums, sum_count);
+	size_t vectors = (cells->cuts - 1) / LANES;
+	bool uses_lanes = vectors && !cells->scope->view->no_scale &&
+			  sum_in_lanes(scaler, cells, vectors, sums, sum_count);
 	find_shared_factors(scaler, cells);
 	vec_reset(&scaler->package_counted, (size_t)scaler->packages * cells->cuts);
 	vec_each (cell, &scaler->cells) {
@@ -195,7 +195,7 @@ void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct c
 		}
 		sum_plain_cell(cells, cell, 0, 1, own);
 		sum_plain_cell(cells, cell,
-			       1 + (uses_lanes && cell->is_in_lanes ? LANES * groups : 0),
+			       1 + (uses_lanes && cell->is_in_lanes ? LANES * vectors : 0),
 			       cells->cuts, own);
 	}
 }
@@ -204,7 +204,7 @@ void scaler_clear(struct scaler *scaler)
 {
 	vec_free(&scaler->cells);
 	vec_free(&scaler->lanes);
-	vec_free(&scaler->family_of_series);
+	vec_free(&scaler->copy_set_of_series);
 	vec_free(&scaler->most_ena);
 	vec_free(&scaler->total_run);
 	vec_free(&scaler->package_counted);

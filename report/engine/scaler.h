@@ -16,17 +16,17 @@ struct cell {
 	uint32_t series, member, measure;
 	enum timing timing;
 	uint32_t val, run,
-		ena;	  /* Indexes in cells.columns; ena is the clock's run with TIMING_CLOCK. */
-	uint32_t family;  /* With TIMING_SHARED. */
-	uint32_t package; /* For a per-pkg event, else NONE. */
-	uint32_t sum;	  /* Set by the caller. */
+		ena;	   /* Indexes in cells.columns; ena is the clock's run with TIMING_CLOCK. */
+	uint32_t copy_set; /* With TIMING_SHARED. */
+	uint32_t package;  /* For a per-pkg event, else NONE. */
+	uint32_t sum;	   /* Set by the caller. */
 	bool is_in_lanes;
 };
 
 struct scaler {
 	VEC(struct cell) cells; /* Those that the view needs, of the series that have reads. */
-	u32_vec family_of_series;
-	uint32_t families, packages;
+	u32_vec copy_set_of_series;
+	uint32_t copy_sets, packages;
 	u64_vec most_ena, total_run;
 	VEC(bool) package_counted;
 	VEC(struct lane_sums) lanes;

@@ -36,15 +36,16 @@ static int32_t first_sibling(const struct machine *machine, int32_t number)
 	return number;
 }
 
-struct key scope_cell_key(const struct scope *scope, const struct series *series, uint32_t member)
+struct place scope_cell_place(const struct scope *scope, const struct series *series,
+			      uint32_t member)
 {
 	const struct machine *machine = &scope->recording->machine;
 	bool is_per_core = (scope_event(scope, series, member)->flags & EVENT_PER_CORE) &&
 			   !scope->view->is_cell_table;
-	struct key key = scope->key;
-	key_set_cpu(&key, scope->catalog, machine,
-		    is_per_core ? first_sibling(machine, series->cpu) : series->cpu);
-	return key;
+	struct place place = scope->place;
+	place_set_cpu(&place, scope->catalog, machine,
+		      is_per_core ? first_sibling(machine, series->cpu) : series->cpu);
+	return place;
 }
 
 static struct error *check_cpus(const struct scope *scope)

@@ -14,7 +14,7 @@ struct scope {
 	 */
 	const struct recording *finished;
 	bool has_later_damage; /* Found by reading ahead. */
-	struct key key;	       /* Its host, command and trial. */
+	struct place place;    /* Its host, command and trial. */
 	uint64_t offset_ns;    /* How long after the earliest of the files it started. */
 	u32_vec measure_of;    /* For each event. */
 };
@@ -49,7 +49,8 @@ static inline bool scope_has_gaps(const struct scope *scope)
 /* True if sums depend on this column. */
 bool scope_wants(const struct scope *scope, uint32_t series, uint32_t column);
 void scope_fill_filter(const struct scope *scope, struct column_filter *filter);
-/* The key of a cell, with the thread's keys and the region left absent. */
-struct key scope_cell_key(const struct scope *scope, const struct series *series, uint32_t member);
+/* The place of a cell, with the thread's keys and the region left absent. */
+struct place scope_cell_place(const struct scope *scope, const struct series *series,
+			      uint32_t member);
 /* Refuses a view that this recording cannot answer, naming the flag that would have kept it. */
 MUST_CHECK struct error *scope_check(const struct scope *scope);

@@ -75,7 +75,7 @@ static inline enum state tally_state(const struct tally *tally)
 	return tally->flags & SAW_ESTIMATE ? STATE_EXACT : STATE_IDLE;
 }
 
-/* The sums of one stretch of time. A slot is a place and a measure: see catalog.h. */
+/* The sums of one interval, or of a total. A slot is a place and a measure: see catalog.h. */
 struct bin {
 	bool is_total;
 	uint64_t start_ns, end_ns, off_ns;

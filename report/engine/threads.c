@@ -4,7 +4,7 @@
  * nobody else can have a claim on it, or else to "other".
  */
 #include "common/clock.h"
-#include "report/engine/stretch.h"
+#include "report/engine/segment.h"
 
 /* Deltas of one cell, or of a part of it. */
 struct share {
@@ -12,7 +12,7 @@ struct share {
 };
 
 struct split {
-	const struct stretch *stretch;
+	const struct segment *segment;
 	u32_vec first_cell; /* Of each series, in the scaler; the next series' is its end. */
 	VEC(struct share) descendants,
 		exited;			     /* For each cell, the sums of those threads' parts. */
@@ -33,60 +33,60 @@ static void share_add(struct share *sum, struct share more)
 	*sum = (struct share){ sum->val + more.val, sum->run + more.run, sum->clock + more.clock };
 }
 
-static const struct series *series_of(const struct stretch *stretch, const struct cell *cell)
+static const struct series *series_of(const struct segment *segment, const struct cell *cell)
 {
-	return &stretch->scope->recording->series.at[cell->series];
+	return &segment->scope->recording->series.at[cell->series];
 }
 
 typedef uint64_t part_reader(const struct parts *, const struct part_state *, uint32_t column);
 
-static struct share read_part(part_reader *read, const struct stretch *stretch,
+static struct share read_part(part_reader *read, const struct segment *segment,
 			      const struct cell *cell, uint32_t thread, uint32_t region)
 {
-	const struct parts *parts = stretch->parts;
+	const struct parts *parts = segment->parts;
 	const struct part_state *own =
 		parts_find(parts, (struct part_key){ cell->series, thread, region });
 	const struct part_state *clock =
 		cell->timing != TIMING_CLOCK
 			? own
-			: parts_find(parts, (struct part_key){ series_of(stretch, cell)->clock,
+			: parts_find(parts, (struct part_key){ series_of(segment, cell)->clock,
 							       thread, region });
 	return (struct share){ read(parts, own, COLUMN_VAL + cell->member),
 			       read(parts, own, COLUMN_RUN), read(parts, clock, COLUMN_RUN) };
 }
 
-static struct share share_of_part(const struct stretch *stretch, const struct cell *cell,
+static struct share share_of_part(const struct segment *segment, const struct cell *cell,
 				  uint32_t thread, uint32_t region)
 {
-	return read_part(parts_delta, stretch, cell, thread, region);
+	return read_part(parts_delta, segment, cell, thread, region);
 }
 
-static struct share share_of_tree(const struct stretch *stretch, const struct cell *cell)
+static struct share share_of_tree(const struct segment *segment, const struct cell *cell)
 {
-	const struct tally *tree = &stretch->cell_tallies[cell->sum];
+	const struct tally *tree = &segment->cell_tallies[cell->sum];
 	return (struct share){ tree->val, tree->run, tree->ena };
 }
 
 static void add_tally(struct split *split, const struct cell *cell, uint32_t thread,
 		      struct tally tally)
 {
-	const struct stretch *stretch = split->stretch;
-	const struct scope *scope = stretch->scope;
-	const struct series *series = series_of(stretch, cell);
-	struct key key = scope_cell_key(scope, series, cell->member);
-	key.id[DIM_REGION] = stretch->phase;
+	const struct segment *segment = split->segment;
+	const struct scope *scope = segment->scope;
+	const struct series *series = series_of(segment, cell);
+	struct place place = scope_cell_place(scope, series, cell->member);
+	place.id[KEY_REGION] = segment->phase;
 	/* A thread has no row for a CPU that it never used. */
 	if (!(tally.flags & ~(uint32_t)SAW_LAG) && (scope->view->keeps & KEEP_CPU_SIDE) &&
 	    series->cpu != CPU_ANY)
 		return;
 	if (series->thread == NONE ? scope->view->pids.count || scope->view->tids.count
-				   : !lineage_set_keys(stretch->lineage, thread, &key))
+				   : !lineage_set_keys(segment->lineage, thread, &place))
 		return;
 	if (thread != NONE)
 		split->has_rows.at[thread] = true;
-	uint32_t slot = catalog_add_slot(scope->catalog, catalog_add_place(scope->catalog, &key),
+	uint32_t slot = catalog_add_slot(scope->catalog, catalog_add_place(scope->catalog, &place),
 					 cell->measure);
-	tally_add(&bin_entry(stretch->bin, slot)->tally, &tally);
+	tally_add(&bin_entry(segment->bin, slot)->tally, &tally);
 }
 
 static void add_share(struct split *split, const struct cell *cell, uint32_t thread,
@@ -94,18 +94,18 @@ static void add_share(struct split *split, const struct cell *cell, uint32_t thr
 {
 	/* A thread's clock is read at other moments than its cell, so it is used only if it must
 	 * be. */
-	const struct tally *tree = &split->stretch->cell_tallies[cell->sum];
+	const struct tally *tree = &split->segment->cell_tallies[cell->sum];
 	uint64_t ena = tree->ena > tree->run ? MAX(share.clock, share.run) : share.run;
 	struct tally tally =
-		tally_of_cell(share.val, ena, share.run, !split->stretch->scope->view->no_scale);
+		tally_of_cell(share.val, ena, share.run, !split->segment->scope->view->no_scale);
 	tally.flags |= flags & SAW_LOST_STEP ? flags | SAW_ESTIMATE : flags;
 	add_tally(split, cell, thread, tally);
 }
 
-static bool is_childless(const struct stretch *stretch, uint32_t root)
+static bool is_childless(const struct segment *segment, uint32_t root)
 {
-	const struct moment *end = &stretch->cut->end;
-	return lineage_is_childless(stretch->lineage, root, end->time_ns + end->sweep_ns);
+	const struct moment *end = &segment->cut->end;
+	return lineage_is_childless(segment->lineage, root, end->time_ns + end->sweep_ns);
 }
 
 static bool is_finished_by(const struct thread *thread, const struct cut *cut)
@@ -121,52 +121,52 @@ static bool is_all_known(const struct scope *scope)
 }
 
 /* Damage may have taken some of a thread's reads, so after it none is called exact. */
-static uint32_t lag_of(const struct stretch *stretch, uint32_t index)
+static uint32_t lag_of(const struct segment *segment, uint32_t index)
 {
-	const struct thread *thread = lineage_thread(stretch->lineage, index);
+	const struct thread *thread = lineage_thread(segment->lineage, index);
 	bool is_read_at_edges = (thread->flags & THREAD_READ_AT_TICKS) ||
-				(thread->birth_ns >= stretch->cut->start.time_ns &&
-				 is_finished_by(thread, stretch->cut));
-	return is_read_at_edges && !scope_has_gaps(stretch->scope) ? 0 : SAW_LAG;
+				(thread->birth_ns >= segment->cut->start.time_ns &&
+				 is_finished_by(thread, segment->cut));
+	return is_read_at_edges && !scope_has_gaps(segment->scope) ? 0 : SAW_LAG;
 }
 
 static void add_part(struct split *split, const struct part_state *state)
 {
-	const struct stretch *stretch = split->stretch;
+	const struct segment *segment = split->segment;
 	uint32_t thread = state->key.thread,
-		 root = stretch->scope->recording->series.at[state->key.series].thread;
-	if (root == NONE || is_childless(stretch, root) ||
-	    (thread == root && stretch->is_whole_run))
+		 root = segment->scope->recording->series.at[state->key.series].thread;
+	if (root == NONE || is_childless(segment, root) ||
+	    (thread == root && segment->is_whole_run))
 		return;
-	uint32_t flags = lag_of(stretch, thread) | (state->lost_step ? SAW_LOST_STEP : 0);
+	uint32_t flags = lag_of(segment, thread) | (state->lost_step ? SAW_LOST_STEP : 0);
 	for (uint32_t i = split->first_cell.at[state->key.series];
 	     i < split->first_cell.at[state->key.series + 1]; i++) {
-		const struct cell *cell = &stretch->scaler->cells.at[i];
-		struct share share = share_of_part(stretch, cell, thread, NONE);
+		const struct cell *cell = &segment->scaler->cells.at[i];
+		struct share share = share_of_part(segment, cell, thread, NONE);
 		add_share(split, cell, thread, share, flags);
 		share_add(&split->descendants.at[i], share);
-		if (lineage_thread(stretch->lineage, thread)->flags & THREAD_COMPLETE)
+		if (lineage_thread(segment->lineage, thread)->flags & THREAD_COMPLETE)
 			share_add(&split->exited.at[i], share);
 	}
 }
 
 static void add_remainder(struct split *split, const struct cell *cell, uint32_t root)
 {
-	const struct stretch *stretch = split->stretch;
-	struct share rest = share_of_tree(stretch, cell);
+	const struct segment *segment = split->segment;
+	struct share rest = share_of_tree(segment, cell);
 	uint32_t flags = share_take(&rest, split->descendants.at[cell->sum]) ? 0 : SAW_LOST_STEP;
-	flags |= stretch->cell_tallies[cell->sum].flags & SAW_LOST_STEP;
-	if (is_all_known(stretch->scope) && !split->has_open_claims.at[root]) {
+	flags |= segment->cell_tallies[cell->sum].flags & SAW_LOST_STEP;
+	if (is_all_known(segment->scope) && !split->has_open_claims.at[root]) {
 		add_share(split, cell, root, rest, flags);
 		return;
 	}
-	struct share own = share_of_part(stretch, cell, root, REGION_OF_SETTLED);
-	bool is_settled = is_all_known(stretch->scope) &&
+	struct share own = share_of_part(segment, cell, root, REGION_OF_SETTLED);
+	bool is_settled = is_all_known(segment->scope) &&
 			  share_take(&own, split->exited.at[cell->sum]) &&
-			  parts_find(stretch->parts,
+			  parts_find(segment->parts,
 				     (struct part_key){ cell->series, root, REGION_OF_SETTLED });
 	if (!is_settled)
-		own = share_of_part(stretch, cell, root, NONE);
+		own = share_of_part(segment, cell, root, NONE);
 	flags |= share_take(&rest, own) ? 0 : SAW_LOST_STEP;
 	add_share(split, cell, root, own, is_settled ? 0 : SAW_LAG);
 	add_share(split, cell, NONE, rest, flags);
@@ -175,21 +175,21 @@ static void add_remainder(struct split *split, const struct cell *cell, uint32_t
 /* Sums what descendants have counted since they began, as add_part() does for a whole run. */
 static void sum_descendants(struct split *split)
 {
-	const struct stretch *stretch = split->stretch;
-	vec_reset(&split->descendants, stretch->scaler->cells.count);
-	vec_reset(&split->exited, stretch->scaler->cells.count);
-	vec_each (state, &stretch->parts->states) {
+	const struct segment *segment = split->segment;
+	vec_reset(&split->descendants, segment->scaler->cells.count);
+	vec_reset(&split->exited, segment->scaler->cells.count);
+	vec_each (state, &segment->parts->states) {
 		const struct part_key key = state->key;
 		if (key.region != NONE ||
-		    key.thread == stretch->scope->recording->series.at[key.series].thread)
+		    key.thread == segment->scope->recording->series.at[key.series].thread)
 			continue;
 		for (uint32_t i = split->first_cell.at[key.series];
 		     i < split->first_cell.at[key.series + 1]; i++) {
 			struct share share =
-				read_part(parts_total, stretch, &stretch->scaler->cells.at[i],
+				read_part(parts_total, segment, &segment->scaler->cells.at[i],
 					  key.thread, NONE);
 			share_add(&split->descendants.at[i], share);
-			if (lineage_thread(stretch->lineage, key.thread)->flags & THREAD_COMPLETE)
+			if (lineage_thread(segment->lineage, key.thread)->flags & THREAD_COMPLETE)
 				share_add(&split->exited.at[i], share);
 		}
 	}
@@ -198,15 +198,15 @@ static void sum_descendants(struct split *split)
 /* A root has no exit record. Its total, where that can be known, stands in for one. */
 static void add_last_of_root(struct split *split, const struct cell *cell, uint32_t root)
 {
-	const struct stretch *stretch = split->stretch;
-	const struct cell_column *columns = stretch->cells->columns.at;
+	const struct segment *segment = split->segment;
+	const struct cell_column *columns = segment->cells->columns.at;
 	bool is_open = split->has_open_claims.at[root];
 	struct share own =
-		is_open ? read_part(parts_total, stretch, cell, root, REGION_OF_SETTLED)
+		is_open ? read_part(parts_total, segment, cell, root, REGION_OF_SETTLED)
 			: (struct share){ columns[cell->val].last, columns[cell->run].last,
 					  columns[cell->ena].last };
 	if (share_take(&own, (is_open ? split->exited.at : split->descendants.at)[cell->sum]) &&
-	    share_take(&own, read_part(parts_total, stretch, cell, root, NONE)) &&
+	    share_take(&own, read_part(parts_total, segment, cell, root, NONE)) &&
 	    (own.val || own.run))
 		add_share(split, cell, root, own, SAW_LAG);
 }
@@ -214,71 +214,71 @@ static void add_last_of_root(struct split *split, const struct cell *cell, uint3
 /* Its later samples will be measured from where the tree stands now. */
 static void add_childless_root(struct split *split, const struct cell *cell, uint32_t root)
 {
-	const struct stretch *stretch = split->stretch;
-	const struct cell_column *columns = stretch->cells->columns.at;
-	add_tally(split, cell, root, stretch->cell_tallies[cell->sum]);
-	if (stretch->lineage->kin.at[root].first_fork_ns == TIME_NEVER &&
-	    !stretch->scope->view->follow)
+	const struct segment *segment = split->segment;
+	const struct cell_column *columns = segment->cells->columns.at;
+	add_tally(split, cell, root, segment->cell_tallies[cell->sum]);
+	if (segment->lineage->kin.at[root].first_fork_ns == TIME_NEVER &&
+	    !segment->scope->view->follow)
 		return;
 	struct part_key key = { cell->series, root, NONE };
-	parts_set(stretch->parts, key, COLUMN_VAL + cell->member, columns[cell->val].last);
-	parts_set(stretch->parts, key, COLUMN_RUN, columns[cell->run].last);
-	key.series = series_of(stretch, cell)->clock;
+	parts_set(segment->parts, key, COLUMN_VAL + cell->member, columns[cell->val].last);
+	parts_set(segment->parts, key, COLUMN_RUN, columns[cell->run].last);
+	key.series = series_of(segment, cell)->clock;
 	if (cell->timing == TIMING_CLOCK)
-		parts_set(stretch->parts, key, COLUMN_RUN, columns[cell->ena].last);
+		parts_set(segment->parts, key, COLUMN_RUN, columns[cell->ena].last);
 }
 
 /* In a total, a thread that lived in it and has no reads still has a row. */
 static void add_unread_threads(struct split *split)
 {
-	const struct stretch *stretch = split->stretch;
+	const struct segment *segment = split->segment;
 	SCOPED(intern) seen = { 0 };
 	VEC(const struct cell *) one_per_measure = { 0 };
-	vec_each (cell, &stretch->scaler->cells)
-		if (series_of(stretch, cell)->thread != NONE &&
+	vec_each (cell, &segment->scaler->cells)
+		if (series_of(segment, cell)->thread != NONE &&
 		    intern_add(&seen, &cell->measure, sizeof(cell->measure)) ==
 			    one_per_measure.count)
 			vec_push(&one_per_measure, cell);
-	vec_each (index, &stretch->lineage->living)
+	vec_each (index, &segment->lineage->living)
 		if (!split->has_rows.at[*index])
 			vec_each (cell, &one_per_measure)
 				add_tally(split, *cell, *index,
-					  (struct tally){ .flags = lag_of(stretch, *index) });
+					  (struct tally){ .flags = lag_of(segment, *index) });
 	vec_free(&one_per_measure);
 }
 
 /* A row that sums threads is lagged if any of them is, even one that has no read in it. */
-static void spread_lag(const struct stretch *stretch)
+static void spread_lag(const struct segment *segment)
 {
-	const struct catalog *catalog = stretch->scope->catalog;
+	const struct catalog *catalog = segment->scope->catalog;
 	SCOPED(intern) lagging = { 0 };
-	vec_each (index, &stretch->lineage->living) {
-		bool is_root = stretch->lineage->kin.at[*index].root == *index;
-		struct key key = key_absent();
-		if (lag_of(stretch, *index) &&
-		    !(is_root && (stretch->is_whole_run || is_childless(stretch, *index))) &&
-		    lineage_set_keys(stretch->lineage, *index, &key))
-			intern_add(&lagging, &key, sizeof(key));
+	vec_each (index, &segment->lineage->living) {
+		bool is_root = segment->lineage->kin.at[*index].root == *index;
+		struct place place = place_absent();
+		if (lag_of(segment, *index) &&
+		    !(is_root && (segment->is_whole_run || is_childless(segment, *index))) &&
+		    lineage_set_keys(segment->lineage, *index, &place))
+			intern_add(&lagging, &place, sizeof(place));
 	}
-	vec_each (entry, &stretch->bin->entries) {
-		const struct key *place =
+	vec_each (entry, &segment->bin->entries) {
+		const struct place *place =
 			catalog_place(catalog, catalog_slot(catalog, entry->slot)->place);
-		struct key key = key_absent();
-		key.id[DIM_PID] = place->id[DIM_PID];
-		key.id[DIM_COMM] = place->id[DIM_COMM];
-		key.incarnation = place->incarnation;
+		struct place thread = place_absent();
+		thread.id[KEY_PID] = place->id[KEY_PID];
+		thread.id[KEY_COMM] = place->id[KEY_COMM];
+		thread.incarnation = place->incarnation;
 		entry->tally.flags |=
-			intern_find(&lagging, &key, sizeof(key)) != NONE ? SAW_LAG : 0;
+			intern_find(&lagging, &thread, sizeof(thread)) != NONE ? SAW_LAG : 0;
 	}
 }
 
-static void remark_on_lag(const struct stretch *stretch)
+static void remark_on_lag(const struct segment *segment)
 {
-	vec_each (index, &stretch->lineage->living) {
-		if (stretch->lineage->kin.at[*index].root == *index || !lag_of(stretch, *index) ||
-		    scope_has_gaps(stretch->scope))
+	vec_each (index, &segment->lineage->living) {
+		if (segment->lineage->kin.at[*index].root == *index || !lag_of(segment, *index) ||
+		    scope_has_gaps(segment->scope))
 			continue;
-		inputs_remark(stretch->scope->inputs,
+		inputs_remark(segment->scope->inputs,
 			      "a thread born during the run is read at its exit, and at most once "
 			      "for each rec -I of its own CPU time, so lagged counts can fall in a "
 			      "much later bin; for exact histories, record with rec --ptrace, or "
@@ -289,9 +289,9 @@ static void remark_on_lag(const struct stretch *stretch)
 
 static void split_start(struct split *split)
 {
-	const struct stretch *stretch = split->stretch;
-	const struct scaler *scaler = stretch->scaler;
-	for (uint32_t series = 0, cell = 0; series <= stretch->scope->recording->series.count;
+	const struct segment *segment = split->segment;
+	const struct scaler *scaler = segment->scaler;
+	for (uint32_t series = 0, cell = 0; series <= segment->scope->recording->series.count;
 	     series++) {
 		while (cell < scaler->cells.count && scaler->cells.at[cell].series < series)
 			cell++;
@@ -299,15 +299,15 @@ static void split_start(struct split *split)
 	}
 	vec_resize(&split->descendants, scaler->cells.count);
 	vec_resize(&split->exited, scaler->cells.count);
-	vec_resize(&split->has_rows, stretch->lineage->kin.count);
-	if (!stretch->cut->ends_recording)
+	vec_resize(&split->has_rows, segment->lineage->kin.count);
+	if (!segment->cut->ends_recording)
 		return;
-	vec_resize(&split->has_open_claims, stretch->lineage->kin.count);
-	vec_each (kin, &stretch->lineage->kin) {
-		uint32_t index = vec_index(&stretch->lineage->kin, kin);
+	vec_resize(&split->has_open_claims, segment->lineage->kin.count);
+	vec_each (kin, &segment->lineage->kin) {
+		uint32_t index = vec_index(&segment->lineage->kin, kin);
 		if (kin->root != index &&
-		    !(lineage_thread(stretch->lineage, kin->root)->flags & THREAD_READ_AT_TICKS) &&
-		    !is_finished_by(lineage_thread(stretch->lineage, index), stretch->cut))
+		    !(lineage_thread(segment->lineage, kin->root)->flags & THREAD_READ_AT_TICKS) &&
+		    !is_finished_by(lineage_thread(segment->lineage, index), segment->cut))
 			split->has_open_claims.at[kin->root] = true;
 	}
 }
@@ -321,37 +321,37 @@ static void split_clear(struct split *split)
 	vec_free(&split->has_open_claims);
 }
 
-void stretch_split_by_thread(const struct stretch *stretch)
+void segment_split_by_thread(const struct segment *segment)
 {
-	SCOPED(split) split = { .stretch = stretch };
+	SCOPED(split) split = { .segment = segment };
 	split_start(&split);
-	vec_each (index, &stretch->parts->changed)
-		if (stretch->parts->states.at[*index].key.region == NONE)
-			add_part(&split, &stretch->parts->states.at[*index]);
-	bool ends_roots = stretch->cut->ends_recording && !stretch->is_whole_run &&
-			  is_all_known(stretch->scope);
+	vec_each (index, &segment->parts->changed)
+		if (segment->parts->states.at[*index].key.region == NONE)
+			add_part(&split, &segment->parts->states.at[*index]);
+	bool ends_roots = segment->cut->ends_recording && !segment->is_whole_run &&
+			  is_all_known(segment->scope);
 	if (ends_roots)
 		sum_descendants(&split);
 	/* Damage or a lost record can hide that a root has forked. */
 	bool may_hide_forks =
-		scope_has_gaps(stretch->scope) || stretch->scope->recording->outcome.records_lost;
-	vec_each (cell, &stretch->scaler->cells) {
-		uint32_t root = series_of(stretch, cell)->thread;
+		scope_has_gaps(segment->scope) || segment->scope->recording->outcome.records_lost;
+	vec_each (cell, &segment->scaler->cells) {
+		uint32_t root = series_of(segment, cell)->thread;
 		if (root == NONE)
-			add_tally(&split, cell, NONE, stretch->cell_tallies[cell->sum]);
-		else if (is_childless(stretch, root) &&
-			 !(may_hide_forks && stretch->scope->recording->run.follows_children &&
-			   stretch->is_whole_run))
+			add_tally(&split, cell, NONE, segment->cell_tallies[cell->sum]);
+		else if (is_childless(segment, root) &&
+			 !(may_hide_forks && segment->scope->recording->run.follows_children &&
+			   segment->is_whole_run))
 			add_childless_root(&split, cell, root);
-		else if (stretch->is_whole_run)
+		else if (segment->is_whole_run)
 			add_remainder(&split, cell, root);
 		else if (ends_roots)
 			add_last_of_root(&split, cell, root);
 	}
-	if (stretch->is_total && !(stretch->scope->view->keeps & KEEP_CPU_SIDE))
+	if (segment->is_total && !(segment->scope->view->keeps & KEEP_CPU_SIDE))
 		add_unread_threads(&split);
-	if (!(stretch->scope->view->keeps & KEEP(TID)))
-		spread_lag(stretch);
-	if (!stretch->is_whole_run && stretch->cut->kind != CUT_WINDOW_START)
-		remark_on_lag(stretch);
+	if (!(segment->scope->view->keeps & KEEP(TID)))
+		spread_lag(segment);
+	if (!segment->is_whole_run && segment->cut->kind != CUT_WINDOW_START)
+		remark_on_lag(segment);
 }

@@ -1,6 +1,6 @@
 /*
- * OpenMetrics text, for `promtool tsdb create-blocks-from openmetrics`. It wants each series in one
- * piece, and we get them tick by tick, so a temporary database puts them in order.
+ * OpenMetrics text, for `promtool tsdb create-blocks-from openmetrics`. It wants each time series
+ * in one piece, and we get them tick by tick, so a temporary database puts them in order.
  */
 #include <sqlite3.h>
 
@@ -8,47 +8,47 @@
 #include "report/export/export.h"
 #include "report/output/schema.h"
 
-struct samples {
+struct points {
 	struct inputs *inputs;
 	sqlite3 *db;
 	sqlite3_stmt *add, *list;
-	struct intern series; /* Each one's name and labels. */
+	struct intern label_sets; /* Each one's name and labels. */
 	u64_vec totals;
 	struct buffer text;
 };
 
-static void samples_clear(struct samples *samples)
+static void points_clear(struct points *points)
 {
-	sqlite3_finalize(samples->add);
-	sqlite3_finalize(samples->list);
-	sqlite3_close(samples->db);
-	intern_clear(&samples->series);
-	vec_free(&samples->totals);
-	buffer_clear(&samples->text);
+	sqlite3_finalize(points->add);
+	sqlite3_finalize(points->list);
+	sqlite3_close(points->db);
+	intern_clear(&points->label_sets);
+	vec_free(&points->totals);
+	buffer_clear(&points->text);
 }
 
-static struct error *sorting_failed(const struct samples *samples)
+static struct error *sorting_failed(const struct points *points)
 {
 	return error_new(ERROR_OS, "cannot sort the samples: %s; TMPDIR says where that is done",
-			 sqlite3_errmsg(samples->db));
+			 sqlite3_errmsg(points->db));
 }
 
-static struct error *samples_open(struct samples *samples)
+static struct error *points_open(struct points *points)
 {
 	/* Prometheus keeps one sample a millisecond; with max(), the other columns are the last
 	 * one's. */
-	if (sqlite3_open("", &samples->db) != SQLITE_OK ||
-	    sqlite3_exec(samples->db,
+	if (sqlite3_open("", &points->db) != SQLITE_OK ||
+	    sqlite3_exec(points->db,
 			 "PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE samples (is_metric, "
 			 "series, ms, value)",
 			 NULL, NULL, NULL) != SQLITE_OK ||
-	    sqlite3_prepare_v2(samples->db, "INSERT INTO samples VALUES (?, ?, ?, ?)", -1,
-			       &samples->add, NULL) != SQLITE_OK ||
-	    sqlite3_prepare_v2(samples->db,
+	    sqlite3_prepare_v2(points->db, "INSERT INTO samples VALUES (?, ?, ?, ?)", -1,
+			       &points->add, NULL) != SQLITE_OK ||
+	    sqlite3_prepare_v2(points->db,
 			       "SELECT is_metric, series, ms, value, max(rowid) FROM samples GROUP "
 			       "BY 1, 2, 3 ORDER BY 1, 2, 3",
-			       -1, &samples->list, NULL) != SQLITE_OK)
-		return sorting_failed(samples);
+			       -1, &points->list, NULL) != SQLITE_OK)
+		return sorting_failed(points);
 	return NULL;
 }
 
@@ -70,57 +70,57 @@ static void put_label(struct buffer *text, const char *name, struct datum value)
 	buffer_byte(text, '"');
 }
 
-static uint32_t series_of(struct samples *samples, const struct query *query,
-			  const struct page *page, const struct row *row)
+static uint32_t label_set_of(struct points *points, const struct query *query,
+			     const struct rowset *rowset, const struct row *row)
 {
-	struct buffer *text = &samples->text;
+	struct buffer *text = &points->text;
 	text->count = 0;
 	buffer_text(text, row_is_metric(row) ? "recrep_metric{" : "recrep_events_total{");
 	put_label(text, row_is_metric(row) ? "metric" : "event", datum_text(row->name));
 	for (enum field field = FIELD_KEYS; field < FIELD_KIND; field++)
-		put_label(text, field_names[field], field_value(query, page, row, field));
+		put_label(text, field_names[field], field_value(query, rowset, row, field));
 	buffer_byte(text, '}');
-	return intern_add(&samples->series, text->at, text->count);
+	return intern_add(&points->label_sets, text->at, text->count);
 }
 
-static struct error *add_sample(struct samples *samples, const struct row *row, uint32_t series,
-				uint64_t wall_ns)
+static struct error *add_point(struct points *points, const struct row *row, uint32_t label_set,
+			       uint64_t wall_ns)
 {
-	struct buffer *text = &samples->text;
+	struct buffer *text = &points->text;
 	text->count = 0;
 	if (row_is_metric(row))
 		put_real(text, row->value);
 	else
-		put_u64(text, samples->totals.at[series]);
-	sqlite3_bind_int(samples->add, 1, row_is_metric(row));
-	sqlite3_bind_int64(samples->add, 2, series);
-	sqlite3_bind_int64(samples->add, 3, (sqlite3_int64)(wall_ns / NS_PER_MS));
-	sqlite3_bind_text(samples->add, 4, buffer_string(text), -1, SQLITE_TRANSIENT);
-	sqlite3_step(samples->add);
-	return sqlite3_reset(samples->add) == SQLITE_OK ? NULL : sorting_failed(samples);
+		put_u64(text, points->totals.at[label_set]);
+	sqlite3_bind_int(points->add, 1, row_is_metric(row));
+	sqlite3_bind_int64(points->add, 2, label_set);
+	sqlite3_bind_int64(points->add, 3, (sqlite3_int64)(wall_ns / NS_PER_MS));
+	sqlite3_bind_text(points->add, 4, buffer_string(text), -1, SQLITE_TRANSIENT);
+	sqlite3_step(points->add);
+	return sqlite3_reset(points->add) == SQLITE_OK ? NULL : sorting_failed(points);
 }
 
-static struct error *add_row(struct samples *samples, const struct query *query,
-			     const struct page *page, const struct row *row)
+static struct error *add_row(struct points *points, const struct query *query,
+			     const struct rowset *rowset, const struct row *row)
 {
-	uint32_t series = series_of(samples, query, page, row);
-	bool is_new = series == samples->totals.count;
-	vec_resize(&samples->totals, intern_count(&samples->series));
+	uint32_t label_set = label_set_of(points, query, rowset, row);
+	bool is_new = label_set == points->totals.count;
+	vec_resize(&points->totals, intern_count(&points->label_sets));
 	if (!row_is_metric(row)) {
 		if (is_new)
-			TRY(add_sample(samples, row, series,
-				       query_wall_time(query, page->start_ns)));
-		samples->totals.at[series] += row->tally.count;
-		if (samples->totals.at[series] > UINT64_C(1) << 53)
-			inputs_remark(samples->inputs,
+			TRY(add_point(points, row, label_set,
+				      query_wall_time(query, rowset->start_ns)));
+		points->totals.at[label_set] += row->tally.count;
+		if (points->totals.at[label_set] > UINT64_C(1) << 53)
+			inputs_remark(points->inputs,
 				      "%s passes 2^53, past which Prometheus rounds", row->name);
 		if (row->state == STATE_SCALED || row->state == STATE_PARTIAL)
-			inputs_remark(samples->inputs,
+			inputs_remark(points->inputs,
 				      "%s is an estimate, which OpenMetrics cannot say; it is the "
 				      "sum of its intervals",
 				      row->name);
 	}
-	return add_sample(samples, row, series, query_wall_time(query, page->end_ns));
+	return add_point(points, row, label_set, query_wall_time(query, rowset->end_ns));
 }
 
 /* Prometheus multiplies the seconds by 1000 and truncates, which can fall short of the millisecond.
@@ -133,7 +133,7 @@ static void put_timestamp(struct buffer *text, uint64_t ms)
 		buffer_byte(text, '1');
 }
 
-static struct error *put_samples(struct samples *samples, struct out *out)
+static struct error *put_points(struct points *points, struct out *out)
 {
 	static const char *const headings[] = {
 		"# TYPE recrep_events counter\n# HELP recrep_events Events counted since the "
@@ -141,19 +141,23 @@ static struct error *put_samples(struct samples *samples, struct out *out)
 		"# TYPE recrep_metric gauge\n# HELP recrep_metric A metric over the interval that "
 		"ends here. Times are CLOCK_REALTIME.\n",
 	};
-	sqlite3_stmt *list = samples->list;
-	for (int family = -1; sqlite3_step(list) == SQLITE_ROW; out_drain(out)) {
-		if (sqlite3_column_int(list, 0) != family)
-			buffer_text(&out->text, headings[family = sqlite3_column_int(list, 0)]);
+	sqlite3_stmt *list = points->list;
+	int last_kind = -1;
+	while (sqlite3_step(list) == SQLITE_ROW) {
+		int kind = sqlite3_column_int(list, 0);
+		if (kind != last_kind)
+			buffer_text(&out->text, headings[kind]);
+		last_kind = kind;
 		buffer_printf(&out->text, "%s %s ",
-			      (const char *)intern_key(&samples->series,
+			      (const char *)intern_key(&points->label_sets,
 						       (uint32_t)sqlite3_column_int64(list, 1)),
 			      sqlite3_column_text(list, 3));
 		put_timestamp(&out->text, (uint64_t)sqlite3_column_int64(list, 2));
 		buffer_byte(&out->text, '\n');
+		out_drain(out);
 	}
 	buffer_text(&out->text, "# EOF\n");
-	return sqlite3_reset(list) == SQLITE_OK ? out_flush(out) : sorting_failed(samples);
+	return sqlite3_reset(list) == SQLITE_OK ? out_flush(out) : sorting_failed(points);
 }
 
 struct error *export_openmetrics(struct inputs *inputs, const struct view *view,
@@ -169,16 +173,16 @@ struct error *export_openmetrics(struct inputs *inputs, const struct view *view,
 				ERROR_INPUT,
 				"%s has no time of day, as perf.data never does; record with rec",
 				site->name);
-	SCOPED(samples) samples = { .inputs = inputs };
-	TRY(samples_open(&samples));
-	for (const struct page *page;;) {
-		TRY(query_next(query, &page));
-		if (!page)
+	SCOPED(points) points = { .inputs = inputs };
+	TRY(points_open(&points));
+	for (const struct rowset *rowset;;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			break;
-		vec_each (row, &page->rows)
+		vec_each (row, &rowset->rows)
 			if (state_has_value(row->state))
-				TRY(add_row(&samples, query, page, row));
+				TRY(add_row(&points, query, rowset, row));
 	}
 	SCOPED(out) out = { .fd = file->fd };
-	return put_samples(&samples, &out);
+	return put_points(&points, &out);
 }

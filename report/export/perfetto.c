@@ -41,9 +41,9 @@ static void close_track(struct trace *trace, uint32_t track)
 static void put_row(struct trace *trace, const struct row *row, uint64_t start_ns, uint64_t end_ns)
 {
 	const char *cgroup = catalog_text(&trace->labels.query->catalog, row->cgroup);
-	AUTO_FREE char *key = xstrdup(label_key(&trace->labels, row->key));
+	AUTO_FREE char *place = xstrdup(label_place(&trace->labels, row->place));
 	AUTO_FREE char *name = xasprintf("%s%s%s%s%s", label_event(&trace->labels, row),
-					 *cgroup ? " " : "", cgroup, *key ? " " : "", key);
+					 *cgroup ? " " : "", cgroup, *place ? " " : "", place);
 	uint32_t track = intern_text(&trace->names, name);
 	vec_resize(&trace->open_until, intern_count(&trace->names));
 	if (trace->open_until.at[track] < start_ns)
@@ -89,15 +89,15 @@ struct error *export_perfetto(struct inputs *inputs, const struct view *view,
 				     "MONOTONIC\"},\"traceEvents\":[\n"
 				     "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{"
 				     "\"name\":\"recrep\"}}");
-	for (const struct page *page;;) {
-		TRY(query_next(query, &page));
-		if (!page)
+	for (const struct rowset *rowset;;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			break;
 		uint64_t zero_ns = query_monotonic_start(query);
-		vec_each (row, &page->rows)
+		vec_each (row, &rowset->rows)
 			if (state_has_value(row->state))
-				put_row(&trace, row, zero_ns + page->start_ns,
-					zero_ns + page->end_ns);
+				put_row(&trace, row, zero_ns + rowset->start_ns,
+					zero_ns + rowset->end_ns);
 	}
 	for (uint32_t track = 0; track < trace.open_until.count; track++)
 		close_track(&trace, track);

@@ -180,7 +180,7 @@ static int fit(const struct binder *binder, const struct draft *draft, uint32_t 
 	bool other_core_type = (event->flags & anchor->event.flags & EVENT_CORE_TYPE) &&
 			       measure->pmu != anchor->pmu;
 	bool other_cgroup = measure->cgroup != anchor->cgroup &&
-			    !(is_machine_wide && measure->cgroup == KEY_ABSENT);
+			    !(is_machine_wide && measure->cgroup == ID_ABSENT);
 	if (other_cgroup || other_core_type || (!same_levels && !ignores_levels) ||
 	    (draft->is_builtin && !measure->is_supported))
 		return 0;
@@ -280,8 +280,8 @@ static struct formula make_formula(const struct binder *binder, const struct met
 		.name = metric->name,
 		.value = value,
 		.anchor = anchor ? vec_index(&binder->catalog->measures, anchor) : NONE,
-		.cgroup = anchor ? anchor->cgroup : KEY_ABSENT,
-		.pmu = anchor ? anchor->pmu : KEY_ABSENT,
+		.cgroup = anchor ? anchor->cgroup : ID_ABSENT,
+		.pmu = anchor ? anchor->pmu : ID_ABSENT,
 	};
 	formula.scale = scale_unit_parse(metric->scale_unit, &formula.unit);
 	describe_inputs(binder, &formula);
@@ -319,7 +319,7 @@ static void bind_instances(struct binder *binder, const struct draft *draft, uin
 	size_t first = formulas->count;
 	vec_each (index, &draft->candidates[operand]) {
 		const struct measure *anchor = &binder->catalog->measures.at[*index];
-		if (*draft->metric->pmu && anchor->pmu != KEY_ABSENT &&
+		if (*draft->metric->pmu && anchor->pmu != ID_ABSENT &&
 		    (anchor->event.flags & EVENT_CORE_TYPE) &&
 		    strcmp(anchor->event.pmu, draft->metric->pmu) != 0)
 			continue;

@@ -19,19 +19,19 @@ static struct entry *find_host(const struct arrangement *arrangement, const stru
 		metric->measure == NONE ? NONE : arrangement->entry_of_measure.at[metric->measure];
 	struct entry *entry =
 		index < arrangement->entries.count ? &arrangement->entries.at[index] : NULL;
-	bool is_host = entry && entry->row->key == metric->key &&
+	bool is_host = entry && entry->row->place == metric->place &&
 		       entry->row->measure == metric->measure && !row_is_metric(entry->row);
 	return is_host ? entry : NULL;
 }
 
-void arrange(struct arrangement *arrangement, const struct query *query, const struct page *page,
-	     bool only_builtins)
+void arrange(struct arrangement *arrangement, const struct query *query,
+	     const struct rowset *rowset, bool only_builtins)
 {
 	arrangement->entries.count = 0;
-	vec_resize(&arrangement->next_metric, page->rows.count);
+	vec_resize(&arrangement->next_metric, rowset->rows.count);
 	vec_resize(&arrangement->entry_of_measure, query->catalog.measures.count);
-	vec_each (row, &page->rows) {
-		uint32_t index = vec_index(&page->rows, row);
+	vec_each (row, &rowset->rows) {
+		uint32_t index = vec_index(&rowset->rows, row);
 		bool attaches =
 			row_is_metric(row) &&
 			(!only_builtins || query->metrics.formulas.at[row->formula].builtin);

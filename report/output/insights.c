@@ -3,32 +3,32 @@
 #include <math.h>
 
 struct region_row {
-	struct key key;
+	struct place place;
 	uint32_t measure;
 };
 
-static void add_inclusive_totals(const struct catalog *catalog, const struct page *page,
+static void add_inclusive_totals(const struct catalog *catalog, const struct rowset *rowset,
 				 struct insight *insights)
 {
 	SCOPED(intern) rows = { 0 };
 	u32_vec index_of = { 0 };
-	vec_each (row, &page->rows)
+	vec_each (row, &rowset->rows)
 		if (!row_is_metric(row) && state_has_value(row->state) &&
-		    intern_add(&rows, &(struct region_row){ *row->key, row->measure },
+		    intern_add(&rows, &(struct region_row){ *row->place, row->measure },
 			       sizeof(struct region_row)) == index_of.count)
-			vec_push(&index_of, vec_index(&page->rows, row));
+			vec_push(&index_of, vec_index(&rowset->rows, row));
 	vec_each (index, &index_of) {
-		const struct row *row = &page->rows.at[*index];
-		const char *path = catalog_text(catalog, row->key->id[DIM_REGION]);
+		const struct row *row = &rowset->rows.at[*index];
+		const char *path = catalog_text(catalog, row->place->id[KEY_REGION]);
 		for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-			struct region_row outer = { *row->key, row->measure };
-			outer.key.id[DIM_REGION] =
+			struct region_row outer = { *row->place, row->measure };
+			outer.place.id[KEY_REGION] =
 				(int32_t)intern_find(&catalog->texts, path, (size_t)(slash - path));
 			uint32_t found = intern_find(&rows, &outer, sizeof(outer));
 			if (found == NONE)
 				continue;
 			double *sum = &insights[index_of.at[found]].inclusive;
-			*sum = (isnan(*sum) ? page->rows.at[index_of.at[found]].value : *sum) +
+			*sum = (isnan(*sum) ? rowset->rows.at[index_of.at[found]].value : *sum) +
 			       row->value;
 		}
 	}
@@ -36,12 +36,12 @@ static void add_inclusive_totals(const struct catalog *catalog, const struct pag
 }
 
 /* Follows the largest share down one tree, which starts at row @first. Returns where it ends. */
-static size_t mark_bottleneck(const struct query *query, const struct page *page, size_t first,
+static size_t mark_bottleneck(const struct query *query, const struct rowset *rowset, size_t first,
 			      struct insight *insights)
 {
-	const struct row *rows = page->rows.at;
+	const struct row *rows = rowset->rows.at;
 	size_t end = first, parent = SIZE_MAX;
-	while (end < page->rows.count && rows[end].key == rows[first].key &&
+	while (end < rowset->rows.count && rows[end].place == rows[first].place &&
 	       rows[end].pmu == rows[first].pmu && rows[end].cgroup == rows[first].cgroup)
 		end++;
 	for (int depth = 1;; depth++) {
@@ -67,13 +67,13 @@ static size_t mark_bottleneck(const struct query *query, const struct page *page
 	return end;
 }
 
-void insights_find(const struct query *query, const struct page *page, insight_vec *insights)
+void insights_find(const struct query *query, const struct rowset *rowset, insight_vec *insights)
 {
 	insights->count = 0;
-	while (insights->count < page->rows.count)
+	while (insights->count < rowset->rows.count)
 		vec_push(insights, { .inclusive = NAN });
 	if (query->catalog.keeps & KEEP(REGION))
-		add_inclusive_totals(&query->catalog, page, insights->at);
-	for (size_t first = 0; query->view.topdown && first < page->rows.count;)
-		first = mark_bottleneck(query, page, first, insights->at);
+		add_inclusive_totals(&query->catalog, rowset, insights->at);
+	for (size_t first = 0; query->view.topdown && first < rowset->rows.count;)
+		first = mark_bottleneck(query, rowset, first, insights->at);
 }

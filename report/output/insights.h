@@ -9,5 +9,5 @@ struct insight {
 };
 typedef VEC(struct insight) insight_vec;
 
-/* One for each row of the page. */
-void insights_find(const struct query *query, const struct page *page, insight_vec *insights);
+/* One for each row of the rowset. */
+void insights_find(const struct query *query, const struct rowset *rowset, insight_vec *insights);

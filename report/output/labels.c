@@ -23,43 +23,45 @@ void labels_start(struct labels *labels, const struct query *query)
 
 static void put_id(struct buffer *text, const char *separator, const char *prefix, int32_t id)
 {
-	if (id == KEY_ABSENT)
+	if (id == ID_ABSENT)
 		return;
 	buffer_text(text, text->count ? separator : "");
 	buffer_text(text, prefix);
 	put_u64(text, (uint32_t)id);
 }
 
-static void put_name(struct labels *labels, const struct key *key, enum dim dim)
+static void put_name(struct labels *labels, const struct place *place, enum key key)
 {
-	if (key->id[dim] == KEY_ABSENT)
+	if (place->id[key] == ID_ABSENT)
 		return;
 	buffer_text(&labels->scratch, labels->scratch.count ? " " : "");
-	buffer_text(&labels->scratch, catalog_key_text(&labels->query->catalog, dim, key->id[dim]));
+	buffer_text(&labels->scratch,
+		    catalog_key_text(&labels->query->catalog, key, place->id[key]));
 }
 
-const char *label_key(struct labels *labels, const struct key *key)
+const char *label_place(struct labels *labels, const struct place *place)
 {
 	const struct query *query = labels->query;
 	struct buffer *text = &labels->scratch;
 	text->count = 0;
-	put_name(labels, key, DIM_HOST);
-	put_name(labels, key, DIM_COMMAND);
-	put_id(text, " ", "trial ", key->id[DIM_TRIAL]);
-	put_id(text, " ", "S", key->id[DIM_SOCKET]);
-	put_id(text, "-", "D", key->id[DIM_DIE]);
-	put_id(text, "-", "CLS", labels->shows_cluster ? key->id[DIM_CLUSTER] : KEY_ABSENT);
-	if (key->id[DIM_CACHE] != KEY_ABSENT)
+	put_name(labels, place, KEY_HOST);
+	put_name(labels, place, KEY_COMMAND);
+	put_id(text, " ", "trial ", place->id[KEY_TRIAL]);
+	put_id(text, " ", "S", place->id[KEY_SOCKET]);
+	put_id(text, "-", "D", place->id[KEY_DIE]);
+	put_id(text, "-", "CLS", labels->shows_cluster ? place->id[KEY_CLUSTER] : ID_ABSENT);
+	if (place->id[KEY_CACHE] != ID_ABSENT)
 		put_id(text, "-", "L",
 		       query->view.cache_level
 			       ?: machine_last_cache(&query->catalog.sites.at[0].machine));
-	put_id(text, "-", "ID", key->id[DIM_CACHE]);
-	put_id(text, "-", "C", key->id[DIM_CORE]);
-	put_id(text, " ", "N", key->id[DIM_NODE]);
-	put_id(text, " ", "CPU", key->id[DIM_CPU]);
-	put_name(labels, key, DIM_COMM);
-	put_id(text, "-", "", key->id[DIM_TID] != KEY_ABSENT ? key->id[DIM_TID] : key->id[DIM_PID]);
-	put_name(labels, key, DIM_REGION);
+	put_id(text, "-", "ID", place->id[KEY_CACHE]);
+	put_id(text, "-", "C", place->id[KEY_CORE]);
+	put_id(text, " ", "N", place->id[KEY_NODE]);
+	put_id(text, " ", "CPU", place->id[KEY_CPU]);
+	put_name(labels, place, KEY_COMM);
+	put_id(text, "-", "",
+	       place->id[KEY_TID] != ID_ABSENT ? place->id[KEY_TID] : place->id[KEY_PID]);
+	put_name(labels, place, KEY_REGION);
 	return buffer_string(text);
 }
 

@@ -134,7 +134,7 @@ static void open_gap(struct buffer *text, size_t at, size_t size, int fill)
 	text->count += size;
 }
 
-void group_thousands(struct buffer *text, size_t start)
+void separate_thousands(struct buffer *text, size_t start)
 {
 	start += text->at[start] == '-';
 	size_t end = start;

@@ -28,7 +28,7 @@ void put_decimals(struct buffer *text, double value, int decimals);
 /* Nanoseconds as seconds with nine decimals. */
 void put_seconds(struct buffer *text, uint64_t ns);
 /* Puts commas between the thousands of the number that starts at byte @start. */
-void group_thousands(struct buffer *text, size_t start);
+void separate_thousands(struct buffer *text, size_t start);
 
 /* Each of these keeps @value plain text for its reader, and for a terminal. */
 void put_json_string(struct buffer *text, const char *value);

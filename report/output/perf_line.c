@@ -31,17 +31,17 @@ void perf_line_text(struct perf_line *line, const char *json_key, const char *va
 		put_csv_field(text, value, line->printer->style->separator);
 }
 
-void perf_line_lead(struct perf_line *line, const struct page *page, const struct row *row)
+void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const struct row *row)
 {
 	const struct printer *printer = line->printer;
-	if (!page->is_total)
-		put_seconds(perf_line_field(line, "interval"), page->end_ns);
+	if (!rowset->is_total)
+		put_seconds(perf_line_field(line, "interval"), rowset->end_ns);
 	else if (view_has_intervals(&printer->query->view) && !line->is_json &&
 		 !printer->style->no_csv_summary)
 		perf_line_text(line, "", "summary");
 	if (!line->key_name)
 		return;
-	const char *label = label_key(&line->labels, row->key);
+	const char *label = label_place(&line->labels, row->place);
 	bool is_bare_number = line->is_json && *label && strcmp(line->key_name, "cpu") == 0;
 	perf_line_text(line, line->key_name, label + (is_bare_number ? strlen("CPU") : 0));
 	if (line->counts_cells)

@@ -17,5 +17,5 @@ MUST_CHECK struct error *perf_line_start(struct perf_line *line, const struct pr
 struct buffer *perf_line_field(struct perf_line *line, const char *json_key);
 void perf_line_text(struct perf_line *line, const char *json_key, const char *value);
 /* The time and the keys. */
-void perf_line_lead(struct perf_line *line, const struct page *page, const struct row *row);
+void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const struct row *row);
 void perf_line_end(struct perf_line *line);

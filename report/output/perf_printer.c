@@ -64,28 +64,28 @@ static void put_metric(struct perf_line *line, const struct row *row)
 	perf_line_end(line);
 }
 
-static void perf_page(struct printer *printer, const struct page *page)
+static void perf_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct perf_printer *own = (struct perf_printer *)printer;
 	struct perf_line *line = &own->line;
-	arrange(&own->arrangement, printer->query, page, false);
+	arrange(&own->arrangement, printer->query, rowset, false);
 	vec_each (entry, &own->arrangement.entries) {
 		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
 			inputs_remark(printer->query->inputs,
 				      "some rows are %s, which perf's columns cannot say; "
 				      "--format=csv does",
 				      state_name(entry->row->state));
-		perf_line_lead(line, page, entry->row);
+		perf_line_lead(line, rowset, entry->row);
 		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);
 		if (entry->first_metric == NONE)
 			put_metric(line, row_is_metric(entry->row) ? entry->row : NULL);
 		for (uint32_t i = entry->first_metric; i != NONE;
 		     i = own->arrangement.next_metric.at[i]) {
 			if (i != entry->first_metric) {
-				perf_line_lead(line, page, entry->row);
+				perf_line_lead(line, rowset, entry->row);
 				skip_counter(line, entry->row);
 			}
-			put_metric(line, &page->rows.at[i]);
+			put_metric(line, &rowset->rows.at[i]);
 		}
 	}
 }
@@ -100,6 +100,6 @@ static void perf_clear(struct printer *printer)
 const struct printer_ops perf_printer = {
 	.size = sizeof(struct perf_printer),
 	.start = perf_start,
-	.page = perf_page,
+	.print = perf_print,
 	.clear = perf_clear,
 };

@@ -1,7 +1,7 @@
 /* --metric-only as a table, -x or -j: a line for each place, and a column for each metric. */
 #include "report/output/perf_line.h"
 
-enum { TIME_WIDTH = 16, KEY_WIDTH = 24, LEAST_WIDTH = 14 };
+enum { TIME_WIDTH = 16, PLACE_WIDTH = 24, LEAST_WIDTH = 14 };
 
 struct pivot_printer {
 	struct printer printer;
@@ -10,7 +10,7 @@ struct pivot_printer {
 	struct intern names;
 	string_vec headings;
 	struct pool pool;
-	VEC(const struct row *) cells;
+	VEC(const struct row *) row_of_column;
 };
 
 static struct error *pivot_start(struct printer *printer)
@@ -40,49 +40,50 @@ static size_t column_width(const struct pivot_printer *own, size_t column)
 }
 
 /* With no @row, the heading. */
-static void put_table_line(struct pivot_printer *own, const struct page *page,
+static void put_table_line(struct pivot_printer *own, const struct rowset *rowset,
 			   const struct row *row)
 {
 	const struct catalog *catalog = &own->printer.query->catalog;
 	struct buffer *text = &own->printer.out->text;
 	size_t start = text->count;
 	if (view_has_intervals(catalog->view)) {
-		if (row && !page->is_total)
-			put_seconds(text, page->end_ns);
+		if (row && !rowset->is_total)
+			put_seconds(text, rowset->end_ns);
 		else
 			buffer_text(text, row ? "summary" : "time");
 		pad_left(text, start, TIME_WIDTH);
 	}
 	start = text->count;
-	const char *keys[] = { row ? label_key(&own->line.labels, row->key) : "",
+	const char *keys[] = { row ? label_place(&own->line.labels, row->place) : "",
 			       row ? catalog_text(catalog, row->cgroup) : "",
 			       row ? catalog_text(catalog, row->pmu) : "" };
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		buffer_text(text, *keys[i] ? " " : "");
 		put_printable(text, keys[i]);
 	}
-	pad_right(text, start, own->has_keys ? KEY_WIDTH : 0);
+	pad_right(text, start, own->has_keys ? PLACE_WIDTH : 0);
 	for (size_t i = 0; i < own->headings.count; i++) {
-		const struct row *cell = row ? own->cells.at[i] : NULL;
+		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
 		start = text->count;
 		if (!row)
 			put_printable(text, own->headings.at[i]);
-		if (cell && cell->state > STATE_EXACT && state_has_value(cell->state))
+		if (metric && metric->state > STATE_EXACT && state_has_value(metric->state))
 			buffer_byte(text, '~');
-		if (cell)
-			put_event_value(text, cell, 2);
+		if (metric)
+			put_event_value(text, metric, 2);
 		pad_left(text, start, column_width(own, i));
 	}
 	end_line(text);
 }
 
-static void put_perf_line(struct pivot_printer *own, const struct page *page, const struct row *row)
+static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset,
+			  const struct row *row)
 {
 	struct perf_line *line = &own->line;
 	const struct catalog *catalog = &own->printer.query->catalog;
 	if (row)
-		perf_line_lead(line, page, row);
-	const char *lead[] = { page->is_total ? NULL : "time", line->key_name,
+		perf_line_lead(line, rowset, row);
+	const char *lead[] = { rowset->is_total ? NULL : "time", line->key_name,
 			       line->counts_cells ? "cpus" : NULL };
 	for (size_t i = 0; !row && i < ARRAY_SIZE(lead); i++)
 		if (lead[i])
@@ -92,10 +93,10 @@ static void put_perf_line(struct pivot_printer *own, const struct page *page, co
 	if (catalog->keeps & KEEP(PMU))
 		perf_line_text(line, "pmu", row ? catalog_text(catalog, row->pmu) : "pmu");
 	for (size_t i = 0; i < own->headings.count; i++) {
-		const struct row *cell = row ? own->cells.at[i] : NULL;
+		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
 		SCOPED(buffer) value = { 0 };
-		if (cell && state_has_value(cell->state))
-			put_decimals(&value, cell->value, 2);
+		if (metric && state_has_value(metric->state))
+			put_decimals(&value, metric->value, 2);
 		if (row && !line->is_json)
 			buffer_put(perf_line_field(line, ""), value.at, value.count);
 		else
@@ -105,27 +106,27 @@ static void put_perf_line(struct pivot_printer *own, const struct page *page, co
 	perf_line_end(line);
 }
 
-static void pivot_page(struct printer *printer, const struct page *page)
+static void pivot_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct pivot_printer *own = (struct pivot_printer *)printer;
-	void (*put_line)(struct pivot_printer *, const struct page *, const struct row *) =
+	void (*put_line)(struct pivot_printer *, const struct rowset *, const struct row *) =
 		own->is_table ? put_table_line : put_perf_line;
 	if (!own->has_heading && !own->line.is_json)
-		put_line(own, page, NULL);
+		put_line(own, rowset, NULL);
 	own->has_heading = true;
-	const struct row *rows = page->rows.at;
-	for (size_t first = 0, end; first < page->rows.count; first = end) {
-		vec_reset(&own->cells, own->headings.count);
+	const struct row *rows = rowset->rows.at;
+	for (size_t first = 0, end; first < rowset->rows.count; first = end) {
+		vec_reset(&own->row_of_column, own->headings.count);
 		for (end = first;
-		     end < page->rows.count && rows[end].key == rows[first].key &&
+		     end < rowset->rows.count && rows[end].place == rows[first].place &&
 		     rows[end].cgroup == rows[first].cgroup && rows[end].pmu == rows[first].pmu;
 		     end++) {
 			uint32_t column =
 				intern_find(&own->names, rows[end].name, strlen(rows[end].name));
 			if (column != NONE)
-				own->cells.at[column] = &rows[end];
+				own->row_of_column.at[column] = &rows[end];
 		}
-		put_line(own, page, &rows[first]);
+		put_line(own, rowset, &rows[first]);
 		out_drain(printer->out);
 	}
 }
@@ -136,13 +137,13 @@ static void pivot_clear(struct printer *printer)
 	labels_clear(&own->line.labels);
 	intern_clear(&own->names);
 	vec_free(&own->headings);
-	vec_free(&own->cells);
+	vec_free(&own->row_of_column);
 	pool_clear(&own->pool);
 }
 
 const struct printer_ops pivot_printer = {
 	.size = sizeof(struct pivot_printer),
 	.start = pivot_start,
-	.page = pivot_page,
+	.print = pivot_print,
 	.clear = pivot_clear,
 };

@@ -20,12 +20,12 @@ static struct error *schema_start(struct printer *printer)
 	return NULL;
 }
 
-static void schema_page(struct printer *printer, const struct page *page)
+static void schema_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct schema_printer *own = (struct schema_printer *)printer;
 	struct datum values[FIELDS];
-	vec_each (row, &page->rows) {
-		field_values(printer->query, page, row, own->fields, own->sheet.width, values);
+	vec_each (row, &rowset->rows) {
+		field_values(printer->query, rowset, row, own->fields, own->sheet.width, values);
 		sheet_add(&own->sheet, values);
 	}
 }
@@ -38,7 +38,7 @@ static void schema_clear(struct printer *printer)
 const struct printer_ops schema_printer = {
 	.size = sizeof(struct schema_printer),
 	.start = schema_start,
-	.page = schema_page,
+	.print = schema_print,
 	.clear = schema_clear,
 };
 

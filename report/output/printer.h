@@ -1,4 +1,4 @@
-/* One printer for each way of showing the pages of a query. */
+/* One printer for each way of showing the rowsets of a query. */
 #pragma once
 
 #include "report/output/schema.h"
@@ -21,7 +21,7 @@ struct printer {
 struct printer_ops {
 	size_t size;
 	struct error *(*start)(struct printer *printer);
-	void (*page)(struct printer *printer, const struct page *page);
+	void (*print)(struct printer *printer, const struct rowset *rowset);
 	void (*finish)(struct printer *printer);
 	void (*clear)(struct printer *printer);
 };

@@ -34,14 +34,14 @@ bool field_applies(const struct query *query, enum field field)
 	return field < FIELD_BASE || query->view.compare;
 }
 
-static struct datum key_value(const struct catalog *catalog, const struct row *row, enum dim dim)
+static struct datum key_value(const struct catalog *catalog, const struct row *row, enum key key)
 {
-	int32_t id = dim == DIM_CGROUP ? row->cgroup
-		     : dim == DIM_PMU  ? row->pmu
-				       : row->key->id[dim];
-	if (id == KEY_ABSENT)
+	int32_t id = key == KEY_CGROUP ? row->cgroup
+		     : key == KEY_PMU  ? row->pmu
+				       : row->place->id[key];
+	if (id == ID_ABSENT)
 		return NO_DATUM;
-	return TEXT_DIMS >> dim & 1 ? datum_text(catalog_key_text(catalog, dim, id))
+	return TEXT_DIMS >> key & 1 ? datum_text(catalog_key_text(catalog, key, id))
 				    : datum_integer(id);
 }
 
@@ -58,17 +58,17 @@ static struct datum spread_value(const struct spread *spread, enum field field)
 				      : datum_real(reals[field]);
 }
 
-static inline struct datum value_of(const struct query *query, const struct page *page,
+static inline struct datum value_of(const struct query *query, const struct rowset *rowset,
 				    const struct row *row, enum field field)
 {
 	bool has_sums = !row_is_metric(row) && !row->spread && row->state != STATE_NOT_SUPPORTED;
 	switch (field) {
 	case FIELD_BIN:
-		return datum_text(page->is_total ? "total" : "interval");
+		return datum_text(rowset->is_total ? "total" : "interval");
 	case FIELD_START:
-		return datum_unsigned(page->start_ns);
+		return datum_unsigned(rowset->start_ns);
 	case FIELD_END:
-		return datum_unsigned(page->end_ns);
+		return datum_unsigned(rowset->end_ns);
 	case FIELD_KIND:
 		return datum_text(row_is_metric(row) ? "metric" : "event");
 	case FIELD_NAME:
@@ -95,24 +95,24 @@ static inline struct datum value_of(const struct query *query, const struct page
 	case FIELD_STATE:
 		return datum_text(state_name(row->state));
 	case FIELD_ENTRIES:
-		return row->key->id[DIM_REGION] == KEY_ABSENT ? NO_DATUM
-							      : datum_unsigned(row->entries);
+		return row->place->id[KEY_REGION] == ID_ABSENT ? NO_DATUM
+							       : datum_unsigned(row->entries);
 	default:
 		if (field < FIELD_KIND)
-			return key_value(&query->catalog, row, (enum dim)(field - FIELD_KEYS));
+			return key_value(&query->catalog, row, (enum key)(field - FIELD_KEYS));
 		return row->spread ? spread_value(row->spread, field) : NO_DATUM;
 	}
 }
 
-struct datum field_value(const struct query *query, const struct page *page, const struct row *row,
-			 enum field field)
+struct datum field_value(const struct query *query, const struct rowset *rowset,
+			 const struct row *row, enum field field)
 {
-	return value_of(query, page, row, field);
+	return value_of(query, rowset, row, field);
 }
 
-void field_values(const struct query *query, const struct page *page, const struct row *row,
+void field_values(const struct query *query, const struct rowset *rowset, const struct row *row,
 		  const enum field *fields, size_t count, struct datum *values)
 {
 	for (size_t i = 0; i < count; i++)
-		values[i] = value_of(query, page, row, fields[i]);
+		values[i] = value_of(query, rowset, row, fields[i]);
 }

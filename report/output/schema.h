@@ -8,8 +8,8 @@ enum field {
 	FIELD_BIN,
 	FIELD_START,
 	FIELD_END,
-	FIELD_KEYS, /* One for each enum dim. */
-	FIELD_KIND = FIELD_KEYS + DIMS,
+	FIELD_KEYS, /* One for each enum key. */
+	FIELD_KIND = FIELD_KEYS + KEYS,
 	FIELD_NAME,
 	FIELD_LEVELS,
 	FIELD_COUNT,
@@ -35,8 +35,8 @@ extern const char *const field_names[FIELDS];
 const char *state_name(enum state state);
 const char *verdict_name(enum verdict verdict); /* NULL for none. */
 bool field_applies(const struct query *query, enum field field);
-struct datum field_value(const struct query *query, const struct page *page, const struct row *row,
-			 enum field field);
+struct datum field_value(const struct query *query, const struct rowset *rowset,
+			 const struct row *row, enum field field);
 /* The values of several. */
-void field_values(const struct query *query, const struct page *page, const struct row *row,
+void field_values(const struct query *query, const struct rowset *rowset, const struct row *row,
 		  const enum field *fields, size_t count, struct datum *values);

@@ -54,16 +54,16 @@ void sheet_align_right(struct sheet *sheet, size_t column)
 static void add_to_table(struct sheet *sheet, const struct datum *row)
 {
 	struct libscols_line *line = scols_table_new_line(sheet->table, NULL);
-	SCOPED(buffer) cell = { 0 };
+	SCOPED(buffer) text = { 0 };
 	for (size_t i = 0; i < sheet->width; i++) {
-		cell.count = 0;
+		text.count = 0;
 		if (row[i].type == DATUM_TEXT) {
-			put_printable(&cell, row[i].text);
+			put_printable(&text, row[i].text);
 		} else if (row[i].type != DATUM_NULL) {
-			put_number(&cell, &row[i]);
+			put_number(&text, &row[i]);
 			sheet_align_right(sheet, i);
 		}
-		scols_line_set_data(line, i, buffer_string(&cell));
+		scols_line_set_data(line, i, buffer_string(&text));
 	}
 }
 

@@ -14,8 +14,8 @@ struct table_printer {
 	struct labels labels;
 	struct arrangement arrangement;
 	insight_vec insights;
-	size_t key_width, unit_width, name_width; /* They only grow, so that intervals line up. */
-	uint64_t pages;
+	size_t place_width, unit_width, name_width; /* They only grow, so that intervals line up. */
+	uint64_t rowsets;
 	uint64_t elapsed_ns;
 	uint32_t trials;
 	bool starts_late;
@@ -46,11 +46,11 @@ static void fit_columns(struct table_printer *own)
 	vec_each (entry, &own->arrangement.entries) {
 		const struct row *row = entry->row;
 		if (catalog->keeps)
-			widen(&own->key_width, strlen(label_key(&own->labels, row->key)));
+			widen(&own->place_width, strlen(label_place(&own->labels, row->place)));
 		widen(&own->unit_width, strlen(row->unit));
 		widen(&own->name_width,
 		      strlen(label_event(&own->labels, row)) + 2 * (size_t)depth_of(own, row) +
-			      (row->cgroup == KEY_ABSENT
+			      (row->cgroup == ID_ABSENT
 				       ? 0
 				       : 1 + strlen(catalog_text(catalog, row->cgroup))));
 	}
@@ -80,7 +80,8 @@ static void put_heading(struct table_printer *own)
 {
 	struct buffer *text = &own->printer.out->text;
 	buffer_printf(text, "#%*s %*s%*s %-*s events\n", TIME_WIDTH - 1, "time",
-		      (int)own->key_width, "", VALUE_WIDTH, "counts", (int)own->unit_width, "unit");
+		      (int)own->place_width, "", VALUE_WIDTH, "counts", (int)own->unit_width,
+		      "unit");
 }
 
 static void put_amount(const struct table_printer *own, const struct row *row)
@@ -97,22 +98,22 @@ static void put_amount(const struct table_printer *own, const struct row *row)
 		decimals++;
 	put_event_value(text, row, decimals);
 	if (!own->printer.style->plain_numbers)
-		group_thousands(text, start);
+		separate_thousands(text, start);
 }
 
-static void put_lead(struct table_printer *own, const struct page *page, const struct row *row)
+static void put_lead(struct table_printer *own, const struct rowset *rowset, const struct row *row)
 {
 	struct buffer *text = &own->printer.out->text;
 	size_t start = text->count;
-	if (!page->is_total) {
-		put_seconds(text, page->end_ns);
+	if (!rowset->is_total) {
+		put_seconds(text, rowset->end_ns);
 		pad_left(text, start, TIME_WIDTH);
 		buffer_byte(text, ' ');
 	}
 	start = text->count;
-	if (own->key_width)
-		put_printable(text, label_key(&own->labels, row->key));
-	pad_right(text, start, own->key_width);
+	if (own->place_width)
+		put_printable(text, label_place(&own->labels, row->place));
+	pad_right(text, start, own->place_width);
 }
 
 static void put_counter(struct table_printer *own, const struct row *row)
@@ -130,7 +131,7 @@ static void put_counter(struct table_printer *own, const struct row *row)
 	start = text->count;
 	pad_right(text, start, 2 * (size_t)MAX(depth_of(own, row) - 1, 0));
 	put_printable(text, label_event(&own->labels, row));
-	if (row->cgroup != KEY_ABSENT) {
+	if (row->cgroup != ID_ABSENT) {
 		buffer_byte(text, ' ');
 		put_printable(text, catalog_text(&own->printer.query->catalog, row->cgroup));
 	}
@@ -196,70 +197,73 @@ static void put_caveats(struct table_printer *own, const struct row *row,
 		buffer_text(text, " <== bottleneck");
 }
 
-static void put_entry(struct table_printer *own, const struct page *page, const struct entry *entry)
+static void put_entry(struct table_printer *own, const struct rowset *rowset,
+		      const struct entry *entry)
 {
 	struct buffer *text = &own->printer.out->text;
-	put_lead(own, page, entry->row);
+	put_lead(own, rowset, entry->row);
 	size_t start = text->count;
 	put_counter(own, entry->row);
 	size_t counter_width = text->count - start;
 	start = text->count;
 	if (entry->first_metric != NONE)
-		put_comment(own, &page->rows.at[entry->first_metric]);
+		put_comment(own, &rowset->rows.at[entry->first_metric]);
 	pad_right(text, start, row_is_metric(entry->row) ? 0 : METRIC_WIDTH + LABEL_WIDTH);
-	put_caveats(own, entry->row, &own->insights.at[vec_index(&page->rows, entry->row)]);
+	put_caveats(own, entry->row, &own->insights.at[vec_index(&rowset->rows, entry->row)]);
 	end_line(text);
 	for (uint32_t i = entry->first_metric;
 	     i != NONE && (i = own->arrangement.next_metric.at[i]) != NONE;) {
-		put_lead(own, page, entry->row);
+		put_lead(own, rowset, entry->row);
 		pad_right(text, text->count, counter_width);
-		put_comment(own, &page->rows.at[i]);
+		put_comment(own, &rowset->rows.at[i]);
 		end_line(text);
 	}
 	out_drain(own->printer.out);
 }
 
 /* Entries @first to @end are one event. With many threads, only the largest are shown. */
-static void put_event(struct table_printer *own, const struct page *page, size_t first, size_t end)
+static void put_event(struct table_printer *own, const struct rowset *rowset, size_t first,
+		      size_t end)
 {
 	const struct entry *entries = own->arrangement.entries.at;
 	uint64_t top =
 		own->printer.query->catalog.keeps & KEEP_THREAD_SIDE ? own->printer.style->top : 0;
 	if (end - first > 1 && entries[first].row->state == STATE_NOT_SUPPORTED) {
-		struct key nowhere = key_absent();
+		struct place nowhere = place_absent();
 		struct row once = *entries[first].row;
-		once.key = &nowhere;
-		put_lead(own, page, &once);
+		once.place = &nowhere;
+		put_lead(own, rowset, &once);
 		put_counter(own, &once);
 		end_line(&own->printer.out->text);
 		return;
 	}
 	size_t shown = top ? MIN(end - first, top) : end - first;
 	for (size_t i = first; i < first + shown; i++)
-		put_entry(own, page, &entries[i]);
+		put_entry(own, rowset, &entries[i]);
 	if (first + shown < end)
 		buffer_printf(&own->printer.out->text, "  ... and %zu smaller; --top 0 shows all\n",
 			      end - first - shown);
-	if (end - first > 1 && page->is_total && end < own->arrangement.entries.count)
+	if (end - first > 1 && rowset->is_total && end < own->arrangement.entries.count)
 		buffer_byte(&own->printer.out->text, '\n');
 }
 
-static void table_page(struct printer *printer, const struct page *page)
+static void table_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct table_printer *own = (struct table_printer *)printer;
 	const struct view *view = &printer->query->view;
-	arrange(&own->arrangement, printer->query, page, true);
-	insights_find(printer->query, page, &own->insights);
+	arrange(&own->arrangement, printer->query, rowset, true);
+	insights_find(printer->query, rowset, &own->insights);
 	fit_columns(own);
-	vec_each (row, &page->rows)
+	vec_each (row, &rowset->rows)
 		own->trials = MAX(own->trials, row->spread ? row->spread->n : 0);
-	if (page->is_total && (!own->elapsed_ns || view_has_intervals(view)))
+	if (rowset->is_total && (!own->elapsed_ns || view_has_intervals(view)))
 		put_title(own);
-	else if (!own->pages)
+	else if (!own->rowsets)
 		put_heading(own);
-	own->pages++;
-	own->starts_late = page->start_ns > 0;
-	own->elapsed_ns = page->is_total ? MAX(page->end_ns - page->start_ns, 1) : own->elapsed_ns;
+	own->rowsets++;
+	own->starts_late = rowset->start_ns > 0;
+	own->elapsed_ns =
+		rowset->is_total ? MAX(rowset->end_ns - rowset->start_ns, 1) : own->elapsed_ns;
 
 	const struct entry *entries = own->arrangement.entries.at;
 	for (size_t first = 0, end = 1; first < own->arrangement.entries.count; first = end++) {
@@ -269,7 +273,7 @@ static void table_page(struct printer *printer, const struct page *page)
 		       entries[end].row->formula == row->formula)
 			end++;
 		if (!view->topdown || row_is_metric(row) || view->event_patterns.count)
-			put_event(own, page, first, end);
+			put_event(own, rowset, first, end);
 	}
 }
 
@@ -321,7 +325,7 @@ static void table_clear(struct printer *printer)
 const struct printer_ops table_printer = {
 	.size = sizeof(struct table_printer),
 	.start = table_start,
-	.page = table_page,
+	.print = table_print,
 	.finish = table_finish,
 	.clear = table_clear,
 };

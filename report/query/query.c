@@ -169,14 +169,14 @@ static int32_t side_of(struct query *query, const struct replay *replay)
 static void place_recording(struct query *query, struct replay *replay, uint64_t earliest_wall_ns)
 {
 	const struct recording *recording = replay->scope.recording;
-	struct key *key = &replay->scope.key;
-	*key = key_absent();
+	struct place *place = &replay->scope.place;
+	*place = place_absent();
 	if (query->view.keeps & KEEP(HOST))
-		key->id[DIM_HOST] = catalog_add_text(&query->catalog, recording->machine.host);
+		place->id[KEY_HOST] = catalog_add_text(&query->catalog, recording->machine.host);
 	if (query->view.keeps & KEEP(COMMAND))
-		key->id[DIM_COMMAND] = side_of(query, replay);
+		place->id[KEY_COMMAND] = side_of(query, replay);
 	if (query->view.keeps & KEEP(TRIAL))
-		key->id[DIM_TRIAL] = (int32_t)recording->run.trial;
+		place->id[KEY_TRIAL] = (int32_t)recording->run.trial;
 	bool is_aligned = recording->run.wall_ns && !query->view.compare;
 	replay->scope.offset_ns = is_aligned ? recording->run.wall_ns - earliest_wall_ns : 0;
 }
@@ -202,7 +202,7 @@ static struct error *start_round(struct query *query)
 		query->planned_measures = query->catalog.measures.count;
 		if (!query->view.no_metrics)
 			TRY(metrics_bind(&query->metrics));
-		pager_plan(&query->pager);
+		row_builder_plan(&query->builder);
 	}
 	struct site *site = query->catalog.sites.at;
 	vec_each (replay, &query->replays) {
@@ -210,7 +210,7 @@ static struct error *start_round(struct query *query)
 			continue;
 		place_recording(query, replay, earliest_wall_ns);
 		if (query->round == 1)
-			(site++)->side = replay->scope.key.id[DIM_COMMAND];
+			(site++)->side = replay->scope.place.id[KEY_COMMAND];
 		TRY(replay_start(replay));
 	}
 	return NULL;
@@ -223,9 +223,9 @@ struct error *query_open(struct inputs *inputs, const struct view *view, struct 
 	query->inputs = inputs;
 	query->catalog = (struct catalog){ .view = &query->view, .keeps = view->keeps };
 	query->metrics = (struct metrics){ .catalog = &query->catalog, .inputs = inputs };
-	query->pager = (struct pager){ .catalog = &query->catalog,
-				       .metrics = &query->metrics,
-				       .inputs = inputs };
+	query->builder = (struct row_builder){ .catalog = &query->catalog,
+					       .metrics = &query->metrics,
+					       .inputs = inputs };
 	query->trials = (struct trials){ .catalog = &query->catalog, .inputs = inputs };
 	vec_reserve(&query->replays, inputs->origins.count);
 	vec_each (origin, &inputs->origins)
@@ -240,7 +240,7 @@ struct error *query_open(struct inputs *inputs, const struct view *view, struct 
 static int compare_bins(const struct query *query, const struct replay *a, const struct replay *b)
 {
 	return ORDER(a->bin->is_total, b->bin->is_total) ?: ORDER(a->bin->edge, b->bin->edge) ?:
-	       key_compare(&query->catalog, &a->scope.key, &b->scope.key);
+	       catalog_compare_places(&query->catalog, &a->scope.place, &b->scope.place);
 }
 
 /* Adds up the bins that rank with @first's, and marks them all as used. */
@@ -278,8 +278,8 @@ static bool is_cut_trial(const struct replay *replay)
 	return recording->run.trial > 1 && recording->outcome.was_interrupted;
 }
 
-/* Fills the pager with the earliest bin of this round, if any is left. */
-static struct error *page_next_bin(struct query *query, bool *found)
+/* Fills the builder with the earliest bin of this round, if any is left. */
+static struct error *build_next_rowset(struct query *query, bool *found)
 {
 	struct replay *first = NULL;
 	vec_each (replay, &query->replays) {
@@ -297,8 +297,8 @@ static struct error *page_next_bin(struct query *query, bool *found)
 	query->has_bins |= *found;
 	query->is_cut_trial = first && is_cut_trial(first);
 	if (first)
-		pager_fill(&query->pager, merge_bins(query, first), &first->scope.key);
-	query->has_rows |= first && query->pager.page.rows.count;
+		row_builder_fill(&query->builder, merge_bins(query, first), &first->scope.place);
+	query->has_rows |= first && query->builder.rowset.rows.count;
 	return NULL;
 }
 
@@ -329,27 +329,27 @@ static struct error *check_window(const struct query *query)
 			 clock_seconds(query->last_time_ns));
 }
 
-struct error *query_next(struct query *query, const struct page **page)
+struct error *query_next(struct query *query, const struct rowset **rowset)
 {
-	*page = NULL;
+	*rowset = NULL;
 	while (!query->is_done) {
 		bool found;
-		TRY(page_next_bin(query, &found));
+		TRY(build_next_rowset(query, &found));
 		if (found && !query->averages_trials) {
-			*page = &query->pager.page;
+			*rowset = &query->builder.rowset;
 			return NULL;
 		}
 		if (found && query->is_cut_trial)
 			inputs_remark(query->inputs, "a trial that was cut short is left out of "
 						     "the mean; --per-trial shows it");
 		else if (found)
-			trials_add(&query->trials, &query->pager.page);
+			trials_add(&query->trials, &query->builder.rowset);
 		else
 			TRY(start_round(query));
 	}
-	if (query->trials.pages && !query->trials.page.is_total) {
+	if (query->trials.rowsets && !query->trials.rowset.is_total) {
 		trials_finish(&query->trials);
-		*page = &query->trials.page;
+		*rowset = &query->trials.rowset;
 	}
 	return check_window(query);
 }
@@ -381,7 +381,7 @@ void query_cleanup(struct query **query_pointer)
 		replay_clear(replay);
 	vec_free(&query->replays);
 	trials_clear(&query->trials);
-	pager_clear(&query->pager);
+	row_builder_clear(&query->builder);
 	bin_clear(&query->merged);
 	metrics_clear(&query->metrics);
 	catalog_clear(&query->catalog);

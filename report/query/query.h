@@ -1,8 +1,8 @@
-/* Answers a view from all the inputs, one page of rows at a time. */
+/* Answers a view from all the inputs, one rowset of rows at a time. */
 #pragma once
 
 #include "report/engine/replay.h"
-#include "report/query/pager.h"
+#include "report/query/row_builder.h"
 #include "report/query/trials.h"
 
 struct query {
@@ -17,20 +17,20 @@ struct query {
 	size_t planned_measures;
 	uint32_t round; /* The nth recording of every origin is played together. */
 	bool has_bins, has_rows, is_done;
-	bool is_cut_trial; /* The one in the pager. */
+	bool is_cut_trial; /* The one in the builder. */
 	uint64_t last_time_ns;
 	struct bin merged;
-	struct pager pager;
+	struct row_builder builder;
 	struct trials trials;
 };
 
 /* Reads each input's definitions, and refuses a view that they cannot answer. */
 MUST_CHECK struct error *query_open(struct inputs *inputs, const struct view *view,
 				    struct query **ret);
-/* *page is borrowed until the next call, and NULL at the end. */
-MUST_CHECK struct error *query_next(struct query *query, const struct page **page);
-/* The wall-clock time of a page's edge, or 0 if the recordings have none. */
+/* *rowset is borrowed until the next call, and NULL at the end. */
+MUST_CHECK struct error *query_next(struct query *query, const struct rowset **rowset);
+/* The wall-clock time of a rowset's edge, or 0 if the recordings have none. */
 uint64_t query_wall_time(const struct query *query, uint64_t time_ns);
-/* Time 0 of the current pages, on the monotonic clock of the first machine. */
+/* Time 0 of the current rowsets, on the monotonic clock of the first machine. */
 uint64_t query_monotonic_start(const struct query *query);
 void query_cleanup(struct query **query);

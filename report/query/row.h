@@ -15,7 +15,7 @@ struct spread {
 };
 
 struct row {
-	const struct key *key;
+	const struct place *place;
 	int32_t cgroup, pmu;
 	const char *name, *levels, *unit;
 	uint32_t
@@ -36,7 +36,7 @@ static inline bool row_is_metric(const struct row *row)
 }
 
 /* The rows of one bin, sorted by keys and then by event. */
-struct page {
+struct rowset {
 	bool is_total;
 	uint64_t start_ns, end_ns;
 	VEC(struct row) rows;

@@ -1,4 +1,4 @@
-/* Statistics of small samples. */
+/* Statistics of a few trials. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +6,7 @@
 
 struct summary {
 	size_t n;
-	double mean, stddev; /* The sample deviation, with n - 1; NaN for one value. */
+	double mean, stddev; /* The deviation divides by n - 1; NaN for one value. */
 	double min, max;
 	uint32_t outliers;
 };

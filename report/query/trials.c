@@ -3,66 +3,66 @@
 #include <math.h>
 
 /* Levels are left out, so that sides which counted different ones still meet, with a warning. */
-struct sample_id {
-	const struct key *key;
+struct row_id {
+	const struct place *place;
 	const char *name;
 	int32_t cgroup, pmu;
 	uint64_t is_metric;
 };
 
-static struct sample_id id_of(const struct row *row)
+static struct row_id id_of(const struct row *row)
 {
-	return (struct sample_id){ row->key, row->name, row->cgroup, row->pmu, row_is_metric(row) };
+	return (struct row_id){ row->place, row->name, row->cgroup, row->pmu, row_is_metric(row) };
 }
 
-static uint32_t *trials_of_side(struct trials *trials, const struct key *key)
+static uint32_t *trials_of_side(struct trials *trials, const struct place *place)
 {
-	const int32_t side[] = { key->id[DIM_HOST], key->id[DIM_COMMAND] };
+	const int32_t side[] = { place->id[KEY_HOST], place->id[KEY_COMMAND] };
 	uint32_t index = intern_add(&trials->sides, side, sizeof(side));
 	vec_resize(&trials->trials_of_side, intern_count(&trials->sides));
 	return &trials->trials_of_side.at[index];
 }
 
-void trials_add(struct trials *trials, const struct page *page)
+void trials_add(struct trials *trials, const struct rowset *rowset)
 {
-	trials->pages++;
-	trials->total_ns += (double)(page->end_ns - page->start_ns);
-	trials->page.start_ns = page->start_ns;
-	if (page->rows.count)
-		++*trials_of_side(trials, page->rows.at[0].key);
-	vec_each (row, &page->rows) {
-		struct sample_id id = id_of(row);
+	trials->rowsets++;
+	trials->total_ns += (double)(rowset->end_ns - rowset->start_ns);
+	trials->rowset.start_ns = rowset->start_ns;
+	if (rowset->rows.count)
+		++*trials_of_side(trials, rowset->rows.at[0].place);
+	vec_each (row, &rowset->rows) {
+		struct row_id id = id_of(row);
 		uint32_t index = intern_add(&trials->ids, &id, sizeof(id));
-		vec_resize(&trials->samples, intern_count(&trials->ids));
-		struct sample *sample = &trials->samples.at[index];
-		struct tally earlier = sample->row.tally;
-		sample->row = *row;
-		sample->row.tally.ena += earlier.ena;
-		sample->row.tally.run += earlier.run;
+		vec_resize(&trials->averages, intern_count(&trials->ids));
+		struct average *average = &trials->averages.at[index];
+		struct tally earlier = average->row.tally;
+		average->row = *row;
+		average->row.tally.ena += earlier.ena;
+		average->row.tally.run += earlier.run;
 		if (state_has_value(row->state)) {
-			vec_push(&sample->values, row->value);
-			sample->worst = MAX(sample->worst, row->state);
+			vec_push(&average->values, row->value);
+			average->worst = MAX(average->worst, row->state);
 		} else {
-			sample->has_gaps = true;
+			average->has_gaps = true;
 		}
 	}
 }
 
 /* A program, region or CPU that had no row in some trial counted nothing in it. */
-static void fill_absences(struct trials *trials, struct sample *sample)
+static void fill_absences(struct trials *trials, struct average *average)
 {
-	const struct row *row = &sample->row;
+	const struct row *row = &average->row;
 	uint32_t within = KEEP(COMM) | KEEP(REGION) | KEEP_CPU_SIDE;
-	if (row_is_metric(row) || sample->has_gaps || !(trials->catalog->keeps & within) ||
+	if (row_is_metric(row) || average->has_gaps || !(trials->catalog->keeps & within) ||
 	    (trials->catalog->keeps & KEEP(PID)))
 		return;
-	while (sample->values.count < *trials_of_side(trials, row->key))
-		vec_push(&sample->values, 0);
+	while (average->values.count < *trials_of_side(trials, row->place))
+		vec_push(&average->values, 0);
 }
 
-static void summarize(struct sample *sample)
+static void summarize(struct average *average)
 {
-	struct spread *spread = &sample->spread;
+	struct spread *spread = &average->spread;
 	*spread = (struct spread){ .stddev = NAN,
 				   .min = NAN,
 				   .max = NAN,
@@ -71,50 +71,50 @@ static void summarize(struct sample *sample)
 				   .ci_low = NAN,
 				   .ci_high = NAN,
 				   .p = NAN };
-	sample->row.spread = spread;
-	sample->row.is_count = false;
-	if (!sample->values.count)
+	average->row.spread = spread;
+	average->row.is_count = false;
+	if (!average->values.count)
 		return;
-	sample->summary = stats_summarize(sample->values.at, sample->values.count);
-	spread->n = (uint32_t)sample->summary.n;
-	spread->stddev = sample->summary.stddev;
-	spread->min = sample->summary.min;
-	spread->max = sample->summary.max;
-	spread->outliers = sample->summary.outliers;
-	sample->row.value = sample->summary.mean;
-	sample->row.tally.ena /= spread->n;
-	sample->row.tally.run /= spread->n;
-	sample->row.state = !isfinite(sample->row.value) ? STATE_UNDEFINED
-			    : sample->has_gaps		 ? STATE_PARTIAL
-							 : sample->worst;
+	average->summary = stats_summarize(average->values.at, average->values.count);
+	spread->n = (uint32_t)average->summary.n;
+	spread->stddev = average->summary.stddev;
+	spread->min = average->summary.min;
+	spread->max = average->summary.max;
+	spread->outliers = average->summary.outliers;
+	average->row.value = average->summary.mean;
+	average->row.tally.ena /= spread->n;
+	average->row.tally.run /= spread->n;
+	average->row.state = !isfinite(average->row.value) ? STATE_UNDEFINED
+			     : average->has_gaps	   ? STATE_PARTIAL
+							   : average->worst;
 }
 
-static const struct sample *find_baseline(const struct trials *trials, const struct sample *sample,
-					  int32_t first_side)
+static const struct average *find_baseline(const struct trials *trials,
+					   const struct average *average, int32_t first_side)
 {
-	struct key key = *sample->row.key;
-	key.id[DIM_COMMAND] = first_side;
-	struct sample_id id = id_of(&sample->row);
-	id.key = catalog_place(trials->catalog, catalog_add_place(trials->catalog, &key));
+	struct place place = *average->row.place;
+	place.id[KEY_COMMAND] = first_side;
+	struct row_id id = id_of(&average->row);
+	id.place = catalog_place(trials->catalog, catalog_add_place(trials->catalog, &place));
 	uint32_t index = intern_find(&trials->ids, &id, sizeof(id));
-	return index == NONE ? NULL : &trials->samples.at[index];
+	return index == NONE ? NULL : &trials->averages.at[index];
 }
 
-static void compare_with(struct trials *trials, struct sample *sample,
-			 const struct sample *baseline)
+static void compare_with(struct trials *trials, struct average *average,
+			 const struct average *baseline)
 {
-	struct spread *spread = &sample->spread;
-	double base = baseline->summary.mean, difference = sample->summary.mean - base,
+	struct spread *spread = &average->spread;
+	double base = baseline->summary.mean, difference = average->summary.mean - base,
 	       percent = 100 / fabs(base);
 	spread->base = base;
 	spread->change = base == 0 ? NAN : difference * percent;
 	spread->verdict = base == 0 ? VERDICT_UNDEFINED : VERDICT_NONE;
-	if (sample->summary.n < 2 || baseline->summary.n < 2) {
+	if (average->summary.n < 2 || baseline->summary.n < 2) {
 		inputs_remark(trials->inputs, "one trial says nothing about noise, so there is no "
 					      "verdict; record each side with rec -r 10");
 		return;
 	}
-	struct welch welch = stats_welch(baseline->summary, sample->summary);
+	struct welch welch = stats_welch(baseline->summary, average->summary);
 	spread->p = welch.p;
 	if (base != 0) {
 		spread->ci_low = (difference - welch.margin) * percent;
@@ -126,24 +126,24 @@ static void compare_sides(struct trials *trials)
 {
 	int32_t first_side = INT32_MAX;
 	VEC(double *) chances = { 0 };
-	vec_each (sample, &trials->samples)
-		first_side = MIN(first_side, sample->row.key->id[DIM_COMMAND]);
-	vec_each (sample, &trials->samples) {
-		const struct sample *baseline = find_baseline(trials, sample, first_side);
-		if (!baseline && sample->values.count)
+	vec_each (average, &trials->averages)
+		first_side = MIN(first_side, average->row.place->id[KEY_COMMAND]);
+	vec_each (average, &trials->averages) {
+		const struct average *baseline = find_baseline(trials, average, first_side);
+		if (!baseline && average->values.count)
 			inputs_remark(trials->inputs,
 				      "some rows of %s have no counterpart in the baseline",
-				      sample->row.name);
-		if (baseline && baseline != sample && baseline->values.count &&
-		    sample->values.count)
-			compare_with(trials, sample, baseline);
-		if (!isnan(sample->spread.p))
-			vec_push(&chances, &sample->spread.p);
+				      average->row.name);
+		if (baseline && baseline != average && baseline->values.count &&
+		    average->values.count)
+			compare_with(trials, average, baseline);
+		if (!isnan(average->spread.p))
+			vec_push(&chances, &average->spread.p);
 	}
 	stats_holm(chances.at, chances.count);
 	vec_free(&chances);
-	vec_each (sample, &trials->samples) {
-		struct spread *spread = &sample->spread;
+	vec_each (average, &trials->averages) {
+		struct spread *spread = &average->spread;
 		if (!isnan(spread->p) && spread->verdict != VERDICT_UNDEFINED)
 			spread->verdict = spread->p >= 0.05    ? VERDICT_NO_CHANGE
 					  : spread->change > 0 ? VERDICT_HIGHER
@@ -151,38 +151,38 @@ static void compare_sides(struct trials *trials)
 	}
 }
 
-static int compare_samples(const void *first, const void *second, void *catalog)
+static int compare_rows(const void *first, const void *second, void *catalog)
 {
 	const struct row *a = first, *b = second;
 	/* The spreads lie in order of arrival, which within a place is the order of its events. */
-	return key_compare(catalog, a->key, b->key) ?: ORDER(a->spread, b->spread);
+	return catalog_compare_places(catalog, a->place, b->place) ?: ORDER(a->spread, b->spread);
 }
 
 void trials_finish(struct trials *trials)
 {
-	struct page *page = &trials->page;
-	vec_each (sample, &trials->samples) {
-		fill_absences(trials, sample);
-		summarize(sample);
+	struct rowset *rowset = &trials->rowset;
+	vec_each (average, &trials->averages) {
+		fill_absences(trials, average);
+		summarize(average);
 	}
 	if (trials->catalog->view->compare)
 		compare_sides(trials);
-	page->is_total = true;
-	page->end_ns = page->start_ns +
-		       (uint64_t)fmin(trials->total_ns / (double)MAX(trials->pages, 1), 9e18);
-	vec_each (sample, &trials->samples)
-		vec_push(&page->rows, sample->row);
-	if (page->rows.count)
-		qsort_r(page->rows.at, page->rows.count, sizeof(*page->rows.at), compare_samples,
+	rowset->is_total = true;
+	rowset->end_ns = rowset->start_ns +
+			 (uint64_t)fmin(trials->total_ns / (double)MAX(trials->rowsets, 1), 9e18);
+	vec_each (average, &trials->averages)
+		vec_push(&rowset->rows, average->row);
+	if (rowset->rows.count)
+		qsort_r(rowset->rows.at, rowset->rows.count, sizeof(*rowset->rows.at), compare_rows,
 			trials->catalog);
 }
 
 void trials_clear(struct trials *trials)
 {
-	vec_each (sample, &trials->samples)
-		vec_free(&sample->values);
-	vec_free(&trials->samples);
-	vec_free(&trials->page.rows);
+	vec_each (average, &trials->averages)
+		vec_free(&average->values);
+	vec_free(&trials->averages);
+	vec_free(&trials->rowset.rows);
 	intern_clear(&trials->ids);
 	intern_clear(&trials->sides);
 	vec_free(&trials->trials_of_side);

@@ -9,22 +9,22 @@ struct trials {
 	struct catalog *catalog;
 	struct inputs *inputs;
 	struct intern ids;
-	VEC(struct sample {
+	VEC(struct average {
 		struct row row;
 		VEC(double) values;
 		enum state worst; /* Of the trials that gave a value. */
 		bool has_gaps;	  /* Some gave none. */
 		struct summary summary;
 		struct spread spread;
-	}) samples;
+	}) averages;
 	struct intern sides; /* Each host and command. */
 	u32_vec trials_of_side;
 	double total_ns;
-	size_t pages;
-	struct page page;
+	size_t rowsets;
+	struct rowset rowset;
 };
 
-void trials_add(struct trials *trials, const struct page *page);
-/* Fills trials->page. */
+void trials_add(struct trials *trials, const struct rowset *rowset);
+/* Fills trials->rowset. */
 void trials_finish(struct trials *trials);
 void trials_clear(struct trials *trials);

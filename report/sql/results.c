@@ -7,7 +7,7 @@ struct results_cursor {
 	enum field fields[FIELDS];
 	int32_t cpu;
 	struct query *query;
-	const struct page *page;
+	const struct rowset *rowset;
 	size_t row;
 };
 
@@ -101,10 +101,10 @@ static struct error *step(struct relation_cursor *cursor)
 	struct results_cursor *own = (struct results_cursor *)cursor;
 	if (!own->query)
 		TRY(start(own));
-	for (own->row++; !cursor->is_done && (!own->page || own->row >= own->page->rows.count);
+	for (own->row++; !cursor->is_done && (!own->rowset || own->row >= own->rowset->rows.count);
 	     own->row = 0) {
-		TRY(query_next(own->query, &own->page));
-		cursor->is_done = !own->page;
+		TRY(query_next(own->query, &own->rowset));
+		cursor->is_done = !own->rowset;
 	}
 	return NULL;
 }
@@ -112,7 +112,7 @@ static struct error *step(struct relation_cursor *cursor)
 static struct datum value(const struct relation_cursor *cursor, size_t column)
 {
 	const struct results_cursor *own = (const struct results_cursor *)cursor;
-	return field_value(own->query, own->page, &own->page->rows.at[own->row],
+	return field_value(own->query, own->rowset, &own->rowset->rows.at[own->row],
 			   own->fields[column]);
 }
 

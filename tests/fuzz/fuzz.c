@@ -70,18 +70,18 @@ static struct error *print(struct inputs *inputs, const struct view *view, enum 
 			   struct out *out)
 {
 	/* A small file may rightly hold millions of rows, which would only slow the search. */
-	enum { MOST_PAGES = 20 };
+	enum { MOST_ROWSETS = 20 };
 	const struct style style = { .format = format, .separator = ",", .top = 5 };
 	OWNED(query) query = NULL;
 	TRY(query_open(inputs, view, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(out, &style, query, &printer));
-	const struct page *page;
-	for (int pages = 0; pages < MOST_PAGES; pages++) {
-		TRY(query_next(query, &page));
-		if (!page)
+	const struct rowset *rowset;
+	for (int rowsets = 0; rowsets < MOST_ROWSETS; rowsets++) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			break;
-		printer->ops->page(printer, page);
+		printer->ops->print(printer, rowset);
 	}
 	if (printer->ops->finish)
 		printer->ops->finish(printer);

@@ -26,16 +26,16 @@ static struct error *ask(struct inputs *inputs, struct view view, struct answers
 	view.window_end_ns = TIME_NEVER;
 	view.no_metrics = true;
 	TRY(query_open(inputs, &view, &query));
-	for (const struct page *page;;) {
-		TRY(query_next(query, &page));
-		if (!page)
+	for (const struct rowset *rowset;;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			return NULL;
-		answers->last_tick_ns = page->end_ns;
-		vec_each (row, &page->rows) {
-			bool is_thread = row->key->id[DIM_TID] != KEY_ABSENT;
+		answers->last_tick_ns = rowset->end_ns;
+		vec_each (row, &rowset->rows) {
+			bool is_thread = row->place->id[KEY_TID] != ID_ABSENT;
 			uint64_t fact[] = { row->measure,
-					    is_thread ? (uint64_t)row->key->id[DIM_TID]
-						      : page->end_ns,
+					    is_thread ? (uint64_t)row->place->id[KEY_TID]
+						      : rowset->end_ns,
 					    is_thread
 						    ? row->tally.count
 						    : (totals[row->measure] += row->tally.count) };

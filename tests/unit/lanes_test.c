@@ -2,7 +2,7 @@
 #include "report/engine/lanes.h"
 #include "tests/unit/unit.h"
 
-enum { GROUPS = 2, CUTS = LANES * GROUPS };
+enum { VECTORS = 2, CUTS = LANES * VECTORS };
 
 struct reads {
 	uint64_t val[1 + CUTS], ena[1 + CUTS], run[1 + CUTS];
@@ -34,13 +34,13 @@ static struct reads make_reads(uint64_t seed)
 
 static bool sum_twice(const struct reads *reads, struct tally *tallies)
 {
-	struct lane_sums sums[GROUPS] = { 0 };
+	struct lane_sums sums[VECTORS] = { 0 };
 	for (int i = 0; i < 2; i++)
-		if (!lanes_add(sums, GROUPS, (struct steps){ .at = reads->val },
+		if (!lanes_add(sums, VECTORS, (struct steps){ .at = reads->val },
 			       (struct steps){ .at = reads->ena },
 			       (struct steps){ .at = reads->run }))
 			return false;
-	return lanes_to_tallies(sums, GROUPS, tallies);
+	return lanes_to_tallies(sums, VECTORS, tallies);
 }
 
 static void estimates_are_exact_to_the_last_count(void **state UNUSED)

@@ -13,7 +13,7 @@ enum {
 /* Lines of values over shared bins. An event's value is its rate, since bins differ in length. */
 struct grid {
 	size_t most_lines;
-	struct intern keys;
+	struct intern identities;
 	VEC(struct grid_line { struct buffer heading, values, estimated; }) lines;
 	struct buffer edges;
 	size_t bins;
@@ -27,7 +27,7 @@ static void grid_clear(struct grid *grid)
 		buffer_clear(&line->estimated);
 	}
 	vec_free(&grid->lines);
-	intern_clear(&grid->keys);
+	intern_clear(&grid->identities);
 	buffer_clear(&grid->edges);
 }
 
@@ -42,35 +42,35 @@ static void pad_line(struct grid_line *line, size_t bins)
 static void put_heading(struct buffer *text, struct labels *labels, const struct row *row,
 			bool is_level)
 {
-	const struct key *key = row->key;
+	const struct place *place = row->place;
 	AUTO_FREE char *name = html_row_name(labels, row, false);
 	AUTO_FREE char *unit = xasprintf("%.40s%s", row->unit, is_level ? "" : "/s");
 	buffer_text(text, "\"name\":");
 	put_json_string(text, name);
 	buffer_text(text, ",\"unit\":");
 	put_json_string(text, unit);
-	if (key->id[DIM_CPU] == KEY_ABSENT)
+	if (place->id[KEY_CPU] == ID_ABSENT)
 		return;
-	struct key socket = *key;
-	socket.id[DIM_CPU] = socket.id[DIM_TRIAL] = socket.id[DIM_COMMAND] = KEY_ABSENT;
-	buffer_printf(text, ",\"cpu\":%d,\"socket\":", key->id[DIM_CPU]);
-	put_json_string(text, label_key(labels, &socket));
+	struct place socket = *place;
+	socket.id[KEY_CPU] = socket.id[KEY_TRIAL] = socket.id[KEY_COMMAND] = ID_ABSENT;
+	buffer_printf(text, ",\"cpu\":%d,\"socket\":", place->id[KEY_CPU]);
+	put_json_string(text, label_place(labels, &socket));
 }
 
-static void add_value(struct grid *grid, struct labels *labels, const struct page *page,
+static void add_value(struct grid *grid, struct labels *labels, const struct rowset *rowset,
 		      const struct row *row)
 {
 	const struct catalog *catalog = &labels->query->catalog;
 	bool is_level = row_is_metric(row) ||
 			(catalog->measures.at[row->measure].event.flags & EVENT_SNAPSHOT);
-	const uintptr_t key[] = { (uintptr_t)row->key, row->measure, row->formula };
+	const uintptr_t identity[] = { (uintptr_t)row->place, row->measure, row->formula };
 	uint32_t index = grid->lines.count < grid->most_lines
-				 ? intern_add(&grid->keys, key, sizeof(key))
-				 : intern_find(&grid->keys, key, sizeof(key));
+				 ? intern_add(&grid->identities, identity, sizeof(identity))
+				 : intern_find(&grid->identities, identity, sizeof(identity));
 	if (index == grid->lines.count)
 		put_heading(&vec_push(&grid->lines, { 0 })->heading, labels, row, is_level);
-	double value =
-		is_level ? row->value : row->value / clock_seconds(page->end_ns - page->start_ns);
+	double value = is_level ? row->value
+				: row->value / clock_seconds(rowset->end_ns - rowset->start_ns);
 	if (index == NONE || !isfinite(value))
 		return;
 	struct grid_line *line = &grid->lines.at[index];
@@ -105,19 +105,19 @@ static struct error *fill_grid(struct html_page *page, struct view view, size_t 
 	TRY(query_open(page->inputs, &view, &query));
 	SCOPED(labels) labels = { 0 };
 	labels_start(&labels, query);
-	for (const struct page *bin; grid->bins < 2 * bins;) {
-		TRY(query_next(query, &bin));
-		if (!bin || query->round > 1)
+	for (const struct rowset *rowset; grid->bins < 2 * bins;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset || query->round > 1)
 			break;
 		if (!grid->bins)
-			put_seconds(&grid->edges, bin->start_ns);
+			put_seconds(&grid->edges, rowset->start_ns);
 		buffer_byte(&grid->edges, ',');
-		put_seconds(&grid->edges, bin->end_ns);
-		vec_each (row, &bin->rows)
+		put_seconds(&grid->edges, rowset->end_ns);
+		vec_each (row, &rowset->rows)
 			if (state_has_value(row->state) &&
-			    (!view.keeps || (row->key->id[DIM_CPU] != KEY_ABSENT &&
+			    (!view.keeps || (row->place->id[KEY_CPU] != ID_ABSENT &&
 					     row->measure < MOST_HEAT_MAPS)))
-				add_value(grid, &labels, bin, row);
+				add_value(grid, &labels, rowset, row);
 		grid->bins++;
 	}
 	return NULL;

@@ -33,11 +33,11 @@ struct view html_view(const struct html_page *page, uint32_t keeps)
 	return view;
 }
 
-char *html_row_name(struct labels *labels, const struct row *row, bool with_key)
+char *html_row_name(struct labels *labels, const struct row *row, bool with_place)
 {
 	const char *cgroup = catalog_text(&labels->query->catalog, row->cgroup);
-	AUTO_FREE char *key = xstrdup(with_key ? label_key(labels, row->key) : "");
-	return xasprintf("%s%s%s%s%s", key, *key ? " " : "", label_event(labels, row),
+	AUTO_FREE char *place = xstrdup(with_place ? label_place(labels, row->place) : "");
+	return xasprintf("%s%s%s%s%s", place, *place ? " " : "", label_event(labels, row),
 			 *cgroup ? " " : "", cgroup);
 }
 

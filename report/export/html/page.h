@@ -1,4 +1,4 @@
-/* The parts of the HTML page. Each runs its own query, and has a bounded size. */
+/* The sections of the HTML page. Each runs its own query, and has a bounded size. */
 #pragma once
 
 #include "report/output/labels.h"
@@ -17,8 +17,8 @@ struct html_page {
 void put_html(struct buffer *text, const char *value);
 /* The user's filters and metrics, with these keys and totals only. */
 struct view html_view(const struct html_page *page, uint32_t keeps);
-/* The event or metric with its cgroup, and with @with_key its place. The caller frees it. */
-char *html_row_name(struct labels *labels, const struct row *row, bool with_key);
+/* The event or metric with its cgroup, and with @with_place its place. The caller frees it. */
+char *html_row_name(struct labels *labels, const struct row *row, bool with_place);
 
 /* This comes first, and fills in the facts of @page. */
 MUST_CHECK struct error *html_add_summary(struct html_page *page);

@@ -7,16 +7,16 @@ enum { MOST_ROWS = 1000, MOST_THREADS = 12, MOST_COLUMNS = 8 };
 
 struct totals {
 	struct query *query;
-	const struct page *page; /* The first, which for one file is the only one. */
+	const struct rowset *rowset; /* The first, which for one file is the only one. */
 	struct labels labels;
 	insight_vec insights;
 };
 
 static struct error *totals_next(struct totals *totals)
 {
-	TRY(query_next(totals->query, &totals->page));
-	if (totals->page)
-		insights_find(totals->query, totals->page, &totals->insights);
+	TRY(query_next(totals->query, &totals->rowset));
+	if (totals->rowset)
+		insights_find(totals->query, totals->rowset, &totals->insights);
 	return NULL;
 }
 
@@ -31,7 +31,7 @@ static struct error *totals_open(struct totals *totals, const struct html_page *
 static bool totals_try(struct totals *totals, const struct html_page *page, struct view view)
 {
 	OWNED(error) error = totals_open(totals, page, view);
-	return !error && totals->page && totals->page->rows.count;
+	return !error && totals->rowset && totals->rowset->rows.count;
 }
 
 static void totals_clear(struct totals *totals)
@@ -41,19 +41,19 @@ static void totals_clear(struct totals *totals)
 	vec_free(&totals->insights);
 }
 
-static void put_text_cell(struct buffer *text, const char *value)
+static void put_text_td(struct buffer *text, const char *value)
 {
 	buffer_text(text, "<td>");
 	put_html(text, value);
 }
 
-static void put_name_cell(struct buffer *text, struct totals *totals, const struct row *row)
+static void put_name_td(struct buffer *text, struct totals *totals, const struct row *row)
 {
 	AUTO_FREE char *name = html_row_name(&totals->labels, row, true);
-	put_text_cell(text, name);
+	put_text_td(text, name);
 }
 
-static void put_number_cell(struct buffer *text, const struct row *row)
+static void put_number_td(struct buffer *text, const struct row *row)
 {
 	bool is_estimate = row->state > STATE_EXACT && state_has_value(row->state);
 	buffer_printf(text, "<td class=\"number%s\" title=\"%s\">",
@@ -69,10 +69,10 @@ static void put_number_cell(struct buffer *text, const struct row *row)
 							 : 0);
 	else
 		buffer_text(text, "&ndash;");
-	group_thousands(text, start);
+	separate_thousands(text, start);
 }
 
-static void put_bar_cell(struct buffer *text, double share)
+static void put_bar_td(struct buffer *text, double share)
 {
 	buffer_printf(text, "<td class=\"bar\"><div style=\"width:%.1f%%\"></div>",
 		      isfinite(share) ? 100 * fmin(fmax(share, 0), 1) : 0);
@@ -126,18 +126,18 @@ struct error *html_add_summary(struct html_page *page)
 	learn_facts(page, totals.query);
 	start_table(text, "summary", "Summary", "<th><th class=\"number\">value<th>unit<th>state");
 	size_t rows = 0;
-	while (totals.page) {
+	while (totals.rowset) {
 		page->duration_ns =
-			MAX(page->duration_ns, totals.page->end_ns - totals.page->start_ns);
-		vec_each (row, &totals.page->rows) {
+			MAX(page->duration_ns, totals.rowset->end_ns - totals.rowset->start_ns);
+		vec_each (row, &totals.rowset->rows) {
 			if (++rows > MOST_ROWS)
 				continue;
 			buffer_printf(text, "\n<tr class=\"%s\">",
 				      row_is_metric(row) ? "metric" : "event");
-			put_name_cell(text, &totals, row);
-			put_number_cell(text, row);
-			put_text_cell(text, row->unit);
-			put_text_cell(text, state_name(row->state));
+			put_name_td(text, &totals, row);
+			put_number_td(text, row);
+			put_text_td(text, row->unit);
+			put_text_td(text, state_name(row->state));
 			if (row->state == STATE_SCALED && !row_is_metric(row))
 				buffer_printf(text, ", ran %.1f%%", running_percent(row));
 			if (row->spread && row->spread->n > 1)
@@ -164,7 +164,7 @@ void html_add_comparison(struct html_page *page)
 		    "<th><th class=\"number\">mean<th class=\"number\">change<th "
 		    "class=\"number\">95% interval<th class=\"number\">p<th>verdict");
 	size_t rows = 0;
-	vec_each (row, &totals.page->rows) {
+	vec_each (row, &totals.rowset->rows) {
 		const struct spread *spread = row->spread;
 		if (!isfinite(spread->change) || ++rows > MOST_ROWS)
 			continue;
@@ -172,8 +172,8 @@ void html_add_comparison(struct html_page *page)
 			      spread->verdict == VERDICT_HIGHER || spread->verdict == VERDICT_LOWER
 				      ? "notable"
 				      : "");
-		put_name_cell(text, &totals, row);
-		put_number_cell(text, row);
+		put_name_td(text, &totals, row);
+		put_number_td(text, row);
 		buffer_printf(text, "<td class=\"number\">%+.2f%%", spread->change);
 		if (spread->verdict != VERDICT_NONE && isfinite(spread->ci_low))
 			buffer_printf(text,
@@ -194,22 +194,22 @@ void html_add_topdown(struct html_page *page)
 	if (!totals_try(&totals, page, view))
 		return;
 	start_table(text, "topdown", "Top-down", "<th><th class=\"number\">share<th><th>");
-	vec_each (row, &totals.page->rows) {
+	vec_each (row, &totals.rowset->rows) {
 		const struct formula *formula =
 			row_is_metric(row) ? &totals.query->metrics.formulas.at[row->formula]
 					   : NULL;
 		if (!formula || !formula->depth)
 			continue;
 		bool is_bottleneck =
-			totals.insights.at[vec_index(&totals.page->rows, row)].is_bottleneck;
+			totals.insights.at[vec_index(&totals.rowset->rows, row)].is_bottleneck;
 		buffer_printf(text, "\n<tr class=\"%s\" style=\"--depth:%d\">",
 			      is_bottleneck ? "notable" : "", formula->depth - 1);
-		put_name_cell(text, &totals, row);
-		put_number_cell(text, row);
-		put_bar_cell(text, row->value / 100);
-		put_text_cell(text, is_bottleneck	    ? "bottleneck"
-				    : row->passes_threshold ? "past its threshold"
-							    : "");
+		put_name_td(text, &totals, row);
+		put_number_td(text, row);
+		put_bar_td(text, row->value / 100);
+		put_text_td(text, is_bottleneck		  ? "bottleneck"
+				  : row->passes_threshold ? "past its threshold"
+							  : "");
 	}
 	end_table(text, 0, 0);
 }
@@ -238,13 +238,13 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 		      const u32_vec *columns, double largest)
 {
 	buffer_text(text, "\n<tr>");
-	put_text_cell(text, label_key(&totals->labels, place->first->key));
-	put_bar_cell(text, place->size / largest);
+	put_text_td(text, label_place(&totals->labels, place->first->place));
+	put_bar_td(text, place->size / largest);
 	if (totals->query->catalog.keeps & KEEP(REGION))
 		buffer_printf(text, "<td class=\"number\">%zu", (size_t)place->first->entries);
 	vec_each (measure, columns) {
 		const struct row *row = row_of(place, *measure);
-		put_number_cell(text, row ?: &(struct row){ .state = STATE_NOT_COUNTED });
+		put_number_td(text, row ?: &(struct row){ .state = STATE_NOT_COUNTED });
 	}
 }
 
@@ -268,8 +268,8 @@ static void put_places(struct buffer *text, struct totals *totals, const char *i
 	}
 	VEC(struct place_rows) places = { 0 };
 	double largest = 0;
-	vec_each (row, &totals->page->rows) {
-		if (!places.count || places.at[places.count - 1].first->key != row->key)
+	vec_each (row, &totals->rowset->rows) {
+		if (!places.count || places.at[places.count - 1].first->place != row->place)
 			vec_push(&places, { .first = row });
 		struct place_rows *place = &places.at[places.count - 1];
 		place->end = row + 1;

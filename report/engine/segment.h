@@ -5,7 +5,7 @@
 #include "report/engine/parts.h"
 #include "report/engine/scaler.h"
 
-struct stretch {
+struct segment {
 	const struct scope *scope;
 	const struct cut *cut;
 	bool is_total; /* It belongs to a total, so every thread gets a row. */
@@ -20,7 +20,7 @@ struct stretch {
 };
 
 /* Adds the cells to the bin by thread. */
-void stretch_split_by_thread(const struct stretch *stretch);
+void segment_split_by_thread(const struct segment *segment);
 /* Moves what regions counted out of the bin's rows for the phase, into rows of their own. */
-void stretch_split_by_region(const struct stretch *stretch);
+void segment_split_by_region(const struct segment *segment);
 #define NO_REGION "(none)"

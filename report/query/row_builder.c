@@ -1,4 +1,4 @@
-#include "report/query/pager.h"
+#include "report/query/row_builder.h"
 
 #include <math.h>
 
@@ -11,31 +11,31 @@ static int compare_lines(const void *first, const void *second)
 }
 
 /* Cgroups and PMUs go in the order in which they were named. */
-static void add_line(struct pager *pager, struct intern ranks[2], const int32_t keys[2],
+static void add_line(struct row_builder *builder, struct intern ranks[2], const int32_t keys[2],
 		     uint32_t measure, uint32_t formula)
 {
-	vec_push(&pager->lines, { .rank = { intern_add(&ranks[0], &keys[0], sizeof(keys[0])),
-					    intern_add(&ranks[1], &keys[1], sizeof(keys[1])),
-					    (uint32_t)pager->lines.count },
-				  .measure = measure,
-				  .formula = formula });
+	vec_push(&builder->lines, { .rank = { intern_add(&ranks[0], &keys[0], sizeof(keys[0])),
+					      intern_add(&ranks[1], &keys[1], sizeof(keys[1])),
+					      (uint32_t)builder->lines.count },
+				    .measure = measure,
+				    .formula = formula });
 }
 
-void pager_plan(struct pager *pager)
+void row_builder_plan(struct row_builder *builder)
 {
-	const struct catalog *catalog = pager->catalog;
+	const struct catalog *catalog = builder->catalog;
 	struct intern ranks[2] = { 0 };
-	pager->lines.count = 0;
+	builder->lines.count = 0;
 	vec_each (measure, &catalog->measures)
 		if (measure->is_shown && !catalog->view->metric_only &&
 		    (measure->is_supported || !catalog->view->is_cell_table))
-			add_line(pager, ranks, (int32_t[]){ measure->cgroup, measure->pmu },
+			add_line(builder, ranks, (int32_t[]){ measure->cgroup, measure->pmu },
 				 vec_index(&catalog->measures, measure), NONE);
-	vec_each (formula, &pager->metrics->formulas)
-		add_line(pager, ranks, (int32_t[]){ formula->cgroup, formula->pmu },
-			 formula->anchor, vec_index(&pager->metrics->formulas, formula));
-	vec_sort(&pager->lines, compare_lines);
-	vec_reset(&pager->entry_of_measure, catalog->measures.count);
+	vec_each (formula, &builder->metrics->formulas)
+		add_line(builder, ranks, (int32_t[]){ formula->cgroup, formula->pmu },
+			 formula->anchor, vec_index(&builder->metrics->formulas, formula));
+	vec_sort(&builder->lines, compare_lines);
+	vec_reset(&builder->entry_of_measure, catalog->measures.count);
 	intern_clear(&ranks[0]);
 	intern_clear(&ranks[1]);
 }
@@ -43,41 +43,42 @@ void pager_plan(struct pager *pager)
 static int compare_placed(const void *first, const void *second, void *catalog)
 {
 	const struct placed *a = first, *b = second;
-	return a->place == b->place ? 0
-				    : key_compare(catalog, catalog_place(catalog, a->place),
-						  catalog_place(catalog, b->place));
+	return a->place == b->place
+		       ? 0
+		       : catalog_compare_places(catalog, catalog_place(catalog, a->place),
+						catalog_place(catalog, b->place));
 }
 
-static void sort_entries(struct pager *pager, const struct bin *bin)
+static void sort_entries(struct row_builder *builder, const struct bin *bin)
 {
-	bool is_same = pager->slots.count == bin->entries.count;
+	bool is_same = builder->slots.count == bin->entries.count;
 	for (size_t i = 0; is_same && i < bin->entries.count; i++)
-		is_same = pager->slots.at[i] == bin->entries.at[i].slot;
+		is_same = builder->slots.at[i] == bin->entries.at[i].slot;
 	if (is_same)
 		return;
-	pager->slots.count = pager->order.count = 0;
+	builder->slots.count = builder->order.count = 0;
 	vec_each (entry, &bin->entries) {
-		const struct slot *slot = catalog_slot(pager->catalog, entry->slot);
-		vec_push(&pager->slots, entry->slot);
-		vec_push(&pager->order,
+		const struct slot *slot = catalog_slot(builder->catalog, entry->slot);
+		vec_push(&builder->slots, entry->slot);
+		vec_push(&builder->order,
 			 { slot->place, slot->measure, vec_index(&bin->entries, entry) });
 	}
-	if (pager->order.count)
-		qsort_r(pager->order.at, pager->order.count, sizeof(*pager->order.at),
-			compare_placed, pager->catalog);
+	if (builder->order.count)
+		qsort_r(builder->order.at, builder->order.count, sizeof(*builder->order.at),
+			compare_placed, builder->catalog);
 }
 
-/* The online CPUs of one machine that a row with @key stands for. */
+/* The online CPUs of one machine that a row at @place stands for. */
 static struct machine_size measure_site(const struct catalog *catalog,
-					const struct machine *machine, const struct key *key,
+					const struct machine *machine, const struct place *place,
 					bool whole_packages)
 {
 	SCOPED(intern) packages = { 0 };
 	VEC(int32_t) cpus = { 0 };
 	vec_each (cpu, &machine->cpus) {
-		struct key own = *key;
-		key_set_cpu(&own, catalog, machine, cpu->number);
-		if (memcmp(&own, key, sizeof(own)) != 0 ||
+		struct place own = *place;
+		place_set_cpu(&own, catalog, machine, cpu->number);
+		if (memcmp(&own, place, sizeof(own)) != 0 ||
 		    (catalog->view->cpus.count && !cpus_has(catalog->view->cpus, cpu->number)))
 			continue;
 		intern_add(&packages, &cpu->socket, sizeof(cpu->socket));
@@ -93,35 +94,36 @@ static struct machine_size measure_site(const struct catalog *catalog,
 	return size;
 }
 
-static double size_at(struct pager *pager, const struct key *key, const struct formula *formula,
-		      const struct binding *binding)
+static double size_at(struct row_builder *builder, const struct place *place,
+		      const struct formula *formula, const struct binding *binding)
 {
-	const struct catalog *catalog = pager->catalog;
+	const struct catalog *catalog = builder->catalog;
 	if (!(catalog->keeps & KEEP_CPU_SIDE) && !catalog->view->cpus.count &&
 	    catalog->sites.count == 1)
 		return binding->number;
-	const uintptr_t identity[] = { (uintptr_t)key, formula->is_uncore };
-	uint32_t index = intern_add(&pager->sized_places, identity, sizeof(identity));
-	if (index == pager->sizes.count) {
-		struct machine_size *sum = vec_push(&pager->sizes, { 0 });
+	const uintptr_t identity[] = { (uintptr_t)place, formula->is_uncore };
+	uint32_t index = intern_add(&builder->sized_places, identity, sizeof(identity));
+	if (index == builder->sizes.count) {
+		struct machine_size *sum = vec_push(&builder->sizes, { 0 });
 		vec_each (site, &catalog->sites) {
 			bool is_apart =
-				(key->id[DIM_HOST] != KEY_ABSENT &&
-				 key->id[DIM_HOST] != site->host) ||
+				(place->id[KEY_HOST] != ID_ABSENT &&
+				 place->id[KEY_HOST] != site->host) ||
 				(catalog->view->compare && catalog->sites.count > 1 &&
-				 site->side != key->id[DIM_COMMAND] && !site->run.has_sides);
-			struct machine_size size = is_apart ? (struct machine_size){ 0 }
-							    : measure_site(catalog, &site->machine,
-									   key, formula->is_uncore);
+				 site->side != place->id[KEY_COMMAND] && !site->run.has_sides);
+			struct machine_size size =
+				is_apart ? (struct machine_size){ 0 }
+					 : measure_site(catalog, &site->machine, place,
+							formula->is_uncore);
 			*sum = (struct machine_size){ sum->cpus + size.cpus,
 						      sum->cores + size.cores,
 						      sum->dies + size.dies,
 						      sum->packages + size.packages };
-			if (!is_apart && !catalog->sums_sites && key->id[DIM_HOST] == KEY_ABSENT)
+			if (!is_apart && !catalog->sums_sites && place->id[KEY_HOST] == ID_ABSENT)
 				break;
 		}
 	}
-	return constant_of_size(binding->size, pager->sizes.at[index]);
+	return constant_of_size(binding->size, builder->sizes.at[index]);
 }
 
 static enum state state_of(const struct measure *measure, const struct tally *tally)
@@ -134,43 +136,45 @@ static enum state state_of(const struct measure *measure, const struct tally *ta
 	return measure->has_failed_instance && state < STATE_PARTIAL ? STATE_PARTIAL : state;
 }
 
-static struct expr_value sum_measures(const struct pager *pager, const struct binding *binding)
+static struct expr_value sum_measures(const struct row_builder *builder,
+				      const struct binding *binding)
 {
 	struct tally sum = { 0 };
 	for (uint32_t i = 0; i < binding->measure_count; i++)
-		if (pager->entry_of_measure.at[binding->measures[i]])
-			tally_add(&sum, &pager->entry_of_measure.at[binding->measures[i]]->tally);
-	const struct measure *first = &pager->catalog->measures.at[binding->measures[0]];
+		if (builder->entry_of_measure.at[binding->measures[i]])
+			tally_add(&sum, &builder->entry_of_measure.at[binding->measures[i]]->tally);
+	const struct measure *first = &builder->catalog->measures.at[binding->measures[0]];
 	enum state state = state_of(first, sum.cells || sum.flags ? &sum : NULL);
 	return (struct expr_value){ state_has_value(state) ? (double)sum.count * binding->number
 							   : NAN,
 				    state };
 }
 
-static struct expr_value evaluate(struct pager *pager, const struct bin *bin, const struct key *key,
-				  const struct formula *formula, struct bound_expr bound)
+static struct expr_value evaluate(struct row_builder *builder, const struct bin *bin,
+				  const struct place *place, const struct formula *formula,
+				  struct bound_expr bound)
 {
-	vec_reserve(&pager->operands, bound.expr->operands.count);
+	vec_reserve(&builder->operands, bound.expr->operands.count);
 	for (size_t i = 0; i < bound.expr->operands.count; i++) {
 		const struct binding *binding = &bound.bindings[i];
-		struct expr_value *value = &pager->operands.at[i];
+		struct expr_value *value = &builder->operands.at[i];
 		*value = (struct expr_value){ binding->number, STATE_IDLE };
 		if (binding->from == FROM_MEASURES)
-			*value = sum_measures(pager, binding);
+			*value = sum_measures(builder, binding);
 		else if (binding->from == FROM_DURATION)
-			value->number = clock_seconds(bin_duration(bin, key->id[DIM_REGION]));
+			value->number = clock_seconds(bin_duration(bin, place->id[KEY_REGION]));
 		else if (binding->from == FROM_SIZE)
-			value->number = size_at(pager, key, formula, binding);
+			value->number = size_at(builder, place, formula, binding);
 		else if (binding->from == FROM_NOWHERE)
 			*value = (struct expr_value){ NAN, STATE_NOT_COUNTED };
 	}
-	return expr_eval(bound.expr, pager->operands.at, NULL);
+	return expr_eval(bound.expr, builder->operands.at, NULL);
 }
 
-static void fill_metric(struct pager *pager, const struct bin *bin, struct row *row)
+static void fill_metric(struct row_builder *builder, const struct bin *bin, struct row *row)
 {
-	const struct formula *formula = &pager->metrics->formulas.at[row->formula];
-	struct expr_value value = evaluate(pager, bin, row->key, formula, formula->value);
+	const struct formula *formula = &builder->metrics->formulas.at[row->formula];
+	struct expr_value value = evaluate(builder, bin, row->place, formula, formula->value);
 	row->cgroup = formula->cgroup;
 	row->pmu = formula->pmu;
 	row->name = formula->name;
@@ -181,7 +185,7 @@ static void fill_metric(struct pager *pager, const struct bin *bin, struct row *
 		row->state = STATE_UNDEFINED;
 	if (formula->threshold.expr) {
 		struct expr_value is_bad =
-			evaluate(pager, bin, row->key, formula, formula->threshold);
+			evaluate(builder, bin, row->place, formula, formula->threshold);
 		row->passes_threshold = state_has_value(is_bad.grade) && isfinite(is_bad.number) &&
 					is_bad.number != 0;
 	}
@@ -201,21 +205,21 @@ static void fill_event(const struct measure *measure, const struct bin_entry *en
 		row->state = STATE_UNDEFINED;
 }
 
-static void remark_on_event(const struct pager *pager, const struct measure *measure,
+static void remark_on_event(const struct row_builder *builder, const struct measure *measure,
 			    const struct row *row)
 {
 	const struct event *event = &measure->event;
 	if (event->flags & EVENT_FELL_BACK)
 		inputs_remark(
-			pager->inputs,
+			builder->inputs,
 			"only user mode was counted (:u), for want of permission; events "
 			"that happen in the kernel, such as context switches, are not counted");
 	if (row->tally.flags & SAW_OVERFLOW)
-		inputs_remark(pager->inputs, "%s has no value: its sum does not fit in 64 bits",
+		inputs_remark(builder->inputs, "%s has no value: its sum does not fit in 64 bits",
 			      row->name);
 	else if (row->state == STATE_NOT_COUNTED && (row->tally.flags & SAW_NO_ESTIMATE))
 		inputs_remark(
-			pager->inputs, "%s never ran in some rows: %s",
+			builder->inputs, "%s never ran in some rows: %s",
 			event->group != NONE ? "a group" : row->name,
 			event->group != NONE
 				? "a group needs a free counter for every member at once, and the "
@@ -223,24 +227,25 @@ static void remark_on_event(const struct pager *pager, const struct measure *mea
 				  "may hold one; split the group, or sysctl kernel.nmi_watchdog=0"
 				: "it got no turn on a counter; use longer bins or fewer events");
 	if (measure->has_failed_instance && row->state != STATE_NOT_SUPPORTED)
-		inputs_remark(pager->inputs,
+		inputs_remark(builder->inputs,
 			      "%s was not counted on every PMU, or at the same levels in every "
 			      "file; see rep --info",
 			      row->name);
 }
 
-static void remark_on_metric(const struct pager *pager, const struct row *row)
+static void remark_on_metric(const struct row_builder *builder, const struct row *row)
 {
-	const struct formula *formula = &pager->metrics->formulas.at[row->formula];
+	const struct formula *formula = &builder->metrics->formulas.at[row->formula];
 	if (!formula->is_grouped && (row->state == STATE_SCALED || row->state == STATE_PARTIAL))
-		inputs_remark(pager->inputs,
+		inputs_remark(builder->inputs,
 			      "the inputs of %s were multiplexed apart, so it compares different "
 			      "stretches of time; record them as one {group}",
 			      row->name);
 	if (formula->builtin && strstr(formula->metric->expr, "has_event(task") &&
 	    strcmp(row->levels, "u") == 0)
-		inputs_remark(pager->inputs, "rates of user-mode counts are per second of a clock "
-					     "that includes kernel time");
+		inputs_remark(builder->inputs,
+			      "rates of user-mode counts are per second of a clock "
+			      "that includes kernel time");
 }
 
 static bool is_new_state(struct line *line, enum state state)
@@ -250,19 +255,19 @@ static bool is_new_state(struct line *line, enum state state)
 	return is_new;
 }
 
-static void add_place(struct pager *pager, const struct bin *bin, const struct key *key)
+static void add_place(struct row_builder *builder, const struct bin *bin, const struct place *place)
 {
-	const struct catalog *catalog = pager->catalog;
-	vec_reserve(&pager->page.rows, pager->page.rows.count + pager->lines.count);
-	vec_each (line, &pager->lines) {
+	const struct catalog *catalog = builder->catalog;
+	vec_reserve(&builder->rowset.rows, builder->rowset.rows.count + builder->lines.count);
+	vec_each (line, &builder->lines) {
 		const struct measure *measure =
 			line->measure == NONE ? NULL : &catalog->measures.at[line->measure];
 		const struct bin_entry *entry =
-			measure ? pager->entry_of_measure.at[line->measure] : NULL;
+			measure ? builder->entry_of_measure.at[line->measure] : NULL;
 		if (measure && measure->is_supported && !entry)
 			continue;
-		struct row *row = &pager->page.rows.at[pager->page.rows.count++];
-		*row = (struct row){ .key = key,
+		struct row *row = &builder->rowset.rows.at[builder->rowset.rows.count++];
+		*row = (struct row){ .place = place,
 				     .levels = measure ? measure->levels : "",
 				     .measure = line->measure,
 				     .formula = line->formula };
@@ -271,47 +276,48 @@ static void add_place(struct pager *pager, const struct bin *bin, const struct k
 			row->entries = entry->entries;
 		}
 		if (row_is_metric(row)) {
-			fill_metric(pager, bin, row);
+			fill_metric(builder, bin, row);
 			if (is_new_state(line, row->state))
-				remark_on_metric(pager, row);
+				remark_on_metric(builder, row);
 		} else if (measure) {
 			fill_event(measure, entry, row);
 			if (is_new_state(line, row->state))
-				remark_on_event(pager, measure, row);
+				remark_on_event(builder, measure, row);
 		}
 	}
 }
 
-void pager_fill(struct pager *pager, const struct bin *bin, const struct key *key)
+void row_builder_fill(struct row_builder *builder, const struct bin *bin, const struct place *place)
 {
-	pager->page.is_total = bin->is_total;
-	pager->page.start_ns = bin->start_ns;
-	pager->page.end_ns = bin->end_ns;
-	pager->page.rows.count = 0;
-	sort_entries(pager, bin);
-	const struct placed *order = pager->order.at;
-	for (size_t first = 0, end; first < pager->order.count; first = end) {
+	builder->rowset.is_total = bin->is_total;
+	builder->rowset.start_ns = bin->start_ns;
+	builder->rowset.end_ns = bin->end_ns;
+	builder->rowset.rows.count = 0;
+	sort_entries(builder, bin);
+	const struct placed *order = builder->order.at;
+	for (size_t first = 0, end; first < builder->order.count; first = end) {
 		for (end = first;
-		     end < pager->order.count && order[end].place == order[first].place; end++)
-			pager->entry_of_measure.at[order[end].measure] =
+		     end < builder->order.count && order[end].place == order[first].place; end++)
+			builder->entry_of_measure.at[order[end].measure] =
 				&bin->entries.at[order[end].entry];
-		add_place(pager, bin, catalog_place(pager->catalog, order[first].place));
+		add_place(builder, bin, catalog_place(builder->catalog, order[first].place));
 		for (size_t i = first; i < end; i++)
-			pager->entry_of_measure.at[order[i].measure] = NULL;
+			builder->entry_of_measure.at[order[i].measure] = NULL;
 	}
-	if (!pager->order.count && !view_needs_threads(pager->catalog->view))
-		add_place(pager, bin,
-			  catalog_place(pager->catalog, catalog_add_place(pager->catalog, key)));
+	if (!builder->order.count && !view_needs_threads(builder->catalog->view))
+		add_place(builder, bin,
+			  catalog_place(builder->catalog,
+					catalog_add_place(builder->catalog, place)));
 }
 
-void pager_clear(struct pager *pager)
+void row_builder_clear(struct row_builder *builder)
 {
-	vec_free(&pager->lines);
-	vec_free(&pager->slots);
-	vec_free(&pager->order);
-	vec_free(&pager->entry_of_measure);
-	vec_free(&pager->operands);
-	vec_free(&pager->sizes);
-	vec_free(&pager->page.rows);
-	intern_clear(&pager->sized_places);
+	vec_free(&builder->lines);
+	vec_free(&builder->slots);
+	vec_free(&builder->order);
+	vec_free(&builder->entry_of_measure);
+	vec_free(&builder->operands);
+	vec_free(&builder->sizes);
+	vec_free(&builder->rowset.rows);
+	intern_clear(&builder->sized_places);
 }

@@ -1,9 +1,9 @@
 /* Turns the items of one recording into bins: either its intervals, or its one total. */
 #pragma once
 
-#include "report/engine/stretch.h"
+#include "report/engine/segment.h"
 
-struct summer {
+struct aggregator {
 	const struct scope *scope;
 	bool is_total;
 	struct edges edges;
@@ -25,9 +25,10 @@ struct summer {
 	struct bin bin, piece;
 };
 
-void summer_start(struct summer *summer, const struct scope *scope, bool is_total);
-/* Takes in the source's current item. Call summer_next() until it gives NULL before the next. */
-void summer_feed(struct summer *summer, enum item item);
+void aggregator_start(struct aggregator *aggregator, const struct scope *scope, bool is_total);
+/* Takes in the source's current item. Call aggregator_next() until it gives NULL before the next.
+ */
+void aggregator_feed(struct aggregator *aggregator, enum item item);
 /* The next bin that has ended, borrowed until the next call. */
-const struct bin *summer_next(struct summer *summer);
-void summer_clear(struct summer *summer);
+const struct bin *aggregator_next(struct aggregator *aggregator);
+void aggregator_clear(struct aggregator *aggregator);

@@ -4,7 +4,7 @@
 #include "report/metrics/metrics.h"
 #include "report/query/row.h"
 
-struct pager {
+struct row_builder {
 	struct catalog *catalog;
 	struct metrics *metrics;
 	struct inputs *inputs;
@@ -20,11 +20,12 @@ struct pager {
 	VEC(struct expr_value) operands;
 	struct intern sized_places;
 	VEC(struct machine_size) sizes;
-	struct page page;
+	struct rowset rowset;
 };
 
 /* Call after the catalog's measures or the formulas have changed. */
-void pager_plan(struct pager *pager);
-/* @key is the place of the rows if the bin has none, as when no event could be opened. */
-void pager_fill(struct pager *pager, const struct bin *bin, const struct key *key);
-void pager_clear(struct pager *pager);
+void row_builder_plan(struct row_builder *builder);
+/* @place is that of the rows if the bin has none, as when no event could be opened. */
+void row_builder_fill(struct row_builder *builder, const struct bin *bin,
+		      const struct place *place);
+void row_builder_clear(struct row_builder *builder);

@@ -1,0 +1,249 @@
+#include "report/engine/aggregator.h"
+
+#include "common/clock.h"
+
+void aggregator_start(struct aggregator *aggregator, const struct scope *scope, bool is_total)
+{
+	const struct view *view = scope->view;
+	*aggregator = (struct aggregator){
+		.scope = scope,
+		.is_total = is_total,
+		.edges = { .window_start_ns = view->window_start_ns,
+			   .window_end_ns = view->window_end_ns,
+			   .widens_window = view->widens_window,
+			   .offset_ns = scope->offset_ns,
+			   .interval_ns = is_total ? 0 : view->interval_ns,
+			   .every_tick = !is_total && view->every_tick,
+			   .cuts_early = view->follow || !view_needs_threads(view) },
+		.cells.scope = scope,
+		.parts.scope = scope,
+		.lineage.scope = scope,
+		.phase = view->keeps & KEEP(REGION) ? catalog_add_text(scope->catalog, NO_REGION)
+						    : ID_ABSENT,
+	};
+	edges_start(&aggregator->edges, scope->recording->start_ns);
+}
+
+static bool is_shared_out(const struct aggregator *aggregator)
+{
+	return view_needs_threads(aggregator->scope->view) ||
+	       (aggregator->scope->view->keeps & KEEP(REGION));
+}
+
+/* Gives each cell its sum: its own if it is to be split by thread, else that of its slot. */
+static void plan_sums(struct aggregator *aggregator)
+{
+	const struct scope *scope = aggregator->scope;
+	SCOPED(intern) slots = { 0 };
+	scaler_plan(&aggregator->scaler, &aggregator->cells);
+	aggregator->planned_series = aggregator->cells.active;
+	aggregator->slot_of_sum.count = 0;
+	vec_each (cell, &aggregator->scaler.cells) {
+		uint32_t slot = vec_index(&aggregator->scaler.cells, cell);
+		if (!view_needs_threads(scope->view)) {
+			struct place place = scope_cell_place(
+				scope, &scope->recording->series.at[cell->series], cell->member);
+			place.id[KEY_REGION] = aggregator->phase;
+			slot = catalog_add_slot(scope->catalog,
+						catalog_add_place(scope->catalog, &place),
+						cell->measure);
+		}
+		cell->sum = intern_add(&slots, &slot, sizeof(slot));
+		if (cell->sum == aggregator->slot_of_sum.count)
+			vec_push(&aggregator->slot_of_sum, slot);
+	}
+}
+
+static void add_marks(struct aggregator *aggregator)
+{
+	const struct scope *scope = aggregator->scope;
+	vec_each (note, &scope->source->notes) {
+		if (note->kind != NOTE_MARK || !(scope->view->keeps & KEEP(REGION)))
+			continue;
+		vec_push(&aggregator->edges.marks, note->time_ns);
+		vec_push(&aggregator->phases, catalog_add_text(scope->catalog, note->text));
+	}
+}
+
+/* A bin that holds a root's first fork still gets what the root had counted before it. */
+static void keep_last_childless_reads(struct aggregator *aggregator, const struct ticks *ticks)
+{
+	const struct scope *scope = aggregator->scope;
+	const uint64_t *times = ticks->column[TICK_TIME], *sweeps = ticks->column[TICK_SWEEP];
+	lineage_update(&aggregator->lineage);
+	vec_each (track, &ticks->tracks) {
+		uint32_t root = scope->recording->series.at[track->series].thread;
+		if (root == NONE || (aggregator->lineage.kin.at[root].first_fork_ns == TIME_NEVER &&
+				     !scope->view->follow))
+			continue;
+		uint32_t reads = 0;
+		for (uint32_t tick; reads < track->count; reads++) {
+			tick = track_tick(track, reads);
+			if (!lineage_is_childless(&aggregator->lineage, root,
+						  times[tick] + sweeps[tick]))
+				break;
+		}
+		if (reads)
+			parts_receive_tree(&aggregator->parts, track, reads - 1,
+					   times[track_tick(track, reads - 1)]);
+	}
+}
+
+void aggregator_feed(struct aggregator *aggregator, enum item item)
+{
+	if (item == ITEM_NOTES) {
+		add_marks(aggregator);
+		if (view_needs_threads(aggregator->scope->view))
+			lineage_take_notes(&aggregator->lineage);
+		return;
+	}
+	if (item == ITEM_PARTS) {
+		if (aggregator->edges.where != AFTER_WINDOW)
+			parts_receive(&aggregator->parts);
+		return;
+	}
+	aggregator->is_in_block = item == ITEM_TICKS && aggregator->edges.where != AFTER_WINDOW;
+	if (aggregator->is_in_block)
+		cells_enter_block(&aggregator->cells, &aggregator->scope->source->ticks);
+	if (aggregator->is_in_block && view_needs_threads(aggregator->scope->view) &&
+	    aggregator->scope->recording->run.follows_children)
+		keep_last_childless_reads(aggregator, &aggregator->scope->source->ticks);
+	/* Reads up to the last tick belong to the open segment, whether or not it ends there. */
+	parts_advance(&aggregator->parts, aggregator->edges.last_tick.time_ns);
+	if (item == ITEM_TICKS)
+		edges_add_ticks(&aggregator->edges, &aggregator->scope->source->ticks);
+	else
+		edges_finish(&aggregator->edges);
+	aggregator->batch_start = aggregator->batch_end = aggregator->next_cut = 0;
+}
+
+/* Moves on to the phase that was last marked by @time_ns. True if one has begun just then. */
+static bool enter_phase(struct aggregator *aggregator, uint64_t time_ns)
+{
+	size_t before = aggregator->marks_passed;
+	while (aggregator->marks_passed < aggregator->phases.count &&
+	       aggregator->edges.marks.at[aggregator->marks_passed] <= time_ns)
+		aggregator->phase = aggregator->phases.at[aggregator->marks_passed++];
+	if (aggregator->marks_passed == before)
+		return false;
+	aggregator->planned_series = SIZE_MAX;
+	return aggregator->edges.marks.at[aggregator->marks_passed - 1] == time_ns;
+}
+
+/* Sums as many cuts at once as stay in the cache. */
+static void sum_batch(struct aggregator *aggregator)
+{
+	enum { BATCH_BYTES = 2 << 20 };
+	if (aggregator->planned_series != aggregator->cells.active)
+		plan_sums(aggregator);
+	size_t bytes_per_cut = aggregator->cells.columns.count * sizeof(uint64_t) +
+			       aggregator->slot_of_sum.count *
+				       (sizeof(struct tally) + sizeof(struct lane_sums) / LANES);
+	size_t count = is_shared_out(aggregator) ? 1 : MAX(BATCH_BYTES / (bytes_per_cut + 1), 1);
+	count = MIN(count, aggregator->edges.cuts.count - aggregator->next_cut);
+	aggregator->batch_start = aggregator->next_cut;
+	aggregator->batch_end = aggregator->next_cut + count;
+
+	const struct cut *cuts = &aggregator->edges.cuts.at[aggregator->batch_start];
+	cells_advance(&aggregator->cells, cuts, (uint32_t)count);
+	vec_reset(&aggregator->sums, aggregator->slot_of_sum.count * count);
+	scaler_sum(&aggregator->scaler, &aggregator->cells, cuts, aggregator->sums.at,
+		   aggregator->slot_of_sum.count);
+}
+
+static void copy_sums(const struct aggregator *aggregator, struct bin *bin)
+{
+	const struct tally *sum =
+		aggregator->sums.at + (aggregator->next_cut - aggregator->batch_start);
+	for (size_t i = 0; i < aggregator->slot_of_sum.count; i++)
+		bin_entry(bin, aggregator->slot_of_sum.at[i])->tally =
+			sum[i * aggregator->cells.cuts];
+}
+
+static void share_out(struct aggregator *aggregator, const struct cut *cut, bool begins_phase)
+{
+	const struct scope *scope = aggregator->scope;
+	const struct segment segment = {
+		.scope = scope,
+		.cut = cut,
+		.is_total = aggregator->is_total && cut->kind != CUT_WINDOW_START,
+		.is_whole_run = aggregator->is_total && cut->ends_recording &&
+				cut->start.time_ns == scope->recording->start_ns,
+		.cells = &aggregator->cells,
+		.scaler = &aggregator->scaler,
+		.cell_tallies = aggregator->sums.at,
+		.parts = &aggregator->parts,
+		.lineage = &aggregator->lineage,
+		.phase = aggregator->phase,
+		.bin = &aggregator->piece,
+	};
+	aggregator->piece.entries.count = 0;
+	lineage_update(&aggregator->lineage);
+	lineage_find_living(&aggregator->lineage, cut->start.time_ns, cut->end.time_ns);
+	parts_advance(&aggregator->parts, cut->ends_recording ? TIME_NEVER : cut->end.time_ns);
+	if (view_needs_threads(scope->view))
+		segment_split_by_thread(&segment);
+	else
+		copy_sums(aggregator, &aggregator->piece);
+	vec_each (entry, &aggregator->piece.entries)
+		entry->entries = begins_phase;
+	segment_split_by_region(&segment);
+	parts_cut(&aggregator->parts);
+	bin_add(&aggregator->bin, &aggregator->piece);
+}
+
+/* Adds the next cut's segment to the open bin. */
+static void take_cut(struct aggregator *aggregator, const struct cut *cut)
+{
+	struct bin *bin = &aggregator->bin;
+	bool begins_phase = enter_phase(aggregator, cut->start.time_ns);
+	if (aggregator->next_cut == aggregator->batch_end)
+		sum_batch(aggregator);
+	if (!aggregator->bin_is_open) {
+		bin->entries.count = bin->phases.count = bin->off_ns = 0;
+		bin->start_ns = cut->start.time_ns + aggregator->scope->offset_ns;
+	}
+	if (is_shared_out(aggregator))
+		share_out(aggregator, cut, begins_phase);
+	else
+		copy_sums(aggregator, bin);
+	bin->is_total = aggregator->is_total;
+	bin->end_ns = cut->end.time_ns + aggregator->scope->offset_ns;
+	uint64_t off_ns = cut->end.off_ns - cut->start.off_ns;
+	bin->off_ns += off_ns;
+	if (aggregator->phase != ID_ABSENT)
+		vec_push(&bin->phases,
+			 { aggregator->phase, cut->end.time_ns - cut->start.time_ns - off_ns });
+	bin->edge = aggregator->is_total ? TIME_NEVER : cut->edge;
+	aggregator->bin_is_open = cut->kind == CUT_PHASE;
+	aggregator->next_cut++;
+}
+
+const struct bin *aggregator_next(struct aggregator *aggregator)
+{
+	while (aggregator->next_cut < aggregator->edges.cuts.count) {
+		const struct cut *cut = &aggregator->edges.cuts.at[aggregator->next_cut];
+		take_cut(aggregator, cut);
+		if (cut->kind == CUT_BIN)
+			return &aggregator->bin;
+	}
+	if (aggregator->is_in_block)
+		cells_leave_block(&aggregator->cells);
+	aggregator->is_in_block = false;
+	return NULL;
+}
+
+void aggregator_clear(struct aggregator *aggregator)
+{
+	edges_clear(&aggregator->edges);
+	cells_clear(&aggregator->cells);
+	scaler_clear(&aggregator->scaler);
+	parts_clear(&aggregator->parts);
+	lineage_clear(&aggregator->lineage);
+	vec_free(&aggregator->slot_of_sum);
+	vec_free(&aggregator->sums);
+	vec_free(&aggregator->phases);
+	bin_clear(&aggregator->bin);
+	bin_clear(&aggregator->piece);
+	*aggregator = (struct aggregator){ 0 };
+}
