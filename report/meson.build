@@ -23,6 +23,7 @@ report_sources = files(
   'help.c',
   'inputs.c',
   'inspect.c',
+  'keys.c',
   'metrics/binder.c',
   'metrics/builtin.c',
   'metrics/match.c',
@@ -50,7 +51,6 @@ report_sources = files(
   'sql/results.c',
   'sql/sql.c',
   'sql/vtab.c',
-  'view.c',
 )
 
 # --html embeds the chart library. Without it, that one flag says so.

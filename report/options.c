@@ -31,7 +31,7 @@ enum {
 	/* Each of these is followed by one value for each entry of its table. */
 	FLAG_ACTIONS = 512,
 	FLAG_EXPORTS = 768,
-	FLAG_GROUPINGS = 1024,
+	FLAG_KEYS = 1024,
 };
 
 static const struct {
@@ -93,19 +93,26 @@ static const struct option *list_flags(struct pool *pool)
 		vec_push(&flags, plain_flags[i]);
 	for (int i = 0; i < (int)ARRAY_SIZE(exporters); i++)
 		vec_push(&flags, { exporters[i].name, required_argument, NULL, FLAG_EXPORTS + i });
-	for (int i = 0; groupings[i].name; i++)
-		vec_push(&flags,
-			 { pool_printf(pool, "per-%s", groupings[i].name),
-			   groupings[i].keeps & KEEP(CACHE) ? optional_argument : no_argument, NULL,
-			   FLAG_GROUPINGS + i });
+	/* A mistyped flag gets the first few that are close, so the most used come first. */
+	static const enum key_side sides[SIDES] = { SIDE_CPU, SIDE_EVENT, SIDE_THREAD, SIDE_REGION,
+						    SIDE_RUN };
+	for (size_t i = 0; i < SIDES; i++) {
+		for (enum key key = 0; key < KEYS; key++) {
+			const struct key_info *info = &key_table[key];
+			if (info->flag && info->side == sides[i])
+				vec_push(&flags,
+					 { pool_printf(pool, "per-%s", info->flag),
+					   info->has_levels ? optional_argument : no_argument, NULL,
+					   FLAG_KEYS + (int)key });
+		}
+	}
 	vec_push(&flags, { 0 });
 	return pool_keep(pool, flags.at);
 }
 
-static struct error *take_grouping(struct view *view, const struct grouping *grouping,
-				   const char *level)
+static struct error *take_key(struct view *view, enum key key, const char *level)
 {
-	view->keeps |= grouping->keeps;
+	view->keeps |= keys_of_flag(key);
 	if (!level)
 		return NULL;
 	view->cache_level =
@@ -235,8 +242,8 @@ static bool *switch_of(struct options *options, int flag)
 
 static struct error *take_listed_flag(struct options *options, int flag, const char *value)
 {
-	if (flag >= FLAG_GROUPINGS)
-		return take_grouping(&options->view, &groupings[flag - FLAG_GROUPINGS], value);
+	if (flag >= FLAG_KEYS)
+		return take_key(&options->view, (enum key)(flag - FLAG_KEYS), value);
 	if (flag >= FLAG_EXPORTS) {
 		if (text_starts_with(value, "--"))
 			return error_new(ERROR_USAGE, "--%s needs the name of a file, not %s",

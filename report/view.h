@@ -3,42 +3,7 @@
 
 #include "common/cpus.h"
 #include "common/metric.h"
-
-/* The keys that rows can be kept apart by, in the order of the schema. */
-enum key {
-	KEY_HOST,
-	KEY_COMMAND,
-	KEY_TRIAL,
-	KEY_SOCKET,
-	KEY_DIE,
-	KEY_CLUSTER,
-	KEY_CACHE,
-	KEY_CORE,
-	KEY_NODE,
-	KEY_CPU,
-	KEY_PID,
-	KEY_TID,
-	KEY_COMM,
-	KEY_CGROUP,
-	KEY_PMU,
-	KEY_REGION,
-	KEYS,
-};
-
-#define KEEP(key) (1U << KEY_##key)
-#define KEEP_CPU_SIDE                                                                              \
-	(KEEP(SOCKET) | KEEP(DIE) | KEEP(CLUSTER) | KEEP(CACHE) | KEEP(CORE) | KEEP(NODE) |        \
-	 KEEP(CPU))
-#define KEEP_THREAD_SIDE (KEEP(PID) | KEEP(TID) | KEEP(COMM))
-#define TEXT_DIMS                                                                                  \
-	(KEEP(HOST) | KEEP(COMMAND) | KEEP(COMM) | KEEP(CGROUP) | KEEP(PMU) | KEEP(REGION))
-
-/* A way of grouping is a row of data. Summing and printing never ask which one it is. */
-struct grouping {
-	const char *name; /* As in --per-NAME. */
-	uint32_t keeps;
-};
-extern const struct grouping groupings[]; /* Ends with a NULL name. */
+#include "report/keys.h"
 
 struct constant {
 	const char *name;
@@ -90,7 +55,7 @@ static inline struct view view_over_time(const struct view *view)
 
 static inline bool view_needs_threads(const struct view *view)
 {
-	return (view->keeps & KEEP_THREAD_SIDE) || view->pids.count || view->tids.count;
+	return (view->keeps & keys_on_side(SIDE_THREAD)) || view->pids.count || view->tids.count;
 }
 
 static inline bool view_names_metrics(const struct view *view)

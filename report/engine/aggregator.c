@@ -14,20 +14,18 @@ void aggregator_start(struct aggregator *aggregator, const struct scope *scope, 
 			   .offset_ns = scope->offset_ns,
 			   .interval_ns = is_total ? 0 : view->interval_ns,
 			   .every_tick = !is_total && view->every_tick,
-			   .cuts_early = view->follow || !view_needs_threads(view) },
+			   .cuts_early = view->follow || !scope->by_thread },
 		.cells.scope = scope,
 		.parts.scope = scope,
 		.lineage.scope = scope,
-		.phase = view->keeps & KEEP(REGION) ? catalog_add_text(scope->catalog, NO_REGION)
-						    : ID_ABSENT,
+		.phase = scope->by_region ? ID_REMAINDER : ID_ABSENT,
 	};
 	edges_start(&aggregator->edges, scope->recording->start_ns);
 }
 
 static bool is_shared_out(const struct aggregator *aggregator)
 {
-	return view_needs_threads(aggregator->scope->view) ||
-	       (aggregator->scope->view->keeps & KEEP(REGION));
+	return aggregator->scope->by_thread || aggregator->scope->by_region;
 }
 
 /* Gives each cell its sum: its own if it is to be split by thread, else that of its slot. */
@@ -40,7 +38,7 @@ static void plan_sums(struct aggregator *aggregator)
 	aggregator->slot_of_sum.count = 0;
 	vec_each (cell, &aggregator->scaler.cells) {
 		uint32_t slot = vec_index(&aggregator->scaler.cells, cell);
-		if (!view_needs_threads(scope->view)) {
+		if (!scope->by_thread) {
 			struct place place = scope_cell_place(
 				scope, &scope->recording->series.at[cell->series], cell->member);
 			place.id[KEY_REGION] = aggregator->phase;
@@ -58,7 +56,7 @@ static void add_marks(struct aggregator *aggregator)
 {
 	const struct scope *scope = aggregator->scope;
 	vec_each (note, &scope->source->notes) {
-		if (note->kind != NOTE_MARK || !(scope->view->keeps & KEEP(REGION)))
+		if (note->kind != NOTE_MARK || !scope->by_region)
 			continue;
 		vec_push(&aggregator->edges.marks, note->time_ns);
 		vec_push(&aggregator->phases, catalog_add_text(scope->catalog, note->text));
@@ -93,7 +91,7 @@ void aggregator_feed(struct aggregator *aggregator, enum item item)
 {
 	if (item == ITEM_NOTES) {
 		add_marks(aggregator);
-		if (view_needs_threads(aggregator->scope->view))
+		if (aggregator->scope->by_thread)
 			lineage_take_notes(&aggregator->lineage);
 		return;
 	}
@@ -105,7 +103,7 @@ void aggregator_feed(struct aggregator *aggregator, enum item item)
 	aggregator->is_in_block = item == ITEM_TICKS && aggregator->edges.where != AFTER_WINDOW;
 	if (aggregator->is_in_block)
 		cells_enter_block(&aggregator->cells, &aggregator->scope->source->ticks);
-	if (aggregator->is_in_block && view_needs_threads(aggregator->scope->view) &&
+	if (aggregator->is_in_block && aggregator->scope->by_thread &&
 	    aggregator->scope->recording->run.follows_children)
 		keep_last_childless_reads(aggregator, &aggregator->scope->source->ticks);
 	/* Reads up to the last tick belong to the open segment, whether or not it ends there. */
@@ -181,7 +179,7 @@ static void share_out(struct aggregator *aggregator, const struct cut *cut, bool
 	lineage_update(&aggregator->lineage);
 	lineage_find_living(&aggregator->lineage, cut->start.time_ns, cut->end.time_ns);
 	parts_advance(&aggregator->parts, cut->ends_recording ? TIME_NEVER : cut->end.time_ns);
-	if (view_needs_threads(scope->view))
+	if (scope->by_thread)
 		segment_split_by_thread(&segment);
 	else
 		copy_sums(aggregator, &aggregator->piece);

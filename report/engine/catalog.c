@@ -1,57 +1,57 @@
 #include "report/engine/catalog.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 
 #include "common/generic.h"
 #include "common/text.h"
 
-struct place place_absent(void)
+static int compare_ids(const struct catalog *catalog, enum key key, int32_t a, int32_t b)
 {
-	struct place place = { 0 };
-	for (int key = 0; key < KEYS; key++)
-		place.id[key] = ID_ABSENT;
-	return place;
+	if (a == ID_ABSENT || b == ID_ABSENT)
+		return a == ID_ABSENT ? 1 : -1;
+	if (key_table[key].type != TYPE_TEXT)
+		return ORDER(a, b);
+	/* Only the remainder can print like another id, and it goes second. */
+	return strcmp(catalog_key_text(catalog, key, a), catalog_key_text(catalog, key, b))
+		       ?: ORDER(b, a);
 }
 
 int catalog_compare_places(const struct catalog *catalog, const struct place *a,
 			   const struct place *b)
 {
-	for (int key = 0; key < KEYS; key++) {
-		int32_t x = a->id[key], y = b->id[key];
-		if (key == KEY_COMM && a->incarnation != b->incarnation)
+	const bool is_same_incarnation = a->incarnation == b->incarnation;
+	for (enum key key = 0; key < KEYS; key++) {
+		if (a->id[key] != b->id[key])
+			return compare_ids(catalog, key, a->id[key], b->id[key]);
+		if (!is_same_incarnation && key_table[key].is_reused)
 			return ORDER(a->incarnation, b->incarnation);
-		if (x == y)
-			continue;
-		if (x == ID_ABSENT || y == ID_ABSENT)
-			return x == ID_ABSENT ? 1 : -1;
-		/* Commands stay in the order in which they were given: the first is the baseline.
-		 */
-		if ((TEXT_DIMS >> key & 1) && key != KEY_COMMAND)
-			return strcmp(catalog_text(catalog, x), catalog_text(catalog, y));
-		return ORDER(x, y);
 	}
 	return 0;
 }
 
-void place_set_cpu(struct place *place, const struct catalog *catalog,
-		   const struct machine *machine, int32_t cpu)
+static int32_t id_of_cpu(const struct catalog *catalog, const struct machine *machine,
+			 const struct cpu *cpu, const struct key_info *info)
 {
-	const struct cpu *known = machine_cpu(machine, cpu);
-	int level = catalog->keeps & KEEP(CACHE)
-			    ? catalog->view->cache_level ?: machine_last_cache(machine)
-			    : 0;
-	const int32_t ids[KEYS] = {
-		[KEY_SOCKET] = known->socket,
-		[KEY_DIE] = known->die,
-		[KEY_CLUSTER] = known->cluster,
-		[KEY_CACHE] = level ? known->cache[level - 1] : -1,
-		[KEY_CORE] = known->core,
-		[KEY_NODE] = known->node,
-		[KEY_CPU] = cpu,
-	};
-	for (int key = KEY_SOCKET; key <= KEY_CPU; key++)
-		place->id[key] =
-			(catalog->keeps >> key & 1) && ids[key] >= 0 ? ids[key] : ID_ABSENT;
+	const int32_t *ids = (const int32_t *)((const char *)cpu + info->cpu_field);
+	if (!info->has_levels)
+		return *ids;
+	int level = catalog->view->cache_level ?: machine_last_cache(machine);
+	return level ? ids[level - 1] : -1;
+}
+
+void place_set_cpu(struct place *place, const struct catalog *catalog,
+		   const struct machine *machine, int32_t number)
+{
+	struct cpu cpu = *machine_cpu(machine, number);
+	cpu.number = number; /* It is known even where the topology is not. */
+	for (uint32_t left = catalog->keeps; left; left &= left - 1) {
+		enum key key = (enum key)__builtin_ctz(left);
+		if (key_table[key].side != SIDE_CPU)
+			continue;
+		int32_t id = id_of_cpu(catalog, machine, &cpu, &key_table[key]);
+		place->id[key] = id >= 0 ? id : ID_ABSENT;
+	}
 }
 
 int32_t catalog_add_text(struct catalog *catalog, const char *text)
@@ -60,10 +60,13 @@ int32_t catalog_add_text(struct catalog *catalog, const char *text)
 	return (int32_t)intern_text(&catalog->texts, valid);
 }
 
-int32_t catalog_add_side(struct catalog *catalog, const char *command)
+int32_t catalog_add_key_text(struct catalog *catalog, enum key key, const char *text)
 {
-	return (int32_t)intern_text(&catalog->sides,
-				    catalog_text(catalog, catalog_add_text(catalog, command)));
+	assert(key_table[key].type != TYPE_NUMBER);
+	int32_t id = catalog_add_text(catalog, text);
+	if (key_table[key].type == TYPE_TEXT_AS_GIVEN)
+		return (int32_t)intern_text(&catalog->texts_as_given, catalog_text(catalog, id));
+	return id;
 }
 
 static const char *keep(struct catalog *catalog, const char *text)
@@ -204,7 +207,7 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 void catalog_clear(struct catalog *catalog)
 {
 	intern_clear(&catalog->texts);
-	intern_clear(&catalog->sides);
+	intern_clear(&catalog->texts_as_given);
 	intern_clear(&catalog->places);
 	intern_clear(&catalog->slots);
 	intern_clear(&catalog->measure_ids);

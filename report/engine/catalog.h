@@ -9,15 +9,6 @@
 #include "format/model.h"
 #include "report/view.h"
 
-enum { ID_ABSENT = INT32_MIN };
-
-/* Text keys hold an index: see catalog_key_text(). cgroup and pmu belong to measures, and stay
- * absent. */
-struct place {
-	int32_t id[KEYS];
-	uint32_t incarnation; /* Tells apart threads or processes that had the same id. */
-};
-
 struct measure {
 	const char *name; /* With " #2" if another would print alike. */
 	const char *levels;
@@ -40,7 +31,8 @@ struct catalog {
 	uint32_t keeps;	 /* The view's keys, and those that the recordings force apart. */
 	struct pool pool;
 	struct intern texts, places, slots, measure_ids;
-	struct intern sides; /* Commands, numbered in the order in which they were given. */
+	struct intern
+		texts_as_given; /* Numbered apart from the others, so that ids keep their order. */
 	VEC(struct measure) measures;
 	/* The first recording of each origin, less its threads and series. */
 	VEC(struct site {
@@ -52,17 +44,17 @@ struct catalog {
 	}) sites;
 };
 
-struct place place_absent(void);
-/* Text goes by name, with absent keys last. */
+/* Key by key, each as its type says, with absent keys last. */
 int catalog_compare_places(const struct catalog *catalog, const struct place *a,
 			   const struct place *b);
-/* Sets the kept CPU-side keys of @place from @cpu. */
+/* Sets the kept CPU-side keys of @place to those of CPU @number. */
 void place_set_cpu(struct place *place, const struct catalog *catalog,
-		   const struct machine *machine, int32_t cpu);
+		   const struct machine *machine, int32_t number);
 
 /* Bytes that are not UTF-8 are kept as \xNN. */
 int32_t catalog_add_text(struct catalog *catalog, const char *text);
-int32_t catalog_add_side(struct catalog *catalog, const char *command);
+/* The id of a value of a text key. */
+int32_t catalog_add_key_text(struct catalog *catalog, enum key key, const char *text);
 uint32_t catalog_add_place(struct catalog *catalog, const struct place *place);
 uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t measure);
 void catalog_add_site(struct catalog *catalog, const char *name, const struct recording *recording);
@@ -81,8 +73,11 @@ static inline const char *catalog_text(const struct catalog *catalog, int32_t id
 
 static inline const char *catalog_key_text(const struct catalog *catalog, enum key key, int32_t id)
 {
-	return key == KEY_COMMAND && id != ID_ABSENT ? intern_key(&catalog->sides, (uint32_t)id)
-						     : catalog_text(catalog, id);
+	if (id == ID_REMAINDER)
+		return key_table[key].remainder;
+	if (key_table[key].type == TYPE_TEXT_AS_GIVEN && id != ID_ABSENT)
+		return intern_key(&catalog->texts_as_given, (uint32_t)id);
+	return catalog_text(catalog, id);
 }
 
 static inline const struct place *catalog_place(const struct catalog *catalog, uint32_t place)

@@ -97,25 +97,28 @@ static bool is_listed(const u32_vec *ids, uint32_t id)
 bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct place *place)
 {
 	const struct view *view = lineage->scope->view;
-	bool is_filtered = view->pids.count || view->tids.count;
-	const char *comm = "other";
-	if (index != NONE) {
-		const struct thread *thread = lineage_thread(lineage, index);
-		uint32_t process = lineage->kin.at[index].process;
-		bool by_process = (view->keeps & KEEP(PID)) && !(view->keeps & KEEP(TID));
-		is_filtered &= !is_listed(&view->pids, thread->pid) &&
-			       !is_listed(&view->tids, thread->tid);
-		comm = by_process ? lineage_thread(lineage, process)->comm : thread->comm;
-		if (view->keeps & KEEP(PID)) {
-			place->id[KEY_PID] = thread->pid ? (int32_t)thread->pid : ID_ABSENT;
-			place->incarnation = by_process ? process : index;
-		}
-		if (view->keeps & KEEP(TID))
-			place->id[KEY_TID] = (int32_t)thread->tid;
+	bool has_filter = view->pids.count || view->tids.count;
+	if (index == NONE) {
+		if (view->keeps & KEEP(COMM))
+			place->id[KEY_COMM] = ID_REMAINDER;
+		return !has_filter;
 	}
-	if (view->keeps & KEEP(COMM))
+	const struct thread *thread = lineage_thread(lineage, index);
+	/* A process goes by the name of its first thread. */
+	bool by_process = (view->keeps & KEEP(PID)) && !(view->keeps & KEEP(TID));
+	uint32_t owner = by_process ? lineage->kin.at[index].process : index;
+	if (view->keeps & KEEP(PID)) {
+		place->id[KEY_PID] = thread->pid ? (int32_t)thread->pid : ID_ABSENT;
+		place->incarnation = owner;
+	}
+	if (view->keeps & KEEP(TID))
+		place->id[KEY_TID] = (int32_t)thread->tid;
+	if (view->keeps & KEEP(COMM)) {
+		const char *comm = by_process ? lineage_thread(lineage, owner)->comm : thread->comm;
 		place->id[KEY_COMM] = catalog_add_text(lineage->scope->catalog, comm);
-	return !is_filtered;
+	}
+	return !has_filter || is_listed(&view->pids, thread->pid) ||
+	       is_listed(&view->tids, thread->tid);
 }
 
 void lineage_clear(struct lineage *lineage)

@@ -24,6 +24,6 @@ bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t
 /* Lists the threads that lived between the two times, which must never go back. */
 void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns);
 const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread);
-/* Sets the kept thread keys; NONE is the row "other". False if -p or -t leaves the thread out. */
+/* Sets the kept thread keys; NONE is the remainder. False if -p or -t leaves the thread out. */
 bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct place *place);
 void lineage_clear(struct lineage *lineage);

@@ -41,9 +41,8 @@ void parts_receive(struct parts *parts)
 {
 	const struct recording *recording = parts->scope->recording;
 	vec_each (part, &parts->scope->source->parts) {
-		bool is_wanted = part->kind == PART_REGION
-					 ? parts->scope->view->keeps & KEEP(REGION)
-					 : view_needs_threads(parts->scope->view);
+		bool is_wanted = part->kind == PART_REGION ? parts->scope->by_region
+							   : parts->scope->by_thread;
 		if (!is_wanted)
 			continue;
 		struct part_key key = { part->series,

@@ -5,10 +5,10 @@
 static int32_t region_name(const struct segment *segment, uint32_t region)
 {
 	struct catalog *catalog = segment->scope->catalog;
-	const char *phase = catalog_text(catalog, segment->phase);
 	const char *path = segment->scope->recording->regions.at[region].path;
-	AUTO_FREE char *name =
-		strcmp(phase, NO_REGION) ? xasprintf("%s/%s", phase, path) : xstrdup(path);
+	if (segment->phase == ID_REMAINDER)
+		return catalog_add_text(catalog, path);
+	AUTO_FREE char *name = xasprintf("%s/%s", catalog_text(catalog, segment->phase), path);
 	return catalog_add_text(catalog, name);
 }
 
@@ -40,8 +40,7 @@ static void add_region(const struct segment *segment, const struct part_state *s
 	const struct parts *parts = segment->parts;
 	const struct series *series = &scope->recording->series.at[state->key.series];
 	struct place place = scope->place;
-	if (view_needs_threads(scope->view) &&
-	    !lineage_set_keys(segment->lineage, state->key.thread, &place))
+	if (scope->by_thread && !lineage_set_keys(segment->lineage, state->key.thread, &place))
 		return;
 	int32_t name = region_name(segment, state->key.region);
 	for (uint32_t member = 0; member < series->member_count; member++) {

@@ -7,14 +7,19 @@ struct error *replay_open(struct replay *replay, const struct origin *origin, st
 			  struct catalog *catalog)
 {
 	const struct view *view = catalog->view;
-	bool needs_parts = view_needs_threads(view) || (view->keeps & KEEP(REGION));
 	replay->origin = origin;
-	replay->scope = (struct scope){ .inputs = inputs, .catalog = catalog, .view = view };
+	replay->scope = (struct scope){ .inputs = inputs,
+					.catalog = catalog,
+					.view = view,
+					.by_cpu = view->keeps & keys_on_side(SIDE_CPU),
+					.by_thread = view_needs_threads(view),
+					.by_region = view->keeps & keys_on_side(SIDE_REGION) };
+	bool needs_parts = replay->scope.by_thread || replay->scope.by_region;
 	TRY(source_open(
 		origin,
 		(struct source_options){ .follow = view->follow, .skip_parts = !needs_parts },
 		&replay->source));
-	if (view_needs_threads(view) && !view->follow)
+	if (replay->scope.by_thread && !view->follow)
 		TRY(source_open(origin, (struct source_options){ .skip_ticks = true },
 				&replay->prescan));
 	replay->scope.source = replay->source;
@@ -93,19 +98,18 @@ static struct error *check_end(const struct replay *replay)
 {
 	const struct scope *scope = &replay->scope;
 	const struct recording *recording = scope->recording;
-	if (view_needs_threads(scope->view) && recording->outcome.threads_alive &&
+	if (scope->by_thread && recording->outcome.threads_alive &&
 	    !(recording->threads.count && (recording->threads.at[0].flags & THREAD_READ_AT_TICKS)))
 		inputs_remark(scope->inputs,
 			      "threads that were still alive at the end (%zu) have lagged rows, "
 			      "and the rest of their counts is in the row 'other'",
 			      (size_t)recording->outcome.threads_alive);
-	if ((scope->view->keeps & KEEP(REGION)) && recording->run.keeps_regions &&
-	    !recording->regions.count && !replay->has_marks)
+	if (scope->by_region && recording->run.keeps_regions && !recording->regions.count &&
+	    !replay->has_marks)
 		inputs_remark(scope->inputs,
 			      "no region was entered; the command must call recrep_begin()");
-	if (!(scope->view->keeps & KEEP(REGION)) || replay->has_marks ||
-	    scope->recording->run.keeps_regions || replay->source->damage_count ||
-	    scope->recording->start_ns)
+	if (!scope->by_region || replay->has_marks || scope->recording->run.keeps_regions ||
+	    replay->source->damage_count || scope->recording->start_ns)
 		return NULL;
 	return error_new(ERROR_INPUT,
 			 "%s: it has no regions; record with rec --regions, or mark phases with "
@@ -134,7 +138,7 @@ static struct error *read_item(struct replay *replay)
 	inputs_review(replay->scope.inputs, replay->source, item);
 	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;
-		if (note->kind == NOTE_REGION_COST && (replay->scope.view->keeps & KEEP(REGION)))
+		if (note->kind == NOTE_REGION_COST && replay->scope.by_region)
 			remark_on_region_cost(&replay->scope, note);
 	}
 	replay->has_ended = item == ITEM_END;

@@ -52,16 +52,16 @@ static struct error *check_cpus(const struct scope *scope)
 {
 	const struct view *view = scope->view;
 	const struct recording *recording = scope->recording;
-	if (view->is_cell_table || !((view->keeps & KEEP_CPU_SIDE) || view->cpus.count))
+	if (view->is_cell_table || !(scope->by_cpu || view->cpus.count))
 		return NULL;
 	if (!recording->run.keeps_cpus)
 		return error_new(ERROR_INPUT, "it does not say on which CPU each count fell; "
 					      "record with rec --split=cpu, or with -a");
-	if (recording->run.keeps_regions && (view->keeps & KEEP(REGION)))
+	if (recording->run.keeps_regions && scope->by_region)
 		return error_new(ERROR_INPUT,
 				 "rec --regions counts by thread, not by CPU, so --per-region "
 				 "cannot take a CPU key here; phases from rec --mark can");
-	if ((view->keeps & KEEP_CPU_SIDE & ~KEEP(CPU)) && !recording->machine.cpus.count)
+	if ((view->keeps & keys_on_side(SIDE_CPU) & ~KEEP(CPU)) && !recording->machine.cpus.count)
 		return error_new(ERROR_INPUT,
 				 "it holds no topology, as perf's pipe form never does; "
 				 "use --per-cpu, or record with rec -a");
@@ -80,7 +80,7 @@ static struct error *check_cpus(const struct scope *scope)
 
 struct error *scope_check(const struct scope *scope)
 {
-	if (view_needs_threads(scope->view) && !scope->recording->run.keeps_threads)
+	if (scope->by_thread && !scope->recording->run.keeps_threads)
 		return error_new(ERROR_INPUT,
 				 "it does not say which thread made each count; record a "
 				 "command, -p or -t with rec --split=cpu,thread");

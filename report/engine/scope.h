@@ -8,6 +8,7 @@ struct scope {
 	struct inputs *inputs;
 	struct catalog *catalog;
 	const struct view *view;
+	bool by_cpu, by_thread, by_region; /* What the view makes us tell apart. */
 	const struct source *source;
 	const struct recording *recording;
 	/* The same recording read to its end, for threads' last names; else the recording itself.

@@ -15,7 +15,7 @@ struct segment {
 	const struct tally *cell_tallies; /* One for each cell of the scaler. */
 	struct parts *parts;
 	const struct lineage *lineage;
-	int32_t phase; /* The region key of whatever no region claims. */
+	int32_t phase; /* The region of whatever no region claims: a mark's, or ID_REMAINDER. */
 	struct bin *bin;
 };
 
@@ -23,4 +23,3 @@ struct segment {
 void segment_split_by_thread(const struct segment *segment);
 /* Moves what regions counted out of the bin's rows for the phase, into rows of their own. */
 void segment_split_by_region(const struct segment *segment);
-#define NO_REGION "(none)"

@@ -1,7 +1,7 @@
 /*
  * Shares out a tree's counts among its threads. A root with no descendants is its tree. Otherwise
  * each thread has what its own reads show, and over the whole run the rest goes to the root, if
- * nobody else can have a claim on it, or else to "other".
+ * nobody else can have a claim on it, or else to the remainder.
  */
 #include "common/clock.h"
 #include "report/engine/segment.h"
@@ -76,8 +76,7 @@ static void add_tally(struct split *split, const struct cell *cell, uint32_t thr
 	struct place place = scope_cell_place(scope, series, cell->member);
 	place.id[KEY_REGION] = segment->phase;
 	/* A thread has no row for a CPU that it never used. */
-	if (!(tally.flags & ~(uint32_t)SAW_LAG) && (scope->view->keeps & KEEP_CPU_SIDE) &&
-	    series->cpu != CPU_ANY)
+	if (!(tally.flags & ~(uint32_t)SAW_LAG) && scope->by_cpu && series->cpu != CPU_ANY)
 		return;
 	if (series->thread == NONE ? scope->view->pids.count || scope->view->tids.count
 				   : !lineage_set_keys(segment->lineage, thread, &place))
@@ -247,6 +246,15 @@ static void add_unread_threads(struct split *split)
 	vec_free(&one_per_measure);
 }
 
+static struct place thread_side_of(const struct place *place)
+{
+	struct place thread = *place;
+	for (enum key key = 0; key < KEYS; key++)
+		if (key_table[key].side != SIDE_THREAD)
+			thread.id[key] = ID_ABSENT;
+	return thread;
+}
+
 /* A row that sums threads is lagged if any of them is, even one that has no read in it. */
 static void spread_lag(const struct segment *segment)
 {
@@ -260,13 +268,12 @@ static void spread_lag(const struct segment *segment)
 		    lineage_set_keys(segment->lineage, *index, &place))
 			intern_add(&lagging, &place, sizeof(place));
 	}
+	if (!intern_count(&lagging))
+		return;
 	vec_each (entry, &segment->bin->entries) {
 		const struct place *place =
 			catalog_place(catalog, catalog_slot(catalog, entry->slot)->place);
-		struct place thread = place_absent();
-		thread.id[KEY_PID] = place->id[KEY_PID];
-		thread.id[KEY_COMM] = place->id[KEY_COMM];
-		thread.incarnation = place->incarnation;
+		struct place thread = thread_side_of(place);
 		entry->tally.flags |=
 			intern_find(&lagging, &thread, sizeof(thread)) != NONE ? SAW_LAG : 0;
 	}
@@ -348,7 +355,7 @@ void segment_split_by_thread(const struct segment *segment)
 		else if (ends_roots)
 			add_last_of_root(&split, cell, root);
 	}
-	if (segment->is_total && !(segment->scope->view->keeps & KEEP_CPU_SIDE))
+	if (segment->is_total && !segment->scope->by_cpu)
 		add_unread_threads(&split);
 	if (!(segment->scope->view->keeps & KEEP(TID)))
 		spread_lag(segment);

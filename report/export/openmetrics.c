@@ -77,8 +77,8 @@ static uint32_t label_set_of(struct points *points, const struct query *query,
 	text->count = 0;
 	buffer_text(text, row_is_metric(row) ? "recrep_metric{" : "recrep_events_total{");
 	put_label(text, row_is_metric(row) ? "metric" : "event", datum_text(row->name));
-	for (enum field field = FIELD_KEYS; field < FIELD_KIND; field++)
-		put_label(text, field_names[field], field_value(query, rowset, row, field));
+	for (enum field field = FIELD_KEYS; field_is_key(field); field++)
+		put_label(text, field_name(field), field_value(query, rowset, row, field));
 	buffer_byte(text, '}');
 	return intern_add(&points->label_sets, text->at, text->count);
 }

@@ -1,5 +1,13 @@
 #include "report/output/arrangement.h"
 
+/* The largest first, and those with no value last. */
+static int compare_by_size(const struct row *a, const struct row *b)
+{
+	if (state_has_value(a->state) && state_has_value(b->state))
+		return ORDER(b->value, a->value);
+	return ORDER(state_has_value(b->state), state_has_value(a->state));
+}
+
 static int compare_by_event(const void *first, const void *second, void *by_size)
 {
 	const struct row *a = ((const struct entry *)first)->row,
@@ -7,9 +15,7 @@ static int compare_by_event(const void *first, const void *second, void *by_size
 	/* Adding one puts NONE, which is an event, before any formula. */
 	int order = ORDER(a->formula + 1, b->formula + 1) ?: ORDER(a->measure, b->measure);
 	if (!order && *(bool *)by_size)
-		order = ORDER(state_has_value(b->state), state_has_value(a->state))
-				?: state_has_value(a->state) ? ORDER(b->value, a->value)
-							     : 0;
+		order = compare_by_size(a, b);
 	return order ?: ORDER(a, b);
 }
 
@@ -24,17 +30,29 @@ static struct entry *find_host(const struct arrangement *arrangement, const stru
 	return is_host ? entry : NULL;
 }
 
-void arrange(struct arrangement *arrangement, const struct query *query,
-	     const struct rowset *rowset, bool only_builtins)
+void arrangement_start(struct arrangement *arrangement, const struct query *query,
+		       bool only_builtins)
 {
+	uint32_t keeps = query->catalog.keeps;
+	*arrangement = (struct arrangement){ .query = query,
+					     .only_builtins = only_builtins,
+					     .is_by_size = keeps & keys_on_side(SIDE_THREAD) };
+	for (enum key key = 0; key < KEYS; key++)
+		if (keys_have(keeps, key) && key_table[key].lists_by_event)
+			arrangement->is_by_event = !query->view.topdown;
+}
+
+void arrange(struct arrangement *arrangement, const struct rowset *rowset)
+{
+	const struct query *query = arrangement->query;
 	arrangement->entries.count = 0;
 	vec_resize(&arrangement->next_metric, rowset->rows.count);
 	vec_resize(&arrangement->entry_of_measure, query->catalog.measures.count);
 	vec_each (row, &rowset->rows) {
 		uint32_t index = vec_index(&rowset->rows, row);
 		bool attaches =
-			row_is_metric(row) &&
-			(!only_builtins || query->metrics.formulas.at[row->formula].builtin);
+			row_is_metric(row) && (!arrangement->only_builtins ||
+					       query->metrics.formulas.at[row->formula].builtin);
 		struct entry *host = attaches ? find_host(arrangement, row) : NULL;
 		arrangement->next_metric.at[index] = NONE;
 		if (!host) {
@@ -43,19 +61,16 @@ void arrange(struct arrangement *arrangement, const struct query *query,
 					(uint32_t)arrangement->entries.count;
 			vec_push(&arrangement->entries, { row, NONE, NONE });
 		} else if (state_has_value(row->state)) {
-			*(host->last_metric == NONE
-				  ? &host->first_metric
-				  : &arrangement->next_metric.at[host->last_metric]) = index;
+			if (host->last_metric == NONE)
+				host->first_metric = index;
+			else
+				arrangement->next_metric.at[host->last_metric] = index;
 			host->last_metric = index;
 		}
 	}
-	bool by_size = query->catalog.keeps & KEEP_THREAD_SIDE;
-	arrangement->is_by_event =
-		(by_size || (query->catalog.keeps & (KEEP(CPU) | KEEP(REGION)))) &&
-		!query->view.topdown;
 	if (arrangement->is_by_event && arrangement->entries.count)
 		qsort_r(arrangement->entries.at, arrangement->entries.count, sizeof(struct entry),
-			compare_by_event, &by_size);
+			compare_by_event, &arrangement->is_by_size);
 }
 
 void arrangement_clear(struct arrangement *arrangement)

@@ -19,7 +19,8 @@ static void add_inclusive_totals(const struct catalog *catalog, const struct row
 			vec_push(&index_of, vec_index(&rowset->rows, row));
 	vec_each (index, &index_of) {
 		const struct row *row = &rowset->rows.at[*index];
-		const char *path = catalog_text(catalog, row->place->id[KEY_REGION]);
+		const char *path =
+			catalog_key_text(catalog, KEY_REGION, row->place->id[KEY_REGION]);
 		for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
 			struct region_row outer = { *row->place, row->measure };
 			outer.place.id[KEY_REGION] =

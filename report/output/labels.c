@@ -13,56 +13,67 @@ static bool cores_need_cluster(const struct machine *machine)
 	return intern_count(&with) != intern_count(&without);
 }
 
+/* The kept keys, less those that another makes needless. */
+static uint32_t shown_keys(const struct query *query)
+{
+	uint32_t keys = query->catalog.keeps & ~keys_on_side(SIDE_EVENT);
+	bool needs_cluster = !(keys & KEEP(CORE));
+	vec_each (site, &query->catalog.sites)
+		needs_cluster |= cores_need_cluster(&site->machine);
+	if (!needs_cluster)
+		keys &= ~KEEP(CLUSTER);
+	if (keys & KEEP(TID))
+		keys &= ~KEEP(PID);
+	return keys;
+}
+
+static void list_keys(struct labels *labels, uint32_t keys, bool numbers)
+{
+	for (enum key key = 0; key < KEYS; key++)
+		if (keys_have(keys, key) && (key_table[key].type == TYPE_NUMBER) == numbers)
+			labels->keys[labels->key_count++] = key;
+}
+
 void labels_start(struct labels *labels, const struct query *query)
 {
-	*labels = (struct labels){ .query = query,
-				   .shows_cluster = !(query->catalog.keeps & KEEP(CORE)) };
-	vec_each (site, &query->catalog.sites)
-		labels->shows_cluster |= cores_need_cluster(&site->machine);
+	*labels = (struct labels){ .query = query, .cache_level = query->view.cache_level };
+	if (!labels->cache_level && query->catalog.sites.count)
+		labels->cache_level = machine_last_cache(&query->catalog.sites.at[0].machine);
+	/* On each side, names come before numbers: cc1-4711. */
+	const uint32_t shown = shown_keys(query);
+	for (enum key_side side = 0; side < SIDES; side++) {
+		list_keys(labels, shown & keys_on_side(side), false);
+		list_keys(labels, shown & keys_on_side(side), true);
+	}
 }
 
-static void put_id(struct buffer *text, const char *separator, const char *prefix, int32_t id)
+static void put_key(struct labels *labels, enum key key, int32_t id)
 {
-	if (id == ID_ABSENT)
-		return;
-	buffer_text(text, text->count ? separator : "");
-	buffer_text(text, prefix);
-	put_u64(text, (uint32_t)id);
-}
-
-static void put_name(struct labels *labels, const struct place *place, enum key key)
-{
-	if (place->id[key] == ID_ABSENT)
-		return;
-	buffer_text(&labels->scratch, labels->scratch.count ? " " : "");
-	buffer_text(&labels->scratch,
-		    catalog_key_text(&labels->query->catalog, key, place->id[key]));
+	const struct key_info *info = &key_table[key];
+	struct buffer *text = &labels->scratch;
+	if (text->count)
+		buffer_text(text, info->label.joiner);
+	if (info->has_levels) {
+		buffer_byte(text, 'L');
+		put_u64(text, (uint32_t)labels->cache_level);
+		buffer_byte(text, '-');
+	}
+	buffer_text(text, info->label.prefix);
+	if (info->type == TYPE_NUMBER)
+		put_u64(text, (uint32_t)id);
+	else
+		buffer_text(text, catalog_key_text(&labels->query->catalog, key, id));
 }
 
 const char *label_place(struct labels *labels, const struct place *place)
 {
-	const struct query *query = labels->query;
-	struct buffer *text = &labels->scratch;
-	text->count = 0;
-	put_name(labels, place, KEY_HOST);
-	put_name(labels, place, KEY_COMMAND);
-	put_id(text, " ", "trial ", place->id[KEY_TRIAL]);
-	put_id(text, " ", "S", place->id[KEY_SOCKET]);
-	put_id(text, "-", "D", place->id[KEY_DIE]);
-	put_id(text, "-", "CLS", labels->shows_cluster ? place->id[KEY_CLUSTER] : ID_ABSENT);
-	if (place->id[KEY_CACHE] != ID_ABSENT)
-		put_id(text, "-", "L",
-		       query->view.cache_level
-			       ?: machine_last_cache(&query->catalog.sites.at[0].machine));
-	put_id(text, "-", "ID", place->id[KEY_CACHE]);
-	put_id(text, "-", "C", place->id[KEY_CORE]);
-	put_id(text, " ", "N", place->id[KEY_NODE]);
-	put_id(text, " ", "CPU", place->id[KEY_CPU]);
-	put_name(labels, place, KEY_COMM);
-	put_id(text, "-", "",
-	       place->id[KEY_TID] != ID_ABSENT ? place->id[KEY_TID] : place->id[KEY_PID]);
-	put_name(labels, place, KEY_REGION);
-	return buffer_string(text);
+	labels->scratch.count = 0;
+	for (size_t i = 0; i < labels->key_count; i++) {
+		enum key key = labels->keys[i];
+		if (place->id[key] != ID_ABSENT)
+			put_key(labels, key, place->id[key]);
+	}
+	return buffer_string(&labels->scratch);
 }
 
 const char *label_event(struct labels *labels, const struct row *row)
@@ -140,19 +151,4 @@ double noise_percent(const struct row *row)
 {
 	double noise = 100 * row->spread->stddev / sqrt(row->spread->n) / fabs(row->value);
 	return isfinite(noise) ? noise : 0;
-}
-
-struct error *perf_mode(const struct query *query, const char **key_name, bool *counts_cells)
-{
-	uint32_t keeps = query->catalog.keeps & ~(KEEP(PMU) | KEEP(CGROUP));
-	*key_name = NULL;
-	*counts_cells = keeps & KEEP_CPU_SIDE & ~KEEP(CPU);
-	for (const struct grouping *grouping = groupings; grouping->name; grouping++)
-		if (grouping->keeps == keeps && (keeps & (KEEP_CPU_SIDE | KEEP(TID))))
-			*key_name = grouping->name;
-	if (*key_name || !keeps)
-		return NULL;
-	return error_new(ERROR_USAGE,
-			 "-x and -j have perf's columns, and perf has none for these keys; "
-			 "use --format=csv or --format=json");
 }

@@ -5,7 +5,10 @@
 
 struct labels {
 	const struct query *query;
-	bool shows_cluster;
+	/* The keys that a place's label shows, in order. */
+	enum key keys[KEYS];
+	size_t key_count;
+	int cache_level;
 	struct buffer scratch;
 };
 
@@ -24,8 +27,3 @@ void put_event_value(struct buffer *text, const struct row *row, int decimals);
 double running_percent(const struct row *row);
 /* The standard error of the mean in percent of it, which is what perf's "+-" is. */
 double noise_percent(const struct row *row);
-
-/* The JSON key that perf has for the kept keys: NULL for none. An error if perf has no such mode.
- */
-MUST_CHECK struct error *perf_mode(const struct query *query, const char **key_name,
-				   bool *counts_cells);

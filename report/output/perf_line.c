@@ -5,7 +5,15 @@ struct error *perf_line_start(struct perf_line *line, const struct printer *prin
 	*line = (struct perf_line){ .printer = printer,
 				    .is_json = printer->style->format == FORMAT_PERF_JSON };
 	labels_start(&line->labels, printer->query);
-	return perf_mode(printer->query, &line->key_name, &line->counts_cells);
+	uint32_t keeps = printer->query->catalog.keeps & ~keys_on_side(SIDE_EVENT);
+	for (enum key key = 0; key < KEYS; key++)
+		if (key_table[key].in_perf != IN_PERF_NEVER && keys_of_flag(key) == keeps)
+			line->key = &key_table[key];
+	if (line->key || !keeps)
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "-x and -j have perf's columns, and perf has none for these keys; "
+			 "use --format=csv or --format=json");
 }
 
 struct buffer *perf_line_field(struct perf_line *line, const char *json_key)
@@ -39,12 +47,13 @@ void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const s
 	else if (view_has_intervals(&printer->query->view) && !line->is_json &&
 		 !printer->style->no_csv_summary)
 		perf_line_text(line, "", "summary");
-	if (!line->key_name)
+	if (!line->key)
 		return;
 	const char *label = label_place(&line->labels, row->place);
-	bool is_bare_number = line->is_json && *label && strcmp(line->key_name, "cpu") == 0;
-	perf_line_text(line, line->key_name, label + (is_bare_number ? strlen("CPU") : 0));
-	if (line->counts_cells)
+	if (line->is_json && *label && line->key->in_perf == IN_PERF_AS_NUMBER)
+		label += strlen(line->key->label.prefix);
+	perf_line_text(line, line->key->flag, label);
+	if (line->key->in_perf == IN_PERF_WITH_CELLS)
 		put_u64(perf_line_field(line, "aggregate-number"), row->tally.cells);
 }
 

@@ -7,11 +7,12 @@
 struct perf_line {
 	const struct printer *printer;
 	struct labels labels;
-	const char *key_name;
-	bool counts_cells, is_json;
+	const struct key_info *key; /* The one whose flag gives the kept keys; NULL for none. */
+	bool is_json;
 	size_t fields;
 };
 
+/* An error if perf has no columns for the kept keys. *line is ready for labels even then. */
 MUST_CHECK struct error *perf_line_start(struct perf_line *line, const struct printer *printer);
 /* Starts a field, whose value the caller then appends to the result. */
 struct buffer *perf_line_field(struct perf_line *line, const char *json_key);

@@ -10,7 +10,9 @@ struct perf_printer {
 
 static struct error *perf_start(struct printer *printer)
 {
-	return perf_line_start(&((struct perf_printer *)printer)->line, printer);
+	struct perf_printer *own = (struct perf_printer *)printer;
+	arrangement_start(&own->arrangement, printer->query, false);
+	return perf_line_start(&own->line, printer);
 }
 
 static void put_counter(struct perf_line *line, const struct row *row)
@@ -68,7 +70,7 @@ static void perf_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct perf_printer *own = (struct perf_printer *)printer;
 	struct perf_line *line = &own->line;
-	arrange(&own->arrangement, printer->query, rowset, false);
+	arrange(&own->arrangement, rowset);
 	vec_each (entry, &own->arrangement.entries) {
 		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
 			inputs_remark(printer->query->inputs,

@@ -76,6 +76,17 @@ static void put_table_line(struct pivot_printer *own, const struct rowset *rowse
 	end_line(text);
 }
 
+static void put_lead_headings(struct perf_line *line, const struct rowset *rowset)
+{
+	if (!rowset->is_total)
+		perf_line_text(line, "", "time");
+	if (!line->key)
+		return;
+	perf_line_text(line, "", line->key->flag);
+	if (line->key->in_perf == IN_PERF_WITH_CELLS)
+		perf_line_text(line, "", "cpus");
+}
+
 static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset,
 			  const struct row *row)
 {
@@ -83,15 +94,16 @@ static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset
 	const struct catalog *catalog = &own->printer.query->catalog;
 	if (row)
 		perf_line_lead(line, rowset, row);
-	const char *lead[] = { rowset->is_total ? NULL : "time", line->key_name,
-			       line->counts_cells ? "cpus" : NULL };
-	for (size_t i = 0; !row && i < ARRAY_SIZE(lead); i++)
-		if (lead[i])
-			perf_line_text(line, "", lead[i]);
-	if (catalog->keeps & KEEP(CGROUP))
-		perf_line_text(line, "cgroup", row ? catalog_text(catalog, row->cgroup) : "cgroup");
-	if (catalog->keeps & KEEP(PMU))
-		perf_line_text(line, "pmu", row ? catalog_text(catalog, row->pmu) : "pmu");
+	else
+		put_lead_headings(line, rowset);
+
+	for (enum key key = 0; key < KEYS; key++) {
+		const char *name = key_table[key].name;
+		if (key_table[key].side == SIDE_EVENT && keys_have(catalog->keeps, key))
+			perf_line_text(line, name,
+				       row ? catalog_key_text(catalog, key, row_key_id(row, key))
+					   : name);
+	}
 	for (size_t i = 0; i < own->headings.count; i++) {
 		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
 		SCOPED(buffer) value = { 0 };

@@ -13,7 +13,7 @@ static struct error *schema_start(struct printer *printer)
 	size_t count = 0;
 	for (enum field field = 0; field < FIELDS; field++) {
 		own->fields[count] = field;
-		names[count] = field_names[field];
+		names[count] = field_name(field);
 		count += field_applies(printer->query, field);
 	}
 	sheet_start(&own->sheet, printer->out, printer->style->format, names, count);

@@ -1,12 +1,33 @@
 #include "report/output/schema.h"
 
-const char *const field_names[FIELDS] = {
-	"bin",	   "start_ns", "end_ns", "host",    "command", "trial",	  "socket", "die",
-	"cluster", "cache",    "core",	 "node",    "cpu",     "pid",	  "tid",    "comm",
-	"cgroup",  "pmu",      "region", "kind",    "name",    "levels",  "count",  "value",
-	"unit",	   "val",      "ena",	 "run",	    "state",   "n",	  "stddev", "entries",
-	"base",	   "change",   "ci_low", "ci_high", "p",       "verdict",
+/* The keys' columns are in key_table. */
+static const struct {
+	const char *name, *sql_type;
+} columns[FIELDS] = {
+	[FIELD_BIN] = { "bin", "TEXT" },       [FIELD_START] = { "start_ns", "INTEGER" },
+	[FIELD_END] = { "end_ns", "INTEGER" }, [FIELD_KIND] = { "kind", "TEXT" },
+	[FIELD_NAME] = { "name", "TEXT" },     [FIELD_LEVELS] = { "levels", "TEXT" },
+	[FIELD_COUNT] = { "count", "" },       [FIELD_VALUE] = { "value", "" },
+	[FIELD_UNIT] = { "unit", "TEXT" },     [FIELD_VAL] = { "val", "" },
+	[FIELD_ENA] = { "ena", "" },	       [FIELD_RUN] = { "run", "" },
+	[FIELD_STATE] = { "state", "TEXT" },   [FIELD_N] = { "n", "INTEGER" },
+	[FIELD_STDDEV] = { "stddev", "REAL" }, [FIELD_ENTRIES] = { "entries", "INTEGER" },
+	[FIELD_BASE] = { "base", "REAL" },     [FIELD_CHANGE] = { "change", "REAL" },
+	[FIELD_CI_LOW] = { "ci_low", "REAL" }, [FIELD_CI_HIGH] = { "ci_high", "REAL" },
+	[FIELD_P] = { "p", "REAL" },	       [FIELD_VERDICT] = { "verdict", "TEXT" },
 };
+
+const char *field_name(enum field field)
+{
+	return field_is_key(field) ? key_table[field_key(field)].name : columns[field].name;
+}
+
+const char *field_sql_type(enum field field)
+{
+	if (!field_is_key(field))
+		return columns[field].sql_type;
+	return key_table[field_key(field)].type == TYPE_NUMBER ? "INTEGER" : "TEXT";
+}
 
 const char *state_name(enum state state)
 {
@@ -25,8 +46,8 @@ const char *verdict_name(enum verdict verdict)
 
 bool field_applies(const struct query *query, enum field field)
 {
-	if (field >= FIELD_KEYS && field < FIELD_KIND)
-		return query->catalog.keeps >> (field - FIELD_KEYS) & 1;
+	if (field_is_key(field))
+		return keys_have(query->catalog.keeps, field_key(field));
 	if (field == FIELD_N || field == FIELD_STDDEV)
 		return query->averages_trials;
 	if (field == FIELD_ENTRIES)
@@ -36,13 +57,12 @@ bool field_applies(const struct query *query, enum field field)
 
 static struct datum key_value(const struct catalog *catalog, const struct row *row, enum key key)
 {
-	int32_t id = key == KEY_CGROUP ? row->cgroup
-		     : key == KEY_PMU  ? row->pmu
-				       : row->place->id[key];
+	int32_t id = row_key_id(row, key);
 	if (id == ID_ABSENT)
 		return NO_DATUM;
-	return TEXT_DIMS >> key & 1 ? datum_text(catalog_key_text(catalog, key, id))
-				    : datum_integer(id);
+	if (key_table[key].type == TYPE_NUMBER)
+		return datum_integer(id);
+	return datum_text(catalog_key_text(catalog, key, id));
 }
 
 static struct datum spread_value(const struct spread *spread, enum field field)
@@ -58,10 +78,19 @@ static struct datum spread_value(const struct spread *spread, enum field field)
 				      : datum_real(reals[field]);
 }
 
+static bool has_sums(const struct row *row)
+{
+	return !row_is_metric(row) && !row->spread && row->state != STATE_NOT_SUPPORTED;
+}
+
+static struct datum raw_sum(const struct row *row, uint64_t sum)
+{
+	return has_sums(row) && !(row->tally.flags & SAW_OVERFLOW) ? datum_unsigned(sum) : NO_DATUM;
+}
+
 static inline struct datum value_of(const struct query *query, const struct rowset *rowset,
 				    const struct row *row, enum field field)
 {
-	bool has_sums = !row_is_metric(row) && !row->spread && row->state != STATE_NOT_SUPPORTED;
 	switch (field) {
 	case FIELD_BIN:
 		return datum_text(rowset->is_total ? "total" : "interval");
@@ -76,8 +105,9 @@ static inline struct datum value_of(const struct query *query, const struct rows
 	case FIELD_LEVELS:
 		return datum_text(row->levels);
 	case FIELD_COUNT:
-		return has_sums && state_has_value(row->state) ? datum_unsigned(row->tally.count)
-							       : NO_DATUM;
+		return has_sums(row) && state_has_value(row->state)
+			       ? datum_unsigned(row->tally.count)
+			       : NO_DATUM;
 	case FIELD_VALUE:
 		if (!state_has_value(row->state))
 			return NO_DATUM;
@@ -85,21 +115,19 @@ static inline struct datum value_of(const struct query *query, const struct rows
 	case FIELD_UNIT:
 		return datum_text(row->unit);
 	case FIELD_VAL:
+		return raw_sum(row, row->tally.val);
 	case FIELD_ENA:
+		return raw_sum(row, row->tally.ena);
 	case FIELD_RUN:
-		if (!has_sums || (row->tally.flags & SAW_OVERFLOW))
-			return NO_DATUM;
-		return datum_unsigned(field == FIELD_VAL   ? row->tally.val
-				      : field == FIELD_ENA ? row->tally.ena
-							   : row->tally.run);
+		return raw_sum(row, row->tally.run);
 	case FIELD_STATE:
 		return datum_text(state_name(row->state));
 	case FIELD_ENTRIES:
 		return row->place->id[KEY_REGION] == ID_ABSENT ? NO_DATUM
 							       : datum_unsigned(row->entries);
 	default:
-		if (field < FIELD_KIND)
-			return key_value(&query->catalog, row, (enum key)(field - FIELD_KEYS));
+		if (field_is_key(field))
+			return key_value(&query->catalog, row, field_key(field));
 		return row->spread ? spread_value(row->spread, field) : NO_DATUM;
 	}
 }

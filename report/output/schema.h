@@ -31,7 +31,19 @@ enum field {
 	FIELDS,
 };
 
-extern const char *const field_names[FIELDS];
+static inline bool field_is_key(enum field field)
+{
+	return field >= FIELD_KEYS && field < FIELD_KEYS + KEYS;
+}
+
+static inline enum key field_key(enum field field)
+{
+	return (enum key)(field - FIELD_KEYS);
+}
+
+const char *field_name(enum field field);
+/* "" where a value past 2^63 must stay exact as text. */
+const char *field_sql_type(enum field field);
 const char *state_name(enum state state);
 const char *verdict_name(enum verdict verdict); /* NULL for none. */
 bool field_applies(const struct query *query, enum field field);

@@ -25,6 +25,7 @@ static struct error *table_start(struct printer *printer)
 {
 	struct table_printer *own = (struct table_printer *)printer;
 	labels_start(&own->labels, printer->query);
+	arrangement_start(&own->arrangement, printer->query, true);
 	own->unit_width = strlen("unit");
 	own->name_width = LABEL_WIDTH;
 	return NULL;
@@ -226,8 +227,7 @@ static void put_event(struct table_printer *own, const struct rowset *rowset, si
 		      size_t end)
 {
 	const struct entry *entries = own->arrangement.entries.at;
-	uint64_t top =
-		own->printer.query->catalog.keeps & KEEP_THREAD_SIDE ? own->printer.style->top : 0;
+	uint64_t top = own->arrangement.is_by_size ? own->printer.style->top : 0;
 	if (end - first > 1 && entries[first].row->state == STATE_NOT_SUPPORTED) {
 		struct place nowhere = place_absent();
 		struct row once = *entries[first].row;
@@ -251,7 +251,7 @@ static void table_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct table_printer *own = (struct table_printer *)printer;
 	const struct view *view = &printer->query->view;
-	arrange(&own->arrangement, printer->query, rowset, true);
+	arrange(&own->arrangement, rowset);
 	insights_find(printer->query, rowset, &own->insights);
 	fit_columns(own);
 	vec_each (row, &rowset->rows)
@@ -293,7 +293,7 @@ static void table_finish(struct printer *printer)
 	if (!own->elapsed_ns)
 		return;
 	buffer_byte(text, '\n');
-	if (query->catalog.keeps & (KEEP(HOST) | KEEP(COMMAND) | KEEP(TRIAL)))
+	if (query->catalog.keeps & keys_on_side(SIDE_RUN))
 		return;
 	put_footer_line(text, own->elapsed_ns,
 			own->trials ? "time elapsed (mean)" : "time elapsed");

@@ -154,16 +154,16 @@ static int32_t side_of(struct query *query, const struct replay *replay)
 	const struct run *run = &replay->scope.recording->run;
 	const char *file = replay->origin->name;
 	if (!query->view.compare || query->replays.count == 1)
-		return catalog_add_side(&query->catalog, run->command);
+		return catalog_add_key_text(&query->catalog, KEY_COMMAND, run->command);
 	/* A file may be compared with itself. */
 	SCOPED(pool) pool = { 0 };
 	for (const struct replay *earlier = query->replays.at; earlier < replay; earlier++)
 		if (strcmp(earlier->origin->name, replay->origin->name) == 0)
 			file = pool_printf(&pool, "%s #%u", replay->origin->name,
 					   vec_index(&query->replays, replay) + 1);
-	return catalog_add_side(&query->catalog,
-				run->has_sides ? pool_printf(&pool, "%s: %s", file, run->command)
-					       : file);
+	return catalog_add_key_text(
+		&query->catalog, KEY_COMMAND,
+		run->has_sides ? pool_printf(&pool, "%s: %s", file, run->command) : file);
 }
 
 static void place_recording(struct query *query, struct replay *replay, uint64_t earliest_wall_ns)

@@ -35,6 +35,16 @@ static inline bool row_is_metric(const struct row *row)
 	return row->formula != NONE;
 }
 
+/* The row's id for any key, whether its place or its measure holds it. */
+static inline int32_t row_key_id(const struct row *row, enum key key)
+{
+	if (key == KEY_CGROUP)
+		return row->cgroup;
+	if (key == KEY_PMU)
+		return row->pmu;
+	return row->place->id[key];
+}
+
 /* The rows of one bin, sorted by keys and then by event. */
 struct rowset {
 	bool is_total;

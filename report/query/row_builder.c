@@ -25,6 +25,8 @@ void row_builder_plan(struct row_builder *builder)
 {
 	const struct catalog *catalog = builder->catalog;
 	struct intern ranks[2] = { 0 };
+	builder->is_whole_machine = !(catalog->keeps & keys_on_side(SIDE_CPU)) &&
+				    !catalog->view->cpus.count && catalog->sites.count == 1;
 	builder->lines.count = 0;
 	vec_each (measure, &catalog->measures)
 		if (measure->is_shown && !catalog->view->metric_only &&
@@ -98,8 +100,7 @@ static double size_at(struct row_builder *builder, const struct place *place,
 		      const struct formula *formula, const struct binding *binding)
 {
 	const struct catalog *catalog = builder->catalog;
-	if (!(catalog->keeps & KEEP_CPU_SIDE) && !catalog->view->cpus.count &&
-	    catalog->sites.count == 1)
+	if (builder->is_whole_machine)
 		return binding->number;
 	const uintptr_t identity[] = { (uintptr_t)place, formula->is_uncore };
 	uint32_t index = intern_add(&builder->sized_places, identity, sizeof(identity));

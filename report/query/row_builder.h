@@ -18,6 +18,7 @@ struct row_builder {
 	VEC(struct placed { uint32_t place, measure, entry; }) order;
 	VEC(const struct bin_entry *) entry_of_measure;
 	VEC(struct expr_value) operands;
+	bool is_whole_machine; /* Every place is, so #num_cpus and its kin are the same in all. */
 	struct intern sized_places;
 	VEC(struct machine_size) sizes;
 	struct rowset rowset;

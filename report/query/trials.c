@@ -52,7 +52,8 @@ void trials_add(struct trials *trials, const struct rowset *rowset)
 static void fill_absences(struct trials *trials, struct average *average)
 {
 	const struct row *row = &average->row;
-	uint32_t within = KEEP(COMM) | KEEP(REGION) | KEEP_CPU_SIDE;
+	uint32_t within =
+		keys_on_side(SIDE_CPU) | keys_on_side(SIDE_THREAD) | keys_on_side(SIDE_REGION);
 	if (row_is_metric(row) || average->has_gaps || !(trials->catalog->keeps & within) ||
 	    (trials->catalog->keeps & KEEP(PID)))
 		return;

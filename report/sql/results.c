@@ -11,37 +11,25 @@ struct results_cursor {
 	size_t row;
 };
 
-static const uint32_t cell_keys =
-	KEEP(HOST) | KEEP(COMMAND) | KEEP(TRIAL) | KEEP_CPU_SIDE | KEEP(CGROUP) | KEEP(PMU);
-
 static uint32_t keys_of(const struct relation *relation)
 {
-	return cell_keys | (relation == &thread_deltas_relation ? KEEP_THREAD_SIDE : 0);
+	uint32_t keys = keys_on_side(SIDE_RUN) | keys_on_side(SIDE_CPU) | keys_on_side(SIDE_EVENT);
+	if (relation == &thread_deltas_relation)
+		keys |= keys_on_side(SIDE_THREAD);
+	return keys;
 }
 
 static size_t list_fields(const struct relation *relation, enum field *fields)
 {
 	size_t count = 0;
+	const uint32_t keys = keys_of(relation);
 	for (enum field field = 0; field < FIELDS; field++) {
-		bool is_key = field >= FIELD_KEYS && field < FIELD_KIND;
-		if (relation == &results_relation ||
-		    (is_key ? keys_of(relation) >> (field - FIELD_KEYS) & 1 : field <= FIELD_STATE))
+		bool is_of_cells = field_is_key(field) ? keys_have(keys, field_key(field))
+						       : field <= FIELD_STATE;
+		if (relation == &results_relation || is_of_cells)
 			fields[count++] = field;
 	}
 	return count;
-}
-
-static const char *type_of(enum field field)
-{
-	if (field >= FIELD_KEYS && field < FIELD_KIND)
-		return TEXT_DIMS >> (field - FIELD_KEYS) & 1 ? "TEXT" : "INTEGER";
-	if (field == FIELD_COUNT || field == FIELD_VALUE ||
-	    (field >= FIELD_VAL && field <= FIELD_RUN))
-		return "";
-	if (field == FIELD_START || field == FIELD_END || field == FIELD_N ||
-	    field == FIELD_ENTRIES)
-		return "INTEGER";
-	return field >= FIELD_STDDEV && field <= FIELD_P ? "REAL" : "TEXT";
 }
 
 static size_t describe(const struct relation *relation, struct relation_column *columns)
@@ -49,7 +37,8 @@ static size_t describe(const struct relation *relation, struct relation_column *
 	enum field fields[FIELDS];
 	size_t count = list_fields(relation, fields);
 	for (size_t i = 0; i < count; i++)
-		columns[i] = (struct relation_column){ field_names[fields[i]], type_of(fields[i]) };
+		columns[i] = (struct relation_column){ field_name(fields[i]),
+						       field_sql_type(fields[i]) };
 	return count;
 }
 

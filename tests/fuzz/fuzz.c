@@ -90,13 +90,13 @@ static struct error *print(struct inputs *inputs, const struct view *view, enum 
 
 void fuzz_report(const char *path)
 {
-	static const struct {
+	const struct {
 		struct view view;
 		enum format format;
 	} questions[] = {
 		{ { .has_totals = true }, FORMAT_TABLE },
 		{ { .keeps = KEEP(CPU) | KEEP(PMU), .every_tick = true }, FORMAT_PERF_JSON },
-		{ { .keeps = KEEP_THREAD_SIDE | KEEP(SOCKET),
+		{ { .keeps = keys_on_side(SIDE_THREAD) | KEEP(SOCKET),
 		    .has_totals = true,
 		    .interval_ns = NS_PER_MS },
 		  FORMAT_CSV },

@@ -54,7 +54,8 @@ static void read_answers(const uint8_t *data, size_t size, struct answers *answe
 	assert_ok(origins_find(&(string_vec){ (const char *[]){ path }, 1, 1 }, true,
 			       &inputs.origins));
 	OWNED(error) error =
-		ask(&inputs, (struct view){ .keeps = KEEP_THREAD_SIDE, .has_totals = true },
+		ask(&inputs,
+		    (struct view){ .keeps = keys_on_side(SIDE_THREAD), .has_totals = true },
 		    answers)
 			?: ask(&inputs, (struct view){ .every_tick = true }, answers);
 	answers->has_failed = error != NULL;

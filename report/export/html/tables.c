@@ -290,7 +290,8 @@ static void put_places(struct buffer *text, struct totals *totals, const char *i
 void html_add_threads(struct html_page *page)
 {
 	SCOPED(totals) totals = { 0 };
-	if (page->has_threads && totals_try(&totals, page, html_view(page, KEEP_THREAD_SIDE)))
+	if (page->has_threads &&
+	    totals_try(&totals, page, html_view(page, keys_on_side(SIDE_THREAD))))
 		put_places(&page->body, &totals, "threads", "Largest threads", MOST_THREADS);
 }
 
