@@ -212,19 +212,20 @@ static void list_metric(struct sheet *sheet, struct intern *listed, const char *
 						   datum_text(metric->description) });
 }
 
-struct error *inspect_list(struct inputs *inputs, const struct view *view, struct out *out,
+struct error *inspect_list(struct inputs *inputs, const struct request *request, struct out *out,
 			   enum format format)
 {
 	static const char *const names[] = { "metric", "unit", "groups", "description" };
 	OWNED(query) query = NULL;
-	TRY(query_open(inputs, view, &query));
+	TRY(query_open(inputs, request, &query));
 	SCOPED(sheet) sheet = { 0 };
 	SCOPED(intern) listed = { 0 };
 	sheet_start(&sheet, out, format, names, ARRAY_SIZE(names));
 	vec_each (formula, &query->metrics.formulas)
 		list_metric(&sheet, &listed, formula->metric->name, formula->metric);
 	vec_each (metric, &query->metrics.library.metrics)
-		if (!view_names_metrics(view) && metrics_can_answer(&query->metrics, *metric))
+		if (!metrics_are_chosen(&request->view.metrics) &&
+		    metrics_can_answer(&query->metrics, *metric))
 			list_metric(&sheet, &listed, (*metric)->name, *metric);
 	sheet_finish(&sheet);
 	return NULL;

@@ -28,8 +28,8 @@ static void look_for_regressions(struct report *report, const struct query *quer
 		/* With -M, the events beside a metric are its inputs, not what is being judged. */
 		bool is_chosen = row_is_metric(row)
 					 ? query->metrics.formulas.at[row->formula].is_chosen
-					 : query->view.event_patterns.count ||
-						   !view_names_metrics(&query->view);
+					 : query->view.filter.event_patterns.count ||
+						   !metrics_are_chosen(&query->view.metrics);
 		enum verdict bad = VERDICT_HIGHER;
 		vec_each (name, &options->higher_is_better)
 			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
@@ -55,7 +55,7 @@ static struct error *print_results(struct report *report)
 {
 	const struct options *options = report->options;
 	OWNED(query) query = NULL;
-	TRY(query_open(&report->inputs, &options->view, &query));
+	TRY(query_open(&report->inputs, &options->request, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(&report->out, &options->style, query, &printer));
 	for (const struct rowset *rowset; !report->out.error;) {
@@ -65,7 +65,7 @@ static struct error *print_results(struct report *report)
 		printer->ops->print(printer, rowset);
 		if (!isnan(options->fail_above))
 			look_for_regressions(report, query, rowset);
-		if (options->view.follow)
+		if (options->request.modes.follow)
 			out_write(&report->out);
 	}
 	if (printer->ops->finish)
@@ -85,19 +85,19 @@ static struct error *act(struct report *report)
 	case ACTION_REPORT:
 		return print_results(report);
 	case ACTION_SQL:
-		return sql_print(&report->inputs, &options->view, options->sql, &report->out,
+		return sql_print(&report->inputs, &options->request, options->sql, &report->out,
 				 format);
 	case ACTION_INFO:
 		return inspect_info(&report->inputs, &report->out);
 	case ACTION_CHECK:
 		return inspect_check(&report->inputs, &report->out);
 	case ACTION_LIST:
-		return inspect_list(&report->inputs, &options->view, &report->out, format);
+		return inspect_list(&report->inputs, &options->request, &report->out, format);
 	case ACTION_DUMP:
 		/* A table would have to hold every read in memory to line them up. */
 		return relation_print(&reads_relation,
 				      &(struct relation_context){ .inputs = &report->inputs,
-								  .view = &options->view },
+								  .request = &options->request },
 				      &report->out, format == FORMAT_TABLE ? FORMAT_CSV : format);
 	default:
 		return NULL;
@@ -108,7 +108,7 @@ static struct error *run_export(struct report *report, const struct export *expo
 {
 	SCOPED(outfile) file = { 0 };
 	TRY(outfile_open(&file, export->path, &report->inputs));
-	TRY(error_wrap(export->write(&report->inputs, &report->options->view, &file), "%s",
+	TRY(error_wrap(export->write(&report->inputs, &report->options->request, &file), "%s",
 		       export->path));
 	return outfile_commit(&file);
 }
@@ -123,8 +123,8 @@ static struct error *run(struct report *report)
 		return out_flush(&report->out);
 	}
 	bool reads_twice = options->exports.count || options->action == ACTION_SQL ||
-			   view_needs_threads(&options->view);
-	TRY(origins_find(&options->paths, reads_twice && !options->view.follow,
+			   view_needs_threads(&options->request.view);
+	TRY(origins_find(&options->paths, reads_twice && !options->request.modes.follow,
 			 &report->inputs.origins));
 	if (options->output && strcmp(options->output, "-") != 0) {
 		TRY(refuse_overwriting(options->output, &report->inputs));
@@ -135,7 +135,7 @@ static struct error *run(struct report *report)
 		if (report->out.fd < 0)
 			return error_os("cannot create %s", options->output);
 	}
-	if (!options->view.follow)
+	if (!options->request.modes.follow)
 		progress_enable(NS_PER_S);
 	vec_each (export, &options->exports)
 		TRY(run_export(report, export));

@@ -125,17 +125,17 @@ static struct error *take_key(struct view *view, enum key key, const char *level
 
 static struct error *take_window(struct options *options, const char *text)
 {
-	struct view *view = &options->view;
+	struct view *view = &options->request.view;
 	char *start = pool_strdup(&options->pool, text), *end = strchr(start, ',');
 	if (!end)
 		return error_new(ERROR_USAGE,
 				 "--time takes two times in seconds, such as 1.5,3 or 10, or ,2");
 	*end++ = '\0';
 	if (*text_trim(start))
-		TRY(flag_duration("--time", start, NS_PER_S, &view->window_start_ns));
+		TRY(flag_duration("--time", start, NS_PER_S, &view->time.window_start_ns));
 	if (*text_trim(end))
-		TRY(flag_duration("--time", end, NS_PER_S, &view->window_end_ns));
-	return view->window_start_ns < view->window_end_ns
+		TRY(flag_duration("--time", end, NS_PER_S, &view->time.window_end_ns));
+	return view->time.window_start_ns < view->time.window_end_ns
 		       ? NULL
 		       : error_new(ERROR_USAGE, "--time %s ends before it starts", text);
 }
@@ -148,14 +148,15 @@ static struct error *take_definition(struct options *options, int flag, const ch
 	if (!value || !*text_trim(name) || !*text_trim(value))
 		return error_new(ERROR_USAGE, flag == FLAG_METRIC ? "--metric takes NAME=EXPRESSION"
 								  : "--const takes NAME=NUMBER");
-	vec_each (metric, &options->view.own_metrics)
+	vec_each (metric, &options->request.view.metrics.own)
 		if (flag == FLAG_METRIC && strcasecmp(metric->name, name) == 0)
 			return error_new(ERROR_USAGE, "--metric defines %s twice", name);
 	double number;
 	if (flag == FLAG_METRIC)
-		vec_push(&options->view.own_metrics, metric_new(name, value));
+		vec_push(&options->request.view.metrics.own, metric_new(name, value));
 	else if (text_to_double(value, &number))
-		vec_push(&options->view.constants, { name + (*name == '#'), number });
+		vec_push(&options->request.view.metrics.constants,
+			 { name + (*name == '#'), number });
 	else
 		return error_new(ERROR_USAGE, "--const %s takes a number, not '%s'", name, value);
 	return NULL;
@@ -174,28 +175,29 @@ static struct error *take_format(struct style *style, const char *name)
 
 static struct error *take_view_flag(struct options *options, int flag, const char *value)
 {
-	struct view *view = &options->view;
+	struct view *view = &options->request.view;
 	uint64_t level = 0;
 	switch (flag) {
 	case 'e':
-		text_split_events(&options->pool, value, &view->event_patterns);
+		text_split_events(&options->pool, value, &view->filter.event_patterns);
 		return NULL;
 	case 'C':
-		TRY(error_wrap(cpus_parse(&options->pool, value, &view->cpus), "-C"));
-		return view->cpus.count
+		TRY(error_wrap(cpus_parse(&options->pool, value, &view->filter.cpus), "-C"));
+		return view->filter.cpus.count
 			       ? NULL
 			       : error_new(ERROR_USAGE, "-C takes a list of CPUs, such as 0-3,8");
 	case 'p':
-		return flag_ids("-p", value, &view->pids);
+		return flag_ids("-p", value, &view->filter.pids);
 	case 't':
-		return flag_ids("-t", value, &view->tids);
+		return flag_ids("-t", value, &view->filter.tids);
 	case 'I':
-		TRY(flag_duration("-I", value, NS_PER_MS, &view->interval_ns));
-		return view->interval_ns ? NULL
-					 : error_new(ERROR_USAGE, "-I must be above 0; --ticks "
-								  "gives every recorded interval");
+		TRY(flag_duration("-I", value, NS_PER_MS, &view->time.interval_ns));
+		return view->time.interval_ns
+			       ? NULL
+			       : error_new(ERROR_USAGE, "-I must be above 0; --ticks "
+							"gives every recorded interval");
 	case 'M':
-		text_split(&options->pool, value, ",", &view->metric_names);
+		text_split(&options->pool, value, ",", &view->metrics.names);
 		return NULL;
 	case 'A':
 		view->keeps |= KEEP(CPU) | KEEP(PMU);
@@ -206,30 +208,31 @@ static struct error *take_view_flag(struct options *options, int flag, const cha
 	case FLAG_CONST:
 		return take_definition(options, flag, value);
 	case FLAG_TABLES:
-		view->tables = value;
+		view->metrics.tables = value;
 		return NULL;
 	default:
 		TRY(flag_u64("--td-level", value, 0, TOPDOWN_LEVELS, &level));
-		view->topdown_depth = (int)level;
+		view->metrics.topdown_depth = (int)level;
 		return NULL;
 	}
 }
 
 static bool *switch_of(struct options *options, int flag)
 {
-	struct view *view = &options->view;
+	struct modes *modes = &options->request.modes;
+	struct view *view = &options->request.view;
 	const struct {
 		int flag;
 		bool *setting;
 	} switches[] = {
-		{ FLAG_TICKS, &view->every_tick },
-		{ FLAG_SUMMARY, &view->has_totals },
-		{ FLAG_TOPDOWN, &view->topdown },
-		{ FLAG_METRIC_ONLY, &view->metric_only },
+		{ FLAG_TICKS, &view->time.every_tick },
+		{ FLAG_SUMMARY, &view->time.has_totals },
+		{ FLAG_TOPDOWN, &view->metrics.topdown },
+		{ FLAG_METRIC_ONLY, &view->metrics.hides_events },
 		{ FLAG_NO_SCALE, &view->no_scale },
 		{ FLAG_HYBRID_MERGE, &view->hybrid_merge },
-		{ FLAG_FOLLOW, &view->follow },
-		{ FLAG_COMPARE, &view->compare },
+		{ FLAG_FOLLOW, &modes->follow },
+		{ FLAG_COMPARE, &modes->compare },
 		{ FLAG_APPEND, &options->appends },
 		{ FLAG_NO_BIG_NUM, &options->style.plain_numbers },
 		{ FLAG_NO_CSV_SUMMARY, &options->style.no_csv_summary },
@@ -243,7 +246,7 @@ static bool *switch_of(struct options *options, int flag)
 static struct error *take_listed_flag(struct options *options, int flag, const char *value)
 {
 	if (flag >= FLAG_KEYS)
-		return take_key(&options->view, (enum key)(flag - FLAG_KEYS), value);
+		return take_key(&options->request.view, (enum key)(flag - FLAG_KEYS), value);
 	if (flag >= FLAG_EXPORTS) {
 		if (text_starts_with(value, "--"))
 			return error_new(ERROR_USAGE, "--%s needs the name of a file, not %s",
@@ -301,26 +304,28 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		text_split_events(&options->pool, value, &options->higher_is_better);
 		return NULL;
 	default:
-		return (flag >= FLAG_ACTIONS ? take_listed_flag : take_view_flag)(options, flag,
-										  value);
+		if (flag >= FLAG_ACTIONS)
+			return take_listed_flag(options, flag, value);
+		return take_view_flag(options, flag, value);
 	}
 }
 
 static struct error *reconcile(struct options *options)
 {
-	struct view *view = &options->view;
+	struct modes *modes = &options->request.modes;
+	struct view *view = &options->request.view;
 	bool is_perf_style = options->style.format > FORMAT_JSON;
-	if (view->every_tick && view->interval_ns)
+	if (view->time.every_tick && view->time.interval_ns)
 		return error_new(ERROR_USAGE, "give --ticks or -I, not both");
-	if (view->compare &&
-	    (view_has_intervals(view) || view->follow || (view->keeps & KEEP(TRIAL))))
+	if (modes->compare &&
+	    (view_has_intervals(view) || modes->follow || (view->keeps & KEEP(TRIAL))))
 		return error_new(ERROR_USAGE,
 				 "--compare works on the totals of trials; --time narrows them");
-	if (!isnan(options->fail_above) && (!view->compare || options->action != ACTION_REPORT))
+	if (!isnan(options->fail_above) && (!modes->compare || options->action != ACTION_REPORT))
 		return error_new(ERROR_USAGE,
 				 "--fail-above judges the report of --compare, and needs it");
-	if (view->follow && (options->exports.count ||
-			     (options->action != ACTION_REPORT && options->action != ACTION_DUMP)))
+	if (modes->follow && (options->exports.count ||
+			      (options->action != ACTION_REPORT && options->action != ACTION_DUMP)))
 		return error_new(
 			ERROR_USAGE,
 			"--follow prints rows as they come; it cannot export or query them");
@@ -330,14 +335,13 @@ static struct error *reconcile(struct options *options)
 	if (options->exports.count && options->action == ACTION_REPORT &&
 	    isnan(options->fail_above))
 		options->action = ACTION_NONE;
-	view->every_tick |= view->follow && !view->interval_ns;
-	view->has_totals |= !view_has_intervals(view);
+	view->time.every_tick |= modes->follow && !view->time.interval_ns;
+	view->time.has_totals |= !view_has_intervals(view);
 	const char *tables = getenv("RECREP_TABLES");
-	if (!view->tables && tables && *tables &&
-	    (view->metric_names.count || view->own_metrics.count || view->topdown ||
-	     options->action == ACTION_LIST)) {
-		view->tables = tables;
-		view->tables_are_optional = true;
+	if (!view->metrics.tables && tables && *tables &&
+	    (metrics_are_chosen(&view->metrics) || options->action == ACTION_LIST)) {
+		view->metrics.tables = tables;
+		view->metrics.tables_are_optional = true;
 	}
 	if (!options->paths.count)
 		vec_push(&options->paths, "run.dat");
@@ -348,7 +352,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 {
 	enum { USUAL_TOP = 25 };
 	const struct option *flags = list_flags(&options->pool);
-	options->view.window_end_ns = TIME_NEVER;
+	options->request.view.time.window_end_ns = TIME_NEVER;
 	options->style.top = USUAL_TOP;
 	options->fail_above = NAN;
 	opterr = 0;
@@ -369,15 +373,15 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 
 void options_clear(struct options *options)
 {
-	struct view *view = &options->view;
+	struct view *view = &options->request.view;
 	vec_free(&options->paths);
 	vec_free(&options->exports);
 	vec_free(&options->higher_is_better);
-	vec_free(&view->event_patterns);
-	vec_free(&view->pids);
-	vec_free(&view->tids);
-	vec_free(&view->metric_names);
-	vec_free(&view->own_metrics);
-	vec_free(&view->constants);
+	vec_free(&view->filter.event_patterns);
+	vec_free(&view->filter.pids);
+	vec_free(&view->filter.tids);
+	vec_free(&view->metrics.names);
+	vec_free(&view->metrics.own);
+	vec_free(&view->metrics.constants);
 	pool_clear(&options->pool);
 }

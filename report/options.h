@@ -20,7 +20,7 @@ struct options {
 	struct pool pool;
 	enum action action;
 	string_vec paths;
-	struct view view;
+	struct request request;
 	struct style style;
 	const char *output, *sql;
 	bool appends;

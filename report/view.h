@@ -1,64 +1,73 @@
 /* The question that is asked of the recordings: by what, of what, when, and derived how. */
 #pragma once
 
+#include "common/clock.h"
 #include "common/cpus.h"
 #include "common/metric.h"
 #include "report/keys.h"
+
+/* An empty list lets everything through. */
+struct view_filter {
+	string_vec event_patterns;
+	struct cpus cpus;
+	u32_vec pids, tids;
+};
+
+struct view_time {
+	bool has_totals, every_tick;
+	uint64_t interval_ns;
+	uint64_t window_start_ns, window_end_ns; /* 0 and TIME_NEVER for the whole run. */
+};
 
 struct constant {
 	const char *name;
 	double value;
 };
 
-struct view {
-	uint32_t keeps;
-	int cache_level; /* 0 is the highest. */
-
-	string_vec event_patterns;
-	const char *only_name;	 /* A hint: rows of other names may be left out. */
-	struct cpus cpus;	 /* Empty is all. */
-	struct cpus hinted_cpus; /* Like only_name. */
-	u32_vec pids, tids;
-
-	bool has_totals, every_tick;
-	uint64_t interval_ns;
-	uint64_t window_start_ns, window_end_ns;
-	bool widens_window; /* Its ends move outwards, not to the nearest tick. */
-
-	bool no_scale, hybrid_merge, no_metrics, metric_only, topdown;
+struct view_metrics {
+	bool are_off;	   /* Not even the built-in ones. */
+	bool hides_events; /* --metric-only. */
+	bool topdown;
 	int topdown_depth; /* 0 is every level that the file can answer. */
-	string_vec metric_names;
-	VEC(struct metric) own_metrics;
+	string_vec names;
+	VEC(struct metric) own;
 	VEC(struct constant) constants;
 	const char *tables;
 	bool tables_are_optional; /* They come from the environment, and may be for another CPU. */
+};
 
-	bool compare, follow;
-	/* A row for each cell that was read: keys that the file lacks are empty, not an error. */
-	bool is_cell_table;
-	bool skips_unanswerable; /* A recording that lacks threads gives no rows, not an error. */
+/* A copy borrows the lists of the original. */
+struct view {
+	uint32_t keeps;	 /* The set of keys that rows are kept apart by. */
+	int cache_level; /* 0 is the highest. */
+	bool no_scale, hybrid_merge;
+	struct view_filter filter;
+	struct view_time time;
+	struct view_metrics metrics;
 };
 
 static inline bool view_has_intervals(const struct view *view)
 {
-	return view->every_tick || view->interval_ns;
+	return view->time.every_tick || view->time.interval_ns;
 }
 
-/* The same question for each interval alone: every tick, unless -I says otherwise. */
-static inline struct view view_over_time(const struct view *view)
+static inline bool view_has_window(const struct view *view)
 {
-	struct view over_time = *view;
-	over_time.every_tick = !view->interval_ns;
-	over_time.has_totals = over_time.compare = false;
-	return over_time;
+	return view->time.window_start_ns || view->time.window_end_ns != TIME_NEVER;
+}
+
+static inline bool view_filters_threads(const struct view *view)
+{
+	return view->filter.pids.count || view->filter.tids.count;
 }
 
 static inline bool view_needs_threads(const struct view *view)
 {
-	return (view->keeps & keys_on_side(SIDE_THREAD)) || view->pids.count || view->tids.count;
+	return (view->keeps & keys_on_side(SIDE_THREAD)) || view_filters_threads(view);
 }
 
-static inline bool view_names_metrics(const struct view *view)
+/* True if the user chose metrics, rather than leaving that to the events and the file. */
+static inline bool metrics_are_chosen(const struct view_metrics *metrics)
 {
-	return view->metric_names.count || view->own_metrics.count || view->topdown;
+	return metrics->names.count || metrics->own.count || metrics->topdown;
 }

@@ -4,17 +4,17 @@
 
 void aggregator_start(struct aggregator *aggregator, const struct scope *scope, bool is_total)
 {
-	const struct view *view = scope->view;
+	const struct view_time *time = &scope->view->time;
 	*aggregator = (struct aggregator){
 		.scope = scope,
 		.is_total = is_total,
-		.edges = { .window_start_ns = view->window_start_ns,
-			   .window_end_ns = view->window_end_ns,
-			   .widens_window = view->widens_window,
+		.edges = { .window_start_ns = time->window_start_ns,
+			   .window_end_ns = time->window_end_ns,
+			   .widens_window = scope->hints->widens_window,
 			   .offset_ns = scope->offset_ns,
-			   .interval_ns = is_total ? 0 : view->interval_ns,
-			   .every_tick = !is_total && view->every_tick,
-			   .cuts_early = view->follow || !scope->by_thread },
+			   .interval_ns = is_total ? 0 : time->interval_ns,
+			   .every_tick = !is_total && time->every_tick,
+			   .cuts_early = scope->modes->follow || !scope->by_thread },
 		.cells.scope = scope,
 		.parts.scope = scope,
 		.lineage.scope = scope,
@@ -72,7 +72,7 @@ static void keep_last_childless_reads(struct aggregator *aggregator, const struc
 	vec_each (track, &ticks->tracks) {
 		uint32_t root = scope->recording->series.at[track->series].thread;
 		if (root == NONE || (aggregator->lineage.kin.at[root].first_fork_ns == TIME_NEVER &&
-				     !scope->view->follow))
+				     !scope->modes->follow))
 			continue;
 		uint32_t reads = 0;
 		for (uint32_t tick; reads < track->count; reads++) {

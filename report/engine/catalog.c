@@ -121,14 +121,15 @@ bool measure_matches(const struct measure *measure, const char *pattern)
 	       ((measure->event.flags & EVENT_FELL_BACK) && pattern_matches(pattern, with_levels));
 }
 
-static bool is_selected(const struct view *view, const struct measure *measure)
+static bool is_selected(const struct catalog *catalog, const struct measure *measure)
 {
-	if (view->only_name && strcmp(view->only_name, measure->name) != 0)
+	const struct view *view = catalog->view;
+	if (catalog->hints->only_name && strcmp(catalog->hints->only_name, measure->name) != 0)
 		return false;
-	vec_each (pattern, &view->event_patterns)
+	vec_each (pattern, &view->filter.event_patterns)
 		if (measure_matches(measure, *pattern))
 			return true;
-	return !view->event_patterns.count && !view_names_metrics(view);
+	return !view->filter.event_patterns.count && !metrics_are_chosen(&view->metrics);
 }
 
 static uint32_t add_measure(struct catalog *catalog, const struct event *event, const char *name,
@@ -162,7 +163,7 @@ static uint32_t add_measure(struct catalog *catalog, const struct event *event, 
 				 &measure.event.failure };
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = keep(catalog, *texts[i]);
-	measure.is_shown = measure.is_needed = is_selected(view, &measure);
+	measure.is_shown = measure.is_needed = is_selected(catalog, &measure);
 	catalog->keeps |= (keeps_pmu ? KEEP(PMU) : 0) | (*event->cgroup ? KEEP(CGROUP) : 0);
 	vec_push(&catalog->measures, measure);
 	return index;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "format/model.h"
-#include "report/view.h"
+#include "report/request.h"
 
 struct measure {
 	const char *name; /* With " #2" if another would print alike. */
@@ -27,6 +27,7 @@ struct slot {
 
 struct catalog {
 	const struct view *view;
+	const struct hints *hints;
 	bool sums_sites; /* Rows add up several files. */
 	uint32_t keeps;	 /* The view's keys, and those that the recordings force apart. */
 	struct pool pool;

@@ -97,7 +97,7 @@ static bool is_listed(const u32_vec *ids, uint32_t id)
 bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct place *place)
 {
 	const struct view *view = lineage->scope->view;
-	bool has_filter = view->pids.count || view->tids.count;
+	bool has_filter = view_filters_threads(view);
 	if (index == NONE) {
 		if (view->keeps & KEEP(COMM))
 			place->id[KEY_COMM] = ID_REMAINDER;
@@ -117,8 +117,8 @@ bool lineage_set_keys(const struct lineage *lineage, uint32_t index, struct plac
 		const char *comm = by_process ? lineage_thread(lineage, owner)->comm : thread->comm;
 		place->id[KEY_COMM] = catalog_add_text(lineage->scope->catalog, comm);
 	}
-	return !has_filter || is_listed(&view->pids, thread->pid) ||
-	       is_listed(&view->tids, thread->tid);
+	return !has_filter || is_listed(&view->filter.pids, thread->pid) ||
+	       is_listed(&view->filter.tids, thread->tid);
 }
 
 void lineage_clear(struct lineage *lineage)

@@ -4,22 +4,24 @@
 #include "common/progress.h"
 
 struct error *replay_open(struct replay *replay, const struct origin *origin, struct inputs *inputs,
-			  struct catalog *catalog)
+			  struct catalog *catalog, const struct modes *modes)
 {
 	const struct view *view = catalog->view;
 	replay->origin = origin;
 	replay->scope = (struct scope){ .inputs = inputs,
 					.catalog = catalog,
 					.view = view,
+					.modes = modes,
+					.hints = catalog->hints,
 					.by_cpu = view->keeps & keys_on_side(SIDE_CPU),
 					.by_thread = view_needs_threads(view),
 					.by_region = view->keeps & keys_on_side(SIDE_REGION) };
 	bool needs_parts = replay->scope.by_thread || replay->scope.by_region;
 	TRY(source_open(
 		origin,
-		(struct source_options){ .follow = view->follow, .skip_parts = !needs_parts },
+		(struct source_options){ .follow = modes->follow, .skip_parts = !needs_parts },
 		&replay->source));
-	if (replay->scope.by_thread && !view->follow)
+	if (replay->scope.by_thread && !modes->follow)
 		TRY(source_open(origin, (struct source_options){ .skip_ticks = true },
 				&replay->prescan));
 	replay->scope.source = replay->source;
@@ -62,13 +64,13 @@ struct error *replay_start(struct replay *replay)
 	const struct scope *scope = &replay->scope;
 	OWNED(error) refusal = scope_check(scope);
 	if (refusal)
-		return scope->view->skips_unanswerable
+		return scope->modes->skips_unanswerable
 			       ? NULL
 			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
 	scope_fill_filter(scope, &replay->source->filter);
 	if (view_has_intervals(scope->view))
 		aggregator_start(&replay->intervals, scope, false);
-	if (scope->view->has_totals)
+	if (scope->view->time.has_totals)
 		aggregator_start(&replay->totals, scope, true);
 	return NULL;
 }

@@ -15,7 +15,8 @@ struct replay {
 };
 
 MUST_CHECK struct error *replay_open(struct replay *replay, const struct origin *origin,
-				     struct inputs *inputs, struct catalog *catalog);
+				     struct inputs *inputs, struct catalog *catalog,
+				     const struct modes *modes);
 /* Loads the next recording's events into the catalog, and sets is_playing if there is one. */
 MUST_CHECK struct error *replay_load(struct replay *replay);
 /* Call once the catalog knows which measures are needed, and scope.key and offset_ns are set. */

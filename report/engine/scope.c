@@ -41,7 +41,7 @@ struct place scope_cell_place(const struct scope *scope, const struct series *se
 {
 	const struct machine *machine = &scope->recording->machine;
 	bool is_per_core = (scope_event(scope, series, member)->flags & EVENT_PER_CORE) &&
-			   !scope->view->is_cell_table;
+			   !scope->modes->is_cell_table;
 	struct place place = scope->place;
 	place_set_cpu(&place, scope->catalog, machine,
 		      is_per_core ? first_sibling(machine, series->cpu) : series->cpu);
@@ -52,7 +52,7 @@ static struct error *check_cpus(const struct scope *scope)
 {
 	const struct view *view = scope->view;
 	const struct recording *recording = scope->recording;
-	if (view->is_cell_table || !(scope->by_cpu || view->cpus.count))
+	if (scope->modes->is_cell_table || !(scope->by_cpu || view->filter.cpus.count))
 		return NULL;
 	if (!recording->run.keeps_cpus)
 		return error_new(ERROR_INPUT, "it does not say on which CPU each count fell; "
@@ -70,9 +70,9 @@ static struct error *check_cpus(const struct scope *scope)
 		return error_new(ERROR_INPUT,
 				 "it describes no level %d cache; rep --info shows its machine",
 				 MAX(view->cache_level, 1));
-	bool has_chosen_cpu = !view->cpus.count;
+	bool has_chosen_cpu = !view->filter.cpus.count;
 	vec_each (series, &recording->series)
-		has_chosen_cpu |= cpus_has(view->cpus, series->cpu);
+		has_chosen_cpu |= cpus_has(view->filter.cpus, series->cpu);
 	return has_chosen_cpu ? NULL
 			      : error_new(ERROR_INPUT, "it has no counts for the CPUs of -C; "
 						       "record them with rec -C or -a");

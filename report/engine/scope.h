@@ -8,6 +8,8 @@ struct scope {
 	struct inputs *inputs;
 	struct catalog *catalog;
 	const struct view *view;
+	const struct modes *modes;
+	const struct hints *hints;
 	bool by_cpu, by_thread, by_region; /* What the view makes us tell apart. */
 	const struct source *source;
 	const struct recording *recording;
@@ -25,11 +27,11 @@ static inline uint32_t scope_measure(const struct scope *scope, const struct ser
 				     uint32_t member)
 {
 	uint32_t measure = scope->measure_of.at[series->members[member]];
-	bool is_chosen = !scope->view->cpus.count || series->cpu == CPU_ANY ||
-			 cpus_has(scope->view->cpus, series->cpu);
+	bool is_chosen = !scope->view->filter.cpus.count || series->cpu == CPU_ANY ||
+			 cpus_has(scope->view->filter.cpus, series->cpu);
 	/* The cells of a package are counted once between them, so all must be seen. */
-	is_chosen &= !scope->view->hinted_cpus.count ||
-		     cpus_has(scope->view->hinted_cpus, series->cpu) ||
+	is_chosen &= !scope->hints->only_cpus.count ||
+		     cpus_has(scope->hints->only_cpus, series->cpu) ||
 		     (scope->catalog->measures.at[measure].event.flags & EVENT_PER_PKG);
 	return is_chosen && scope->catalog->measures.at[measure].is_needed ? measure : NONE;
 }

@@ -78,7 +78,7 @@ static void add_tally(struct split *split, const struct cell *cell, uint32_t thr
 	/* A thread has no row for a CPU that it never used. */
 	if (!(tally.flags & ~(uint32_t)SAW_LAG) && scope->by_cpu && series->cpu != CPU_ANY)
 		return;
-	if (series->thread == NONE ? scope->view->pids.count || scope->view->tids.count
+	if (series->thread == NONE ? view_filters_threads(scope->view)
 				   : !lineage_set_keys(segment->lineage, thread, &place))
 		return;
 	if (thread != NONE)
@@ -217,7 +217,7 @@ static void add_childless_root(struct split *split, const struct cell *cell, uin
 	const struct cell_column *columns = segment->cells->columns.at;
 	add_tally(split, cell, root, segment->cell_tallies[cell->sum]);
 	if (segment->lineage->kin.at[root].first_fork_ns == TIME_NEVER &&
-	    !segment->scope->view->follow)
+	    !segment->scope->modes->follow)
 		return;
 	struct part_key key = { cell->series, root, NONE };
 	parts_set(segment->parts, key, COLUMN_VAL + cell->member, columns[cell->val].last);

@@ -87,7 +87,7 @@ static void copy_item(struct conversion *conversion, const struct source *source
 		copy_outcome(conversion, source);
 }
 
-struct error *export_convert(struct inputs *inputs, const struct view *view UNUSED,
+struct error *export_convert(struct inputs *inputs, const struct request *request UNUSED,
 			     const struct outfile *file)
 {
 	if (inputs->origins.count > 1)

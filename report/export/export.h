@@ -2,9 +2,9 @@
 #pragma once
 
 #include "report/export/outfile.h"
-#include "report/view.h"
+#include "report/request.h"
 
-typedef struct error *export_fn(struct inputs *inputs, const struct view *view,
+typedef struct error *export_fn(struct inputs *inputs, const struct request *request,
 				const struct outfile *file);
 
 /* Our own format: a clean copy of whatever can be read. */

@@ -160,11 +160,11 @@ static struct error *put_points(struct points *points, struct out *out)
 	return sqlite3_reset(list) == SQLITE_OK ? out_flush(out) : sorting_failed(points);
 }
 
-struct error *export_openmetrics(struct inputs *inputs, const struct view *view,
+struct error *export_openmetrics(struct inputs *inputs, const struct request *request,
 				 const struct outfile *file)
 {
-	struct view over_time = view_over_time(view);
-	over_time.keeps |= KEEP(HOST);
+	struct request over_time = request_over_time(request);
+	over_time.view.keeps |= KEEP(HOST);
 	OWNED(query) query = NULL;
 	TRY(query_open(inputs, &over_time, &query));
 	vec_each (site, &query->catalog.sites)

@@ -60,7 +60,7 @@ static void say_what_is_left_out(struct inputs *inputs, const struct recording *
 		inputs_remark(inputs, "perf.data leaves out: %s", buffer_string(&list));
 }
 
-struct error *export_perf_data(struct inputs *inputs, const struct view *view UNUSED,
+struct error *export_perf_data(struct inputs *inputs, const struct request *request UNUSED,
 			       const struct outfile *file)
 {
 	if (inputs->origins.count > 1 || !file->temporary)

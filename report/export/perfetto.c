@@ -77,10 +77,10 @@ static struct error *put_marks(struct trace *trace, struct inputs *inputs)
 	return NULL;
 }
 
-struct error *export_perfetto(struct inputs *inputs, const struct view *view,
+struct error *export_perfetto(struct inputs *inputs, const struct request *request,
 			      const struct outfile *file)
 {
-	struct view over_time = view_over_time(view);
+	struct request over_time = request_over_time(request);
 	OWNED(query) query = NULL;
 	TRY(query_open(inputs, &over_time, &query));
 	SCOPED(trace) trace = { .out.fd = file->fd };

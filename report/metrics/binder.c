@@ -84,7 +84,7 @@ u32_vec binder_find(struct binder *binder, const struct event_name *name)
 static struct error *bind_constant(struct binder *binder, const char *name, struct binding *binding)
 {
 	const struct site *site = &binder->catalog->sites.at[0];
-	vec_each (constant, &binder->catalog->view->constants) {
+	vec_each (constant, &binder->asked->constants) {
 		if (strcasecmp(constant->name, name) == 0) {
 			binding->number = constant->value;
 			return NULL;
@@ -108,7 +108,7 @@ static struct error *bind_constant(struct binder *binder, const char *name, stru
 
 static bool names_constant(const struct binder *binder, const char *name)
 {
-	vec_each (constant, &binder->catalog->view->constants)
+	vec_each (constant, &binder->asked->constants)
 		if (strcasecmp(constant->name, name) == 0)
 			return true;
 	return false;

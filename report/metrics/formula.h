@@ -40,6 +40,7 @@ typedef VEC(struct formula) formula_vec;
 
 struct binder {
 	struct catalog *catalog;
+	const struct view_metrics *asked;
 	const struct library *library;
 	struct pool pool;
 	VEC(struct expr *) exprs;

@@ -63,22 +63,23 @@ static void add_stored(struct metrics *metrics, const struct metric *metric)
 struct error *metrics_load(struct metrics *metrics, const struct recording *const *recordings,
 			   size_t count)
 {
-	const struct view *view = metrics->catalog->view;
-	metrics->binder =
-		(struct binder){ .catalog = metrics->catalog, .library = &metrics->library };
+	metrics->binder = (struct binder){ .catalog = metrics->catalog,
+					   .asked = metrics->asked,
+					   .library = &metrics->library };
 	metrics->builtins = builtins(&metrics->binder.pool);
 	binder_update(&metrics->binder);
-	vec_each (own, &view->own_metrics)
+	vec_each (own, &metrics->asked->own)
 		library_add(&metrics->library,
 			    keep(metrics,
 				 metric_new(own->name, escape_recorded_names(metrics, own->expr))));
 	for (size_t i = 0; i < count; i++)
 		vec_each (metric, &recordings[i]->metrics)
 			add_stored(metrics, metric);
-	OWNED(error) error = view->tables ? tables_load(&metrics->tables, view->tables,
-							recordings[0]->machine.cpuid)
-					  : NULL;
-	if (error && !view->tables_are_optional)
+	OWNED(error) error = metrics->asked->tables
+				     ? tables_load(&metrics->tables, metrics->asked->tables,
+						   recordings[0]->machine.cpuid)
+				     : NULL;
+	if (error && !metrics->asked->tables_are_optional)
 		return TAKE(error);
 	if (error)
 		inputs_remark(metrics->inputs, "RECREP_TABLES: %s", error->message);
@@ -133,7 +134,7 @@ static void add_formula(struct metrics *metrics, struct formula formula)
 						  : formula.name));
 	formula.unit = catalog_text(catalog, catalog_add_text(catalog, formula.unit));
 	mark_inputs(metrics, formula.value, true,
-		    view_names_metrics(catalog->view) && !catalog->view->event_patterns.count);
+		    metrics_are_chosen(metrics->asked) && !metrics->event_patterns->count);
 	mark_inputs(metrics, formula.threshold, true, false);
 	if (formula.threshold_fault)
 		inputs_remark(metrics->inputs, "a MetricThreshold is ignored: %s",
@@ -163,15 +164,14 @@ static bool is_selected_by(const string_vec *names, const struct metric *metric)
 
 static void add_if_wanted(struct metrics *metrics, struct formula formula)
 {
-	const struct view *view = metrics->catalog->view;
 	/* A table's metric of the same name takes the built-in's place once it is asked for. */
 	vec_each (other, &metrics->formulas)
 		if (!other->builtin && strcasecmp(other->name, formula.name) == 0)
 			return;
-	formula.is_chosen = is_selected_by(&view->metric_names, formula.metric) ||
-			    is_named_by(&view->event_patterns, formula.metric);
-	if (formula.is_chosen ||
-	    (!view_names_metrics(view) && mark_inputs(metrics, formula.value, false, false)))
+	formula.is_chosen = is_selected_by(&metrics->asked->names, formula.metric) ||
+			    is_named_by(metrics->event_patterns, formula.metric);
+	if (formula.is_chosen || (!metrics_are_chosen(metrics->asked) &&
+				  mark_inputs(metrics, formula.value, false, false)))
 		add_formula(metrics, formula);
 }
 
@@ -227,7 +227,7 @@ static struct error *lacks_events(struct metrics *metrics, const struct metric *
 	if (!events.count)
 		return error;
 	bool is_own = is_builtin(metrics, metric);
-	vec_each (own, &metrics->catalog->view->own_metrics)
+	vec_each (own, &metrics->asked->own)
 		is_own |= strcmp(own->name, metric->name) == 0;
 	const char *argument = is_own ? buffer_string(&events) : metric->name;
 	AUTO_FREE char *quoted = text_shell_join(&argument, 1);
@@ -242,7 +242,7 @@ static struct error *add_metric(struct metrics *metrics, const struct metric *me
 	string_vec missing = { 0 };
 	struct error *error = binder_bind(&metrics->binder, metric, &found, &missing);
 	vec_each (formula, &found) {
-		formula->is_chosen = view_names_metrics(metrics->catalog->view);
+		formula->is_chosen = metrics_are_chosen(metrics->asked);
 		formula->depth = depth;
 		if (!is_builtin(metrics, metric))
 			add_formula(metrics, *formula);
@@ -271,7 +271,7 @@ static struct error *unknown_metric(const struct metrics *metrics, const char *n
 
 static struct error *add_named(struct metrics *metrics)
 {
-	const string_vec *names = &metrics->catalog->view->metric_names;
+	const string_vec *names = &metrics->asked->names;
 	AUTO_FREE struct error **lacks = xcalloc(names->count, sizeof(struct error *));
 	struct error *error = NULL;
 	for (size_t i = 0; i < names->count; i++)
@@ -295,8 +295,7 @@ static struct error *add_topdown(struct metrics *metrics)
 	topdown_vec nodes = { 0 };
 	OWNED(error) lack = NULL;
 	size_t before = metrics->formulas.count;
-	library_topdown(&metrics->library, metrics->catalog->view->topdown_depth ?: TOPDOWN_LEVELS,
-			&nodes);
+	library_topdown(&metrics->library, metrics->asked->topdown_depth ?: TOPDOWN_LEVELS, &nodes);
 	pool_keep(&metrics->binder.pool, nodes.at);
 	vec_each (node, &nodes)
 		TRY(add_metric(metrics, node->metric, node->depth, &lack));
@@ -309,19 +308,18 @@ static struct error *add_topdown(struct metrics *metrics)
 
 struct error *metrics_bind(struct metrics *metrics)
 {
-	const struct view *view = metrics->catalog->view;
 	OWNED(error) lack = NULL;
 	binder_update(&metrics->binder);
-	if (view->topdown)
+	if (metrics->asked->topdown)
 		TRY(add_topdown(metrics));
-	vec_each (own, &view->own_metrics) {
+	vec_each (own, &metrics->asked->own) {
 		TRY(add_metric(metrics, library_find(&metrics->library, own->name, ""), 0, &lack));
 		TRY(TAKE(lack));
 	}
 	vec_each (metric, &metrics->library.metrics) {
-		bool is_wanted = (*metric)->requested && !view_names_metrics(view) &&
-				 (!view->event_patterns.count ||
-				  is_named_by(&view->event_patterns, *metric));
+		bool is_wanted = (*metric)->requested && !metrics_are_chosen(metrics->asked) &&
+				 (!metrics->event_patterns->count ||
+				  is_named_by(metrics->event_patterns, *metric));
 		/* One bad definition in the file should not hide the counts. */
 		struct error *error = is_wanted ? add_metric(metrics, *metric, 0, &lack) : NULL;
 		lack = error_first(lack, error);

@@ -7,6 +7,8 @@
 
 struct metrics {
 	struct catalog *catalog;
+	const struct view_metrics *asked;
+	const string_vec *event_patterns; /* -e can name metrics too. */
 	struct inputs *inputs;
 	struct tables tables;
 	struct library

@@ -39,7 +39,7 @@ void arrangement_start(struct arrangement *arrangement, const struct query *quer
 					     .is_by_size = keeps & keys_on_side(SIDE_THREAD) };
 	for (enum key key = 0; key < KEYS; key++)
 		if (keys_have(keeps, key) && key_table[key].lists_by_event)
-			arrangement->is_by_event = !query->view.topdown;
+			arrangement->is_by_event = !query->view.metrics.topdown;
 }
 
 void arrange(struct arrangement *arrangement, const struct rowset *rowset)

@@ -94,7 +94,8 @@ static void compare_print(struct printer *printer, const struct rowset *rowset)
 	struct compare_printer *own = (struct compare_printer *)printer;
 	VEC(const struct row *) rows = { 0 };
 	vec_each (row, &rowset->rows)
-		if (row->state != STATE_NOT_SUPPORTED || printer->query->view.event_patterns.count)
+		if (row->state != STATE_NOT_SUPPORTED ||
+		    printer->query->view.filter.event_patterns.count)
 			vec_push(&rows, row);
 	if (rows.count)
 		qsort_r(rows.at, rows.count, sizeof(const struct row *), compare_rows,

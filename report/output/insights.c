@@ -75,6 +75,6 @@ void insights_find(const struct query *query, const struct rowset *rowset, insig
 		vec_push(insights, { .inclusive = NAN });
 	if (query->catalog.keeps & KEEP(REGION))
 		add_inclusive_totals(&query->catalog, rowset, insights->at);
-	for (size_t first = 0; query->view.topdown && first < rowset->rows.count;)
+	for (size_t first = 0; query->view.metrics.topdown && first < rowset->rows.count;)
 		first = mark_bottleneck(query, rowset, first, insights->at);
 }

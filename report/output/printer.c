@@ -42,13 +42,14 @@ const struct printer_ops schema_printer = {
 	.clear = schema_clear,
 };
 
-static const struct printer_ops *choose_printer(enum format format, const struct view *view)
+static const struct printer_ops *choose_printer(enum format format, const struct query *query)
 {
+	const struct view *view = &query->view;
 	if (format == FORMAT_CSV || format == FORMAT_JSON)
 		return &schema_printer;
-	if (format == FORMAT_TABLE && view->compare)
+	if (format == FORMAT_TABLE && query->modes.compare)
 		return &compare_printer;
-	if (view->metric_only && !(format == FORMAT_TABLE && view->topdown))
+	if (view->metrics.hides_events && !(format == FORMAT_TABLE && view->metrics.topdown))
 		return &pivot_printer;
 	return format == FORMAT_TABLE ? &table_printer : &perf_printer;
 }
@@ -56,7 +57,7 @@ static const struct printer_ops *choose_printer(enum format format, const struct
 struct error *printer_open(struct out *out, const struct style *style, const struct query *query,
 			   struct printer **ret)
 {
-	const struct printer_ops *ops = choose_printer(style->format, &query->view);
+	const struct printer_ops *ops = choose_printer(style->format, query);
 	OWNED(printer) printer = xcalloc(1, ops->size);
 	*printer = (struct printer){ ops, out, style, query };
 	TRY(ops->start(printer));

@@ -52,7 +52,7 @@ bool field_applies(const struct query *query, enum field field)
 		return query->averages_trials;
 	if (field == FIELD_ENTRIES)
 		return query->catalog.keeps & KEEP(REGION);
-	return field < FIELD_BASE || query->view.compare;
+	return field < FIELD_BASE || query->modes.compare;
 }
 
 static struct datum key_value(const struct catalog *catalog, const struct row *row, enum key key)

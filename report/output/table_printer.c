@@ -272,7 +272,8 @@ static void table_print(struct printer *printer, const struct rowset *rowset)
 		       entries[end].row->measure == row->measure &&
 		       entries[end].row->formula == row->formula)
 			end++;
-		if (!view->topdown || row_is_metric(row) || view->event_patterns.count)
+		if (!view->metrics.topdown || row_is_metric(row) ||
+		    view->filter.event_patterns.count)
 			put_event(own, rowset, first, end);
 	}
 }
@@ -298,8 +299,7 @@ static void table_finish(struct printer *printer)
 	put_footer_line(text, own->elapsed_ns,
 			own->trials ? "time elapsed (mean)" : "time elapsed");
 	bool is_one_whole_run = !own->trials && !own->starts_late &&
-				query->catalog.sites.count == 1 && !query->view.window_start_ns &&
-				query->view.window_end_ns == TIME_NEVER;
+				query->catalog.sites.count == 1 && !view_has_window(&query->view);
 	if (is_one_whole_run && query->outcome.has_command &&
 	    !query->catalog.sites.at[0].run.is_timed_by_command) {
 		buffer_byte(text, '\n');

@@ -12,7 +12,7 @@ static struct error *check_patterns(const struct query *query)
 	vec_each (formula, &query->metrics.formulas)
 		vec_push(&names, formula->name);
 	pool_keep(&pool, names.at);
-	vec_each (pattern, &query->view.event_patterns) {
+	vec_each (pattern, &query->view.filter.event_patterns) {
 		bool matches = false;
 		vec_each (measure, &query->catalog.measures)
 			matches |= measure_matches(measure, *pattern);
@@ -81,16 +81,18 @@ static struct error *fit_view(struct query *query)
 		has_sides |= site->run.has_sides;
 		longest_interval = MAX(longest_interval, site->run.interval_ns);
 	}
-	if (view->compare && !has_sides && query->replays.count < 2)
+	if (query->modes.compare && !has_sides && query->replays.count < 2)
 		return error_new(
 			ERROR_USAGE,
 			"--compare needs two files, or one from: rec -r N COMMAND ::: COMMAND");
-	view->keeps |= has_sides || view->compare ? KEEP(COMMAND) : 0;
+	view->keeps |= has_sides || query->modes.compare ? KEEP(COMMAND) : 0;
 	view->keeps |= has_trials && view_has_intervals(view) ? KEEP(TRIAL) : 0;
-	query->averages_trials = (has_trials || view->compare) && !(view->keeps & KEEP(TRIAL));
-	if (view->every_tick && query->catalog.sites.count > 1 && !(view->keeps & KEEP(HOST))) {
-		view->every_tick = false;
-		view->interval_ns = longest_interval ?: TIME_NEVER;
+	query->averages_trials =
+		(has_trials || query->modes.compare) && !(view->keeps & KEEP(TRIAL));
+	if (view->time.every_tick && query->catalog.sites.count > 1 &&
+	    !(view->keeps & KEEP(HOST))) {
+		view->time.every_tick = false;
+		view->time.interval_ns = longest_interval ?: TIME_NEVER;
 	}
 	query->catalog.keeps |= view->keeps;
 	query->catalog.sums_sites = query->catalog.sites.count > 1 && !query->averages_trials &&
@@ -131,7 +133,7 @@ static struct error *meet_recordings(struct query *query)
 			continue;
 		catalog_add_site(&query->catalog, replay->origin->name, replay->scope.recording);
 		vec_push(&recordings, replay->scope.recording);
-		if (first && query->view.compare)
+		if (first && query->modes.compare)
 			remark_on_differences(query, first, replay);
 		first = first ?: replay;
 	}
@@ -139,12 +141,12 @@ static struct error *meet_recordings(struct query *query)
 	if (!first)
 		return NULL;
 	TRY(fit_view(query));
-	if (!query->view.compare)
+	if (!query->modes.compare)
 		remark_on_one_host(query);
 	if (query->averages_trials && (query->view.keeps & KEEP(PID)))
 		inputs_remark(query->inputs,
 			      "ids differ from trial to trial; --per-comm matches threads by name");
-	return query->view.no_metrics
+	return query->view.metrics.are_off
 		       ? NULL
 		       : metrics_load(&query->metrics, recordings.at, recordings.count);
 }
@@ -153,7 +155,7 @@ static int32_t side_of(struct query *query, const struct replay *replay)
 {
 	const struct run *run = &replay->scope.recording->run;
 	const char *file = replay->origin->name;
-	if (!query->view.compare || query->replays.count == 1)
+	if (!query->modes.compare || query->replays.count == 1)
 		return catalog_add_key_text(&query->catalog, KEY_COMMAND, run->command);
 	/* A file may be compared with itself. */
 	SCOPED(pool) pool = { 0 };
@@ -177,7 +179,7 @@ static void place_recording(struct query *query, struct replay *replay, uint64_t
 		place->id[KEY_COMMAND] = side_of(query, replay);
 	if (query->view.keeps & KEEP(TRIAL))
 		place->id[KEY_TRIAL] = (int32_t)recording->run.trial;
-	bool is_aligned = recording->run.wall_ns && !query->view.compare;
+	bool is_aligned = recording->run.wall_ns && !query->modes.compare;
 	replay->scope.offset_ns = is_aligned ? recording->run.wall_ns - earliest_wall_ns : 0;
 }
 
@@ -200,7 +202,7 @@ static struct error *start_round(struct query *query)
 		return NULL;
 	if (query->planned_measures != query->catalog.measures.count) {
 		query->planned_measures = query->catalog.measures.count;
-		if (!query->view.no_metrics)
+		if (!query->view.metrics.are_off)
 			TRY(metrics_bind(&query->metrics));
 		row_builder_plan(&query->builder);
 	}
@@ -216,22 +218,33 @@ static struct error *start_round(struct query *query)
 	return NULL;
 }
 
-struct error *query_open(struct inputs *inputs, const struct view *view, struct query **ret)
+struct error *query_open(struct inputs *inputs, const struct request *request, struct query **ret)
 {
 	OWNED(query) query = xcalloc(1, sizeof(*query));
-	query->view = *view;
+	query->view = request->view;
+	query->modes = request->modes;
+	query->hints = request->hints;
 	query->inputs = inputs;
-	query->catalog = (struct catalog){ .view = &query->view, .keeps = view->keeps };
-	query->metrics = (struct metrics){ .catalog = &query->catalog, .inputs = inputs };
+	query->catalog = (struct catalog){ .view = &query->view,
+					   .hints = &query->hints,
+					   .keeps = query->view.keeps };
+	query->metrics = (struct metrics){ .catalog = &query->catalog,
+					   .asked = &query->view.metrics,
+					   .event_patterns = &query->view.filter.event_patterns,
+					   .inputs = inputs };
 	query->builder = (struct row_builder){ .catalog = &query->catalog,
+					       .modes = &query->modes,
 					       .metrics = &query->metrics,
 					       .inputs = inputs };
-	query->trials = (struct trials){ .catalog = &query->catalog, .inputs = inputs };
+	query->trials = (struct trials){ .catalog = &query->catalog,
+					 .compares = query->modes.compare,
+					 .inputs = inputs };
 	vec_reserve(&query->replays, inputs->origins.count);
 	vec_each (origin, &inputs->origins)
-		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog));
+		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog,
+				&query->modes));
 	TRY(start_round(query));
-	if (!query->is_done && !view->is_cell_table)
+	if (!query->is_done && !query->modes.is_cell_table)
 		TRY(check_patterns(query));
 	*ret = TAKE(query);
 	return NULL;
@@ -309,19 +322,19 @@ static struct error *check_window(const struct query *query)
 	vec_each (replay, &query->replays)
 		is_damaged |= replay->source->damage_count > 0;
 	bool is_narrowed =
-		view->pids.count || view->tids.count || view->cpus.count || view->metric_only;
-	if (query->has_rows || (query->has_bins && !is_narrowed) || view->is_cell_table ||
+		view_filters_threads(view) || view->filter.cpus.count || view->metrics.hides_events;
+	if (query->has_rows || (query->has_bins && !is_narrowed) || query->modes.is_cell_table ||
 	    is_damaged)
 		return NULL;
 	if (query->has_bins)
 		return error_new(ERROR_INPUT, "no row is left after %s",
-				 view->pids.count || view->tids.count
+				 view_filters_threads(view)
 					 ? "-p and -t; --per-thread shows the ids"
-				 : view->cpus.count
+				 : view->filter.cpus.count
 					 ? "-C; --per-cpu shows where each event was counted"
 					 : "--metric-only; rep --list shows the metrics that the "
 					   "file can answer");
-	if (!view->window_start_ns && view->window_end_ns == TIME_NEVER)
+	if (!view_has_window(view))
 		return error_new(ERROR_INPUT, "the recording holds no reads");
 	return error_new(ERROR_INPUT,
 			 "no recorded interval falls within --time; the recording is %.6f s long, "

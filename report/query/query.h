@@ -7,6 +7,8 @@
 
 struct query {
 	struct view view; /* The caller's, adjusted to the recordings. Its lists are borrowed. */
+	struct modes modes;
+	struct hints hints;
 	struct inputs *inputs;
 	struct catalog catalog;
 	struct metrics metrics;
@@ -25,7 +27,7 @@ struct query {
 };
 
 /* Reads each input's definitions, and refuses a view that they cannot answer. */
-MUST_CHECK struct error *query_open(struct inputs *inputs, const struct view *view,
+MUST_CHECK struct error *query_open(struct inputs *inputs, const struct request *request,
 				    struct query **ret);
 /* *rowset is borrowed until the next call, and NULL at the end. */
 MUST_CHECK struct error *query_next(struct query *query, const struct rowset **rowset);

@@ -26,11 +26,11 @@ void row_builder_plan(struct row_builder *builder)
 	const struct catalog *catalog = builder->catalog;
 	struct intern ranks[2] = { 0 };
 	builder->is_whole_machine = !(catalog->keeps & keys_on_side(SIDE_CPU)) &&
-				    !catalog->view->cpus.count && catalog->sites.count == 1;
+				    !catalog->view->filter.cpus.count && catalog->sites.count == 1;
 	builder->lines.count = 0;
 	vec_each (measure, &catalog->measures)
-		if (measure->is_shown && !catalog->view->metric_only &&
-		    (measure->is_supported || !catalog->view->is_cell_table))
+		if (measure->is_shown && !catalog->view->metrics.hides_events &&
+		    (measure->is_supported || !builder->modes->is_cell_table))
 			add_line(builder, ranks, (int32_t[]){ measure->cgroup, measure->pmu },
 				 vec_index(&catalog->measures, measure), NONE);
 	vec_each (formula, &builder->metrics->formulas)
@@ -81,7 +81,8 @@ static struct machine_size measure_site(const struct catalog *catalog,
 		struct place own = *place;
 		place_set_cpu(&own, catalog, machine, cpu->number);
 		if (memcmp(&own, place, sizeof(own)) != 0 ||
-		    (catalog->view->cpus.count && !cpus_has(catalog->view->cpus, cpu->number)))
+		    (catalog->view->filter.cpus.count &&
+		     !cpus_has(catalog->view->filter.cpus, cpu->number)))
 			continue;
 		intern_add(&packages, &cpu->socket, sizeof(cpu->socket));
 		if (!whole_packages)
@@ -110,7 +111,7 @@ static double size_at(struct row_builder *builder, const struct place *place,
 			bool is_apart =
 				(place->id[KEY_HOST] != ID_ABSENT &&
 				 place->id[KEY_HOST] != site->host) ||
-				(catalog->view->compare && catalog->sites.count > 1 &&
+				(builder->modes->compare && catalog->sites.count > 1 &&
 				 site->side != place->id[KEY_COMMAND] && !site->run.has_sides);
 			struct machine_size size =
 				is_apart ? (struct machine_size){ 0 }

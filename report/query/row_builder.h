@@ -6,6 +6,7 @@
 
 struct row_builder {
 	struct catalog *catalog;
+	const struct modes *modes;
 	struct metrics *metrics;
 	struct inputs *inputs;
 	VEC(struct line {

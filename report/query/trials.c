@@ -166,7 +166,7 @@ void trials_finish(struct trials *trials)
 		fill_absences(trials, average);
 		summarize(average);
 	}
-	if (trials->catalog->view->compare)
+	if (trials->compares)
 		compare_sides(trials);
 	rowset->is_total = true;
 	rowset->end_ns = rowset->start_ns +

@@ -8,6 +8,7 @@
 struct trials {
 	struct catalog *catalog;
 	struct inputs *inputs;
+	bool compares;
 	struct intern ids;
 	VEC(struct average {
 		struct row row;

@@ -134,7 +134,7 @@ static struct error *step(struct relation_cursor *cursor)
 	struct reads_cursor *own = (struct reads_cursor *)cursor;
 	const struct narrowing *narrowing = &cursor->narrowing;
 	own->walk.inputs = cursor->context->inputs;
-	own->walk.options.follow = cursor->context->view->follow;
+	own->walk.options.follow = cursor->context->request->modes.follow;
 	do
 		TRY(next_row(own));
 	while (!cursor->is_done &&

@@ -5,7 +5,7 @@
 
 struct relation_context {
 	struct inputs *inputs;
-	const struct view *view;
+	const struct request *request;
 	bool is_export; /* A table that the file cannot answer is empty, not an error. */
 	bool takes_no_hints;
 	struct error *error; /* What stopped the last statement, if it was ours. */

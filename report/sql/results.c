@@ -42,47 +42,45 @@ static size_t describe(const struct relation *relation, struct relation_column *
 	return count;
 }
 
-static struct view cell_view(struct results_cursor *own)
+/* Every tick of every cell. Of the user's flags, only the filters and --no-scale apply. */
+static struct request cell_request(struct results_cursor *own)
 {
-	const struct view *asked = own->cursor.context->view;
+	const struct relation_context *context = own->cursor.context;
+	const struct view *asked = &context->request->view;
 	const struct narrowing *narrowing = &own->cursor.narrowing;
-	struct view view = {
-		.keeps = keys_of(own->cursor.relation),
-		.cache_level = asked->cache_level,
-		.cpus = asked->cpus,
-		.only_name = narrowing->name,
-		.no_scale = asked->no_scale,
-		.window_start_ns = asked->window_start_ns,
-		.window_end_ns = asked->window_end_ns,
-		.event_patterns = asked->event_patterns,
-		.every_tick = true,
-		.no_metrics = true,
-		.is_cell_table = true,
+	struct request request = {
+		.view = { .keeps = keys_of(own->cursor.relation),
+			  .cache_level = asked->cache_level,
+			  .no_scale = asked->no_scale,
+			  .filter = asked->filter,
+			  .time = { .every_tick = true,
+				    .window_start_ns = asked->time.window_start_ns,
+				    .window_end_ns = asked->time.window_end_ns },
+			  .metrics.are_off = true },
+		.modes = { .is_cell_table = true, .skips_unanswerable = context->is_export },
+		.hints.only_name = narrowing->name,
 	};
-	if (view.keeps & KEEP(TID)) {
-		view.pids = asked->pids;
-		view.tids = asked->tids;
-	}
-	if (!view.cpus.count && narrowing->cpu >= 0 && narrowing->cpu <= INT32_MAX) {
+	if (own->cursor.relation != &thread_deltas_relation)
+		request.view.filter.pids = request.view.filter.tids = (u32_vec){ 0 };
+	if (!asked->filter.cpus.count && narrowing->cpu >= 0 && narrowing->cpu <= INT32_MAX) {
 		own->cpu = (int32_t)narrowing->cpu;
-		view.hinted_cpus = (struct cpus){ &own->cpu, 1 };
+		request.hints.only_cpus = (struct cpus){ &own->cpu, 1 };
 	}
-	if (!view.window_start_ns && view.window_end_ns == TIME_NEVER) {
-		view.window_start_ns = narrowing->from_ns;
-		view.window_end_ns = narrowing->to_ns;
-		view.widens_window = true;
+	if (!view_has_window(asked)) {
+		request.view.time.window_start_ns = narrowing->from_ns;
+		request.view.time.window_end_ns = narrowing->to_ns;
+		request.hints.widens_window = true;
 	}
-	return view;
+	return request;
 }
 
 static struct error *start(struct results_cursor *own)
 {
 	const struct relation_context *context = own->cursor.context;
 	list_fields(own->cursor.relation, own->fields);
-	struct view view =
-		own->cursor.relation == &results_relation ? *context->view : cell_view(own);
-	view.skips_unanswerable = context->is_export && view.is_cell_table;
-	return query_open(context->inputs, &view, &own->query);
+	struct request request =
+		own->cursor.relation == &results_relation ? *context->request : cell_request(own);
+	return query_open(context->inputs, &request, &own->query);
 }
 
 static struct error *step(struct relation_cursor *cursor)

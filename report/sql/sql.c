@@ -73,10 +73,10 @@ static struct error *print_rows(struct database *database, sqlite3_stmt *stateme
 	return NULL;
 }
 
-struct error *sql_print(struct inputs *inputs, const struct view *view, const char *sql,
+struct error *sql_print(struct inputs *inputs, const struct request *request, const char *sql,
 			struct out *out, enum format format)
 {
-	SCOPED(database) database = { .context = { inputs, view } };
+	SCOPED(database) database = { .context = { inputs, request } };
 	/* A narrowed scan numbers its rows anew, and these joins match up two scans by rowid. */
 	static const char *const uses_of_rowid[] = { "rowid", "oid", "right", "full" };
 	for (size_t i = 0; i < ARRAY_SIZE(uses_of_rowid); i++)
@@ -94,9 +94,9 @@ struct error *sql_print(struct inputs *inputs, const struct view *view, const ch
 	return NULL;
 }
 
-struct error *sql_export(struct inputs *inputs, const struct view *view, const char *path)
+struct error *sql_export(struct inputs *inputs, const struct request *request, const char *path)
 {
-	SCOPED(database) database = { .context = { inputs, view, .is_export = true } };
+	SCOPED(database) database = { .context = { inputs, request, .is_export = true } };
 	SCOPED(buffer) sql = { 0 };
 	/* The file gets its name only when it is whole, so it needs no journal. */
 	buffer_text(&sql, "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous "

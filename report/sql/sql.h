@@ -3,11 +3,11 @@
 
 #include "report/inputs.h"
 #include "report/output/sheet.h"
-#include "report/view.h"
+#include "report/request.h"
 
 /* Runs each statement of @sql, and prints the rows of those that have any columns. */
-MUST_CHECK struct error *sql_print(struct inputs *inputs, const struct view *view, const char *sql,
-				   struct out *out, enum format format);
+MUST_CHECK struct error *sql_print(struct inputs *inputs, const struct request *request,
+				   const char *sql, struct out *out, enum format format);
 /* Fills the empty file at @path. */
-MUST_CHECK struct error *sql_export(struct inputs *inputs, const struct view *view,
+MUST_CHECK struct error *sql_export(struct inputs *inputs, const struct request *request,
 				    const char *path);

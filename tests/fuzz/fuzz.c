@@ -66,14 +66,14 @@ void fuzz_write(const char *name, const void *data, size_t size)
 		abort();
 }
 
-static struct error *print(struct inputs *inputs, const struct view *view, enum format format,
+static struct error *print(struct inputs *inputs, const struct request *request, enum format format,
 			   struct out *out)
 {
 	/* A small file may rightly hold millions of rows, which would only slow the search. */
 	enum { MOST_ROWSETS = 20 };
 	const struct style style = { .format = format, .separator = ",", .top = 5 };
 	OWNED(query) query = NULL;
-	TRY(query_open(inputs, view, &query));
+	TRY(query_open(inputs, request, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(out, &style, query, &printer));
 	const struct rowset *rowset;
@@ -93,28 +93,31 @@ void fuzz_report(const char *path)
 	const struct {
 		struct view view;
 		enum format format;
+		struct modes modes;
 	} questions[] = {
-		{ { .has_totals = true }, FORMAT_TABLE },
-		{ { .keeps = KEEP(CPU) | KEEP(PMU), .every_tick = true }, FORMAT_PERF_JSON },
+		{ { .time.has_totals = true }, FORMAT_TABLE },
+		{ { .keeps = KEEP(CPU) | KEEP(PMU), .time.every_tick = true }, FORMAT_PERF_JSON },
 		{ { .keeps = keys_on_side(SIDE_THREAD) | KEEP(SOCKET),
-		    .has_totals = true,
-		    .interval_ns = NS_PER_MS },
+		    .time.has_totals = true,
+		    .time.interval_ns = NS_PER_MS },
 		  FORMAT_CSV },
-		{ { .keeps = KEEP(REGION) | KEEP(COMM), .has_totals = true }, FORMAT_TABLE },
+		{ { .keeps = KEEP(REGION) | KEEP(COMM), .time.has_totals = true }, FORMAT_TABLE },
 		{ { .keeps = KEEP(CACHE),
-		    .has_totals = true,
-		    .window_start_ns = NS_PER_MS,
-		    .metric_only = true },
+		    .time.has_totals = true,
+		    .time.window_start_ns = NS_PER_MS,
+		    .metrics.hides_events = true },
 		  FORMAT_TABLE },
-		{ { .has_totals = true, .compare = true, .hybrid_merge = true }, FORMAT_TABLE },
+		{ { .time.has_totals = true, .hybrid_merge = true },
+		  FORMAT_TABLE,
+		  { .compare = true } },
 	};
 	SCOPED(inputs) inputs = { 0 };
 	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	OWNED(error) error = origins_find(&(string_vec){ &path, 1, 1 }, true, &inputs.origins);
 	for (size_t i = 0; !error && i < ARRAY_SIZE(questions); i++) {
 		SCOPED(out) out = { .fd = nowhere };
-		struct view view = questions[i].view;
-		view.window_end_ns = TIME_NEVER;
-		error_free(print(&inputs, &view, questions[i].format, &out));
+		struct request request = { questions[i].view, questions[i].modes };
+		request.view.time.window_end_ns = TIME_NEVER;
+		error_free(print(&inputs, &request, questions[i].format, &out));
 	}
 }

@@ -23,9 +23,9 @@ static struct error *ask(struct inputs *inputs, struct view view, struct answers
 {
 	uint64_t totals[8] = { 0 };
 	OWNED(query) query = NULL;
-	view.window_end_ns = TIME_NEVER;
-	view.no_metrics = true;
-	TRY(query_open(inputs, &view, &query));
+	view.time.window_end_ns = TIME_NEVER;
+	view.metrics.are_off = true;
+	TRY(query_open(inputs, &(struct request){ .view = view }, &query));
 	for (const struct rowset *rowset;;) {
 		TRY(query_next(query, &rowset));
 		if (!rowset)
@@ -39,7 +39,7 @@ static struct error *ask(struct inputs *inputs, struct view view, struct answers
 					    is_thread
 						    ? row->tally.count
 						    : (totals[row->measure] += row->tally.count) };
-			if (view.every_tick || (is_thread && row->state == STATE_EXACT))
+			if (view.time.every_tick || (is_thread && row->state == STATE_EXACT))
 				intern_add(&answers->facts, fact, sizeof(fact));
 		}
 	}
@@ -55,9 +55,9 @@ static void read_answers(const uint8_t *data, size_t size, struct answers *answe
 			       &inputs.origins));
 	OWNED(error) error =
 		ask(&inputs,
-		    (struct view){ .keeps = keys_on_side(SIDE_THREAD), .has_totals = true },
+		    (struct view){ .keeps = keys_on_side(SIDE_THREAD), .time.has_totals = true },
 		    answers)
-			?: ask(&inputs, (struct view){ .every_tick = true }, answers);
+			?: ask(&inputs, (struct view){ .time.every_tick = true }, answers);
 	answers->has_failed = error != NULL;
 	answers->is_damaged = inputs.is_damaged;
 }

@@ -93,16 +93,18 @@ static void put_grid(struct buffer *text, const char *name, struct grid *grid)
 }
 
 /* Of several trials, the first is drawn. */
-static struct error *fill_grid(struct html_page *page, struct view view, size_t bins,
+static struct error *fill_grid(struct html_page *page, struct request request, size_t bins,
 			       struct grid *grid)
 {
-	view.has_totals = false;
-	view.interval_ns = MAX(page->view->interval_ns, page->duration_ns / bins + 1);
+	request.view.time.has_totals = false;
+	request.view.time.interval_ns =
+		MAX(page->request->view.time.interval_ns, page->duration_ns / bins + 1);
 	/* Files do not tick together, so bins that merge them must be wider than a tick. */
 	if (page->inputs->origins.count > 1)
-		view.interval_ns = MAX(view.interval_ns, page->longest_interval_ns);
+		request.view.time.interval_ns =
+			MAX(request.view.time.interval_ns, page->longest_interval_ns);
 	OWNED(query) query = NULL;
-	TRY(query_open(page->inputs, &view, &query));
+	TRY(query_open(page->inputs, &request, &query));
 	SCOPED(labels) labels = { 0 };
 	labels_start(&labels, query);
 	for (const struct rowset *rowset; grid->bins < 2 * bins;) {
@@ -115,8 +117,8 @@ static struct error *fill_grid(struct html_page *page, struct view view, size_t 
 		put_seconds(&grid->edges, rowset->end_ns);
 		vec_each (row, &rowset->rows)
 			if (state_has_value(row->state) &&
-			    (!view.keeps || (row->place->id[KEY_CPU] != ID_ABSENT &&
-					     row->measure < MOST_HEAT_MAPS)))
+			    (!request.view.keeps || (row->place->id[KEY_CPU] != ID_ABSENT &&
+						     row->measure < MOST_HEAT_MAPS)))
 				add_value(grid, &labels, rowset, row);
 		grid->bins++;
 	}
@@ -127,8 +129,8 @@ struct error *html_add_timelines(struct html_page *page)
 {
 	SCOPED(grid) grid = { .most_lines = MOST_TIMELINES };
 	/* The sides of a comparison share no time. */
-	if (!page->view->compare && page->duration_ns)
-		TRY(fill_grid(page, html_view(page, 0), TIMELINE_BINS, &grid));
+	if (!page->request->modes.compare && page->duration_ns)
+		TRY(fill_grid(page, html_request(page, 0), TIMELINE_BINS, &grid));
 	put_grid(&page->data, "timelines", &grid);
 	return NULL;
 }
@@ -137,14 +139,12 @@ struct error *html_add_heat_map(struct html_page *page)
 {
 	enum { FEWEST_BINS = 30 };
 	SCOPED(grid) grid = { .most_lines = HEAT_MAP_VALUES / FEWEST_BINS };
-	struct view view = html_view(page, KEEP(CPU) | (page->cpus ? KEEP(SOCKET) : 0));
+	struct request request = html_request(page, KEEP(CPU) | (page->cpus ? KEEP(SOCKET) : 0));
 	size_t lines = MAX(page->cpus, 1) * MIN(MAX(page->events, 1), MOST_HEAT_MAPS);
-	view.no_metrics = true;
-	view.event_patterns = view.metric_names = (string_vec){ 0 };
-	view.own_metrics.count = 0;
-	view.topdown = false;
+	request.view.metrics = (struct view_metrics){ .are_off = true };
+	request.view.filter.event_patterns = (string_vec){ 0 };
 	if (page->has_cpus && page->inputs->origins.count == 1 && page->duration_ns)
-		TRY(fill_grid(page, view,
+		TRY(fill_grid(page, request,
 			      MIN(MAX(HEAT_MAP_VALUES / lines, FEWEST_BINS), HEAT_MAP_BINS),
 			      &grid));
 	put_grid(&page->data, "heat", &grid);

@@ -23,14 +23,16 @@ void put_html(struct buffer *text, const char *value)
 	}
 }
 
-struct view html_view(const struct html_page *page, uint32_t keeps)
+struct request html_request(const struct html_page *page, uint32_t keeps)
 {
-	struct view view = *page->view;
-	view.keeps = keeps;
-	view.has_totals = true;
-	view.every_tick = view.metric_only = view.compare = false;
-	view.interval_ns = 0;
-	return view;
+	struct request request = *page->request;
+	request.view.keeps = keeps;
+	request.view.time.has_totals = true;
+	request.view.time.every_tick = false;
+	request.view.time.interval_ns = 0;
+	request.view.metrics.hides_events = false;
+	request.modes.compare = false;
+	return request;
 }
 
 char *html_row_name(struct labels *labels, const struct row *row, bool with_place)
@@ -85,13 +87,13 @@ static void put_document(struct buffer *text, struct html_page *page)
 	buffer_text(text, "</body></html>\n");
 }
 
-struct error *export_html(struct inputs *inputs, const struct view *view,
+struct error *export_html(struct inputs *inputs, const struct request *request,
 			  const struct outfile *file)
 {
 	if (!*chart_script)
 		return error_new(ERROR_INPUT, "this rep was built without the dygraphs library; "
 					      "install libjs-dygraphs, and build again");
-	SCOPED(html_page) page = { .inputs = inputs, .view = view };
+	SCOPED(html_page) page = { .inputs = inputs, .request = request };
 	TRY(html_add_summary(&page));
 	html_add_comparison(&page);
 	html_add_topdown(&page);

@@ -5,7 +5,7 @@
 
 struct html_page {
 	struct inputs *inputs;
-	const struct view *view;
+	const struct request *request;
 	struct buffer body;
 	struct buffer data; /* The members of the JSON object that the script draws from. */
 	char *title;
@@ -16,7 +16,7 @@ struct html_page {
 
 void put_html(struct buffer *text, const char *value);
 /* The user's filters and metrics, with these keys and totals only. */
-struct view html_view(const struct html_page *page, uint32_t keeps);
+struct request html_request(const struct html_page *page, uint32_t keeps);
 /* The event or metric with its cgroup, and with @with_place its place. The caller frees it. */
 char *html_row_name(struct labels *labels, const struct row *row, bool with_place);
 

@@ -21,16 +21,16 @@ static struct error *totals_next(struct totals *totals)
 }
 
 static struct error *totals_open(struct totals *totals, const struct html_page *page,
-				 struct view view)
+				 struct request request)
 {
-	TRY(query_open(page->inputs, &view, &totals->query));
+	TRY(query_open(page->inputs, &request, &totals->query));
 	labels_start(&totals->labels, totals->query);
 	return totals_next(totals);
 }
 
-static bool totals_try(struct totals *totals, const struct html_page *page, struct view view)
+static bool totals_try(struct totals *totals, const struct html_page *page, struct request request)
 {
-	OWNED(error) error = totals_open(totals, page, view);
+	OWNED(error) error = totals_open(totals, page, request);
 	return !error && totals->rowset && totals->rowset->rows.count;
 }
 
@@ -101,7 +101,7 @@ static void learn_facts(struct html_page *page, const struct query *query)
 	vec_each (site, &catalog->sites) {
 		page->has_cpus &= site->run.keeps_cpus;
 		page->has_threads &= site->run.keeps_threads;
-		page->compares |= site->run.has_sides || page->view->compare;
+		page->compares |= site->run.has_sides || page->request->modes.compare;
 		page->cpus += site->machine.cpus.count;
 		page->longest_interval_ns = MAX(page->longest_interval_ns, site->run.interval_ns);
 	}
@@ -120,9 +120,9 @@ struct error *html_add_summary(struct html_page *page)
 {
 	struct buffer *text = &page->body;
 	SCOPED(totals) totals = { 0 };
-	struct view view = html_view(page, page->view->keeps);
-	view.compare = page->view->compare;
-	TRY(totals_open(&totals, page, view));
+	struct request request = html_request(page, page->request->view.keeps);
+	request.modes.compare = page->request->modes.compare;
+	TRY(totals_open(&totals, page, request));
 	learn_facts(page, totals.query);
 	start_table(text, "summary", "Summary", "<th><th class=\"number\">value<th>unit<th>state");
 	size_t rows = 0;
@@ -156,9 +156,9 @@ void html_add_comparison(struct html_page *page)
 {
 	struct buffer *text = &page->body;
 	SCOPED(totals) totals = { 0 };
-	struct view view = html_view(page, page->view->keeps & ~KEEP(TRIAL));
-	view.compare = true;
-	if (!page->compares || !totals_try(&totals, page, view))
+	struct request request = html_request(page, page->request->view.keeps & ~KEEP(TRIAL));
+	request.modes.compare = true;
+	if (!page->compares || !totals_try(&totals, page, request))
 		return;
 	start_table(text, "comparison", "Against the first",
 		    "<th><th class=\"number\">mean<th class=\"number\">change<th "
@@ -189,9 +189,9 @@ void html_add_topdown(struct html_page *page)
 {
 	struct buffer *text = &page->body;
 	SCOPED(totals) totals = { 0 };
-	struct view view = html_view(page, 0);
-	view.topdown = true;
-	if (!totals_try(&totals, page, view))
+	struct request request = html_request(page, 0);
+	request.view.metrics.topdown = true;
+	if (!totals_try(&totals, page, request))
 		return;
 	start_table(text, "topdown", "Top-down", "<th><th class=\"number\">share<th><th>");
 	vec_each (row, &totals.rowset->rows) {
@@ -291,14 +291,14 @@ void html_add_threads(struct html_page *page)
 {
 	SCOPED(totals) totals = { 0 };
 	if (page->has_threads &&
-	    totals_try(&totals, page, html_view(page, keys_on_side(SIDE_THREAD))))
+	    totals_try(&totals, page, html_request(page, keys_on_side(SIDE_THREAD))))
 		put_places(&page->body, &totals, "threads", "Largest threads", MOST_THREADS);
 }
 
 void html_add_regions(struct html_page *page)
 {
 	SCOPED(totals) totals = { 0 };
-	if (totals_try(&totals, page, html_view(page, KEEP(REGION))))
+	if (totals_try(&totals, page, html_request(page, KEEP(REGION))))
 		put_places(&page->body, &totals, "regions", "Regions, each without those inside it",
 			   MOST_ROWS);
 }

@@ -1,0 +1,35 @@
+/* All that a query is told: the question, how to go about it, and what it may skip. */
+#pragma once
+
+#include "report/view.h"
+
+struct modes {
+	bool compare; /* Each file or command is a side, judged against the first. */
+	bool follow;  /* The input is still being written. */
+	/* A row for each cell that was read: keys that the file lacks are empty, not an error. */
+	bool is_cell_table;
+	bool skips_unanswerable; /* A recording that lacks threads gives no rows, not an error. */
+};
+
+/* From SQL, which checks every row itself. They may save work, and change no row that passes. */
+struct hints {
+	const char *only_name; /* Rows of other names may be left out. */
+	struct cpus only_cpus; /* So may those of other CPUs, unless this is empty. */
+	bool widens_window;    /* The window's ends move outwards, not to the nearest tick. */
+};
+
+struct request {
+	struct view view;
+	struct modes modes;
+	struct hints hints;
+};
+
+/* The same question for each interval alone: every tick, unless -I says otherwise. */
+static inline struct request request_over_time(const struct request *request)
+{
+	struct request over_time = *request;
+	over_time.view.time.every_tick = !request->view.time.interval_ns;
+	over_time.view.time.has_totals = false;
+	over_time.modes.compare = false;
+	return over_time;
+}
