@@ -1,20 +1,18 @@
-/* The files being reported on, and what the user must be told about them. */
+/* The files being reported on, and what reading them has brought to light. */
 #pragma once
 
-#include "format/source.h"
+#include "report/diagnostics.h"
 
 struct inputs {
 	origin_vec origins;
-	struct intern remarks; /* Each is said once, however many passes come upon it. */
+	struct diagnostics diagnostics; /* Shared by every pass. */
 	bool is_damaged;
 };
 
-PRINTF(2, 3) void inputs_remark(struct inputs *inputs, const char *fmt, ...);
 /* Takes in what the notes, or at ITEM_END the outcome, of @source say about trusting it. */
 void inputs_review(struct inputs *inputs, const struct source *source, enum item item);
 /* Takes in the damage that *source met, and frees it. */
 void inputs_close(struct inputs *inputs, struct source **source);
-void inputs_say_remarks(const struct inputs *inputs);
 void inputs_clear(struct inputs *inputs);
 
 /* Steps through every item of every recording of every origin. */

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/progress.h"
+#include "report/gate.h"
 #include "report/inspect.h"
 #include "report/options.h"
 #include "report/sql/relation.h"
@@ -16,44 +17,16 @@ struct report {
 	const struct options *options;
 	struct inputs inputs;
 	struct out out;
-	bool has_regression;
-	bool has_compared; /* Some row that --fail-above judges has a verdict. */
+	struct gate gate;
 };
-
-static void look_for_regressions(struct report *report, const struct query *query,
-				 const struct rowset *rowset)
-{
-	const struct options *options = report->options;
-	vec_each (row, &rowset->rows) {
-		/* With -M, the events beside a metric are its inputs, not what is being judged. */
-		bool is_chosen = row_is_metric(row)
-					 ? query->metrics.formulas.at[row->formula].is_chosen
-					 : query->view.filter.event_patterns.count ||
-						   !metrics_are_chosen(&query->view.metrics);
-		enum verdict bad = VERDICT_HIGHER;
-		vec_each (name, &options->higher_is_better)
-			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
-		const struct spread *spread = row->spread;
-		report->has_compared |= is_chosen && !isnan(spread->p);
-		if (is_chosen && !isnan(spread->base) && isnan(spread->p))
-			inputs_remark(&report->inputs,
-				      "--fail-above passes over rows with no verdict");
-		/* A rise from nothing has no percentage, and is above any. */
-		bool is_from_zero = spread->verdict == VERDICT_UNDEFINED && spread->p < 0.05 &&
-				    (row->value > 0) == (bad == VERDICT_HIGHER);
-		if (!is_chosen || !(is_from_zero || (spread->verdict == bad &&
-						     fabs(spread->change) > options->fail_above)))
-			continue;
-		report->has_regression = true;
-		inputs_remark(&report->inputs,
-			      "regression: %s went from %.6g to %.6g, past --fail-above %g",
-			      row->name, spread->base, row->value, options->fail_above);
-	}
-}
 
 static struct error *print_results(struct report *report)
 {
 	const struct options *options = report->options;
+	const bool has_gate = !isnan(options->fail_above);
+	report->gate = (struct gate){ .limit_percent = options->fail_above,
+				      .higher_is_better = &options->higher_is_better,
+				      .diagnostics = &report->inputs.diagnostics };
 	OWNED(query) query = NULL;
 	TRY(query_open(&report->inputs, &options->request, &query));
 	OWNED(printer) printer = NULL;
@@ -63,18 +36,14 @@ static struct error *print_results(struct report *report)
 		if (!rowset)
 			break;
 		printer->ops->print(printer, rowset);
-		if (!isnan(options->fail_above))
-			look_for_regressions(report, query, rowset);
+		if (has_gate)
+			gate_judge(&report->gate, query, rowset);
 		if (options->request.modes.follow)
 			out_write(&report->out);
 	}
 	if (printer->ops->finish)
 		printer->ops->finish(printer);
-	if (!isnan(options->fail_above) && !report->has_compared)
-		return error_new(ERROR_INPUT,
-				 "--fail-above has nothing to judge: no chosen row "
-				 "has a value in two trials of both sides; record with rec -r N");
-	return NULL;
+	return has_gate ? gate_finish(&report->gate) : NULL;
 }
 
 static struct error *act(struct report *report)
@@ -151,14 +120,14 @@ int main(int argc, char **argv)
 	struct report report = { .options = &options, .out.fd = STDOUT_FILENO };
 	OWNED(error) error = options_parse(argc, argv, &options) ?: run(&report);
 	progress_hide();
-	inputs_say_remarks(&report.inputs);
+	diagnostics_print(&report.inputs.diagnostics);
 	inputs_clear(&report.inputs);
 	out_clear(&report.out);
 	if (error) {
 		say("%s", error->message);
 		return error->kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
 	}
-	return report.inputs.is_damaged ? STATUS_DAMAGED
-	       : report.has_regression	? STATUS_REGRESSION
-					: STATUS_FINE;
+	if (report.inputs.is_damaged)
+		return STATUS_DAMAGED;
+	return report.gate.has_regression ? STATUS_REGRESSION : STATUS_FINE;
 }

@@ -1,4 +1,5 @@
 report_sources = files(
+  'diagnostics.c',
   'engine/aggregator.c',
   'engine/catalog.c',
   'engine/cells.c',
@@ -20,6 +21,7 @@ report_sources = files(
   'export/perf_data.c',
   'export/perfetto.c',
   'export/sqlite.c',
+  'gate.c',
   'help.c',
   'inputs.c',
   'inspect.c',
@@ -41,6 +43,7 @@ report_sources = files(
   'output/schema.c',
   'output/sheet.c',
   'output/table_printer.c',
+  'query/mismatch.c',
   'query/query.c',
   'query/row_builder.c',
   'query/stats.c',

@@ -1,7 +1,5 @@
 #include "report/engine/cells.h"
 
-#include "common/clock.h"
-
 static void add_new_series(struct cells *cells)
 {
 	const struct scope *scope = cells->scope;
@@ -90,11 +88,9 @@ static void advance_with_care(struct cells *cells, uint32_t index, const struct 
 		cells->lost.at[(size_t)index * cells->cuts + cut] = series->lost_step;
 		series->has_loss |= series->lost_step;
 		if (series->lost_step && cuts[cut].kind != CUT_WINDOW_START)
-			inputs_remark(
-				cells->scope->inputs,
-				"%s: a counter went backwards before %.6f s; that step is left out",
-				cells->scope->source->origin->name,
-				clock_seconds(cuts[cut].end.time_ns));
+			diagnose(cells->scope->diagnostics, DIAG_WENT_BACKWARDS,
+				 .file = cells->scope->source->origin->name,
+				 .time_ns = cuts[cut].end.time_ns);
 		series->lost_step = false;
 	}
 }

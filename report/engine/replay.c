@@ -7,8 +7,9 @@ struct error *replay_open(struct replay *replay, const struct origin *origin, st
 			  struct catalog *catalog, const struct modes *modes)
 {
 	const struct view *view = catalog->view;
+	replay->inputs = inputs;
 	replay->origin = origin;
-	replay->scope = (struct scope){ .inputs = inputs,
+	replay->scope = (struct scope){ .diagnostics = &inputs->diagnostics,
 					.catalog = catalog,
 					.view = view,
 					.modes = modes,
@@ -102,14 +103,10 @@ static struct error *check_end(const struct replay *replay)
 	const struct recording *recording = scope->recording;
 	if (scope->by_thread && recording->outcome.threads_alive &&
 	    !(recording->threads.count && (recording->threads.at[0].flags & THREAD_READ_AT_TICKS)))
-		inputs_remark(scope->inputs,
-			      "threads that were still alive at the end (%zu) have lagged rows, "
-			      "and the rest of their counts is in the row 'other'",
-			      (size_t)recording->outcome.threads_alive);
+		diagnose(scope->diagnostics, DIAG_THREADS_ALIVE, .outcome = &recording->outcome);
 	if (scope->by_region && recording->run.keeps_regions && !recording->regions.count &&
 	    !replay->has_marks)
-		inputs_remark(scope->inputs,
-			      "no region was entered; the command must call recrep_begin()");
+		diagnose(scope->diagnostics, DIAG_NO_REGION_ENTERED);
 	if (!scope->by_region || replay->has_marks || scope->recording->run.keeps_regions ||
 	    replay->source->damage_count || scope->recording->start_ns)
 		return NULL;
@@ -119,16 +116,13 @@ static struct error *check_end(const struct replay *replay)
 			 replay->origin->name);
 }
 
-static void remark_on_region_cost(const struct scope *scope, const struct note *note)
+static void diagnose_region_cost(const struct scope *scope, const struct note *note)
 {
 	vec_each (measure, &scope->catalog->measures)
 		if (note->number && measure->is_shown &&
 		    strcmp(measure->event.name, note->text) == 0)
-			inputs_remark(scope->inputs,
-				      "each entry adds about %g%s%s to a region's count of %s",
-				      (double)note->number * measure->event.scale,
-				      *measure->event.unit ? " " : "", measure->event.unit,
-				      note->text);
+			diagnose(scope->diagnostics, DIAG_REGION_COST, .note = note,
+				 .event = &measure->event);
 }
 
 static struct error *read_item(struct replay *replay)
@@ -137,11 +131,11 @@ static struct error *read_item(struct replay *replay)
 	skip_ahead(replay);
 	TRY(source_next(replay->source, &item));
 	progress_show(replay->origin->name, replay->source->position, replay->source->size);
-	inputs_review(replay->scope.inputs, replay->source, item);
+	inputs_review(replay->inputs, replay->source, item);
 	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;
 		if (note->kind == NOTE_REGION_COST && replay->scope.by_region)
-			remark_on_region_cost(&replay->scope, note);
+			diagnose_region_cost(&replay->scope, note);
 	}
 	replay->has_ended = item == ITEM_END;
 	if (replay->has_ended)
@@ -169,6 +163,6 @@ void replay_clear(struct replay *replay)
 	aggregator_clear(&replay->intervals);
 	aggregator_clear(&replay->totals);
 	source_cleanup(&replay->prescan);
-	inputs_close(replay->scope.inputs, &replay->source);
+	inputs_close(replay->inputs, &replay->source);
 	vec_free(&replay->scope.measure_of);
 }

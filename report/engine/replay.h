@@ -2,9 +2,11 @@
 #pragma once
 
 #include "report/engine/aggregator.h"
+#include "report/inputs.h"
 
 struct replay {
 	struct scope scope;
+	struct inputs *inputs;
 	const struct origin *origin;
 	struct source *source;
 	struct source *prescan; /* Reads each recording's threads ahead of us. */

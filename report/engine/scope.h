@@ -1,11 +1,11 @@
 /* One recording as a query sees it: what every stage of summing needs to know. */
 #pragma once
 
+#include "report/diagnostics.h"
 #include "report/engine/catalog.h"
-#include "report/inputs.h"
 
 struct scope {
-	struct inputs *inputs;
+	struct diagnostics *diagnostics;
 	struct catalog *catalog;
 	const struct view *view;
 	const struct modes *modes;

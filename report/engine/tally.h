@@ -16,6 +16,15 @@ enum state {
 	STATE_NOT_SUPPORTED,
 };
 
+static inline const char *state_name(enum state state)
+{
+	static const char *const names[] = {
+		"idle",	   "exact",	"scaled",      "lagged",
+		"partial", "undefined", "not-counted", "not-supported"
+	};
+	return names[state];
+}
+
 static inline bool state_has_value(enum state state)
 {
 	return state <= STATE_PARTIAL;

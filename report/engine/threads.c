@@ -279,17 +279,13 @@ static void spread_lag(const struct segment *segment)
 	}
 }
 
-static void remark_on_lag(const struct segment *segment)
+static void diagnose_lag(const struct segment *segment)
 {
 	vec_each (index, &segment->lineage->living) {
 		if (segment->lineage->kin.at[*index].root == *index || !lag_of(segment, *index) ||
 		    scope_has_gaps(segment->scope))
 			continue;
-		inputs_remark(segment->scope->inputs,
-			      "a thread born during the run is read at its exit, and at most once "
-			      "for each rec -I of its own CPU time, so lagged counts can fall in a "
-			      "much later bin; for exact histories, record with rec --ptrace, or "
-			      "attach later with rec -p");
+		diagnose(segment->scope->diagnostics, DIAG_THREADS_LAG);
 		return;
 	}
 }
@@ -360,5 +356,5 @@ void segment_split_by_thread(const struct segment *segment)
 	if (!(segment->scope->view->keeps & KEEP(TID)))
 		spread_lag(segment);
 	if (!segment->is_whole_run && segment->cut->kind != CUT_WINDOW_START)
-		remark_on_lag(segment);
+		diagnose_lag(segment);
 }

@@ -9,7 +9,7 @@
 #include "report/output/schema.h"
 
 struct points {
-	struct inputs *inputs;
+	struct diagnostics *diagnostics;
 	sqlite3 *db;
 	sqlite3_stmt *add, *list;
 	struct intern label_sets; /* Each one's name and labels. */
@@ -112,13 +112,9 @@ static struct error *add_row(struct points *points, const struct query *query,
 				      query_wall_time(query, rowset->start_ns)));
 		points->totals.at[label_set] += row->tally.count;
 		if (points->totals.at[label_set] > UINT64_C(1) << 53)
-			inputs_remark(points->inputs,
-				      "%s passes 2^53, past which Prometheus rounds", row->name);
+			diagnose(points->diagnostics, DIAG_PROMETHEUS_ROUNDS, .name = row->name);
 		if (row->state == STATE_SCALED || row->state == STATE_PARTIAL)
-			inputs_remark(points->inputs,
-				      "%s is an estimate, which OpenMetrics cannot say; it is the "
-				      "sum of its intervals",
-				      row->name);
+			diagnose(points->diagnostics, DIAG_OPENMETRICS_ESTIMATE, .name = row->name);
 	}
 	return add_point(points, row, label_set, query_wall_time(query, rowset->end_ns));
 }
@@ -173,7 +169,7 @@ struct error *export_openmetrics(struct inputs *inputs, const struct request *re
 				ERROR_INPUT,
 				"%s has no time of day, as perf.data never does; record with rec",
 				site->name);
-	SCOPED(points) points = { .inputs = inputs };
+	SCOPED(points) points = { .diagnostics = &inputs->diagnostics };
 	TRY(points_open(&points));
 	for (const struct rowset *rowset;;) {
 		TRY(query_next(query, &rowset));

@@ -30,34 +30,29 @@ static struct error *survey_first(struct walk *walk, struct survey *survey)
 	return NULL;
 }
 
-static void say_what_is_left_out(struct inputs *inputs, const struct recording *recording,
-				 const struct survey *survey)
+static void diagnose_losses(struct inputs *inputs, const struct recording *recording,
+			    const struct survey *survey)
 {
 	bool has_cgroups = false, has_flags = false;
 	vec_each (event, &recording->events) {
 		has_cgroups |= *event->cgroup;
 		has_flags |= event->flags & (EVENT_PER_PKG | EVENT_SNAPSHOT | EVENT_CANNOT_FIRE);
 	}
-	const struct {
-		bool applies;
-		const char *what;
-	} losses[] = {
-		{ recording->run.wall_ns != 0, "the time of day" },
-		{ recording->run.follows_children, "which thread made each count" },
-		{ recording->run.keeps_regions, "regions" },
-		{ survey->has_notes, "marks and notes" },
-		{ recording->metrics.count > 0, "metric definitions" },
-		{ has_cgroups, "the names of cgroups" },
-		{ has_flags, "which events are per-package, snapshots or unable to fire" },
-		{ recording->run.has_trials || recording->run.has_sides,
-		  "every trial but the first" },
+	const bool losses[LOSSES] = {
+		[LOSS_TIME_OF_DAY] = recording->run.wall_ns != 0,
+		[LOSS_THREADS] = recording->run.follows_children,
+		[LOSS_REGIONS] = recording->run.keeps_regions,
+		[LOSS_NOTES] = survey->has_notes,
+		[LOSS_METRICS] = recording->metrics.count > 0,
+		[LOSS_CGROUPS] = has_cgroups,
+		[LOSS_EVENT_FLAGS] = has_flags,
+		[LOSS_TRIALS] = recording->run.has_trials || recording->run.has_sides,
 	};
-	SCOPED(buffer) list = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
-		if (losses[i].applies)
-			buffer_printf(&list, "%s%s", list.count ? "; " : "", losses[i].what);
-	if (list.count)
-		inputs_remark(inputs, "perf.data leaves out: %s", buffer_string(&list));
+	bool loses_any = false;
+	for (enum loss loss = 0; loss < LOSSES; loss++)
+		loses_any |= losses[loss];
+	if (loses_any)
+		diagnose(&inputs->diagnostics, DIAG_PERF_DATA_LOSSES, .losses = losses);
 }
 
 struct error *export_perf_data(struct inputs *inputs, const struct request *request UNUSED,
@@ -70,7 +65,7 @@ struct error *export_perf_data(struct inputs *inputs, const struct request *requ
 	SCOPED(perfdata_writer) writer = { 0 };
 	struct survey survey = { 0 };
 	TRY(survey_first(&ahead, &survey));
-	say_what_is_left_out(inputs, &ahead.source->recording, &survey);
+	diagnose_losses(inputs, &ahead.source->recording, &survey);
 	perfdata_writer_start(&writer, file->fd, &ahead.source->recording, survey.ticks > 1);
 	for (enum step step = STEP_BEGIN; step != STEP_END && step != STEP_DONE;) {
 		TRY(walk_next(&walk, &step));

@@ -346,10 +346,28 @@ static void bind_instances(struct binder *binder, const struct draft *draft, uin
 	vec_free(&fits);
 }
 
+/* A threshold only adds a warning, so a metric does without one that cannot be had. */
+static void bind_thresholds(struct binder *binder, const struct metric *metric,
+			    struct formula *formulas, size_t count)
+{
+	struct draft draft = { .metric = metric };
+	struct error *fault = draft_start(binder, metric->threshold, &draft);
+	if (fault)
+		vec_push(&binder->threshold_faults, fault);
+	for (struct formula *formula = formulas; formula < formulas + count; formula++) {
+		struct context context = { .operand = NONE, .is_exact = true };
+		if (formula->anchor != NONE)
+			context.anchor = &binder->catalog->measures.at[formula->anchor];
+		formula->threshold_fault = fault;
+		if (!fault && !bind_events(binder, &draft, context, &formula->threshold, NULL))
+			formula->threshold.expr = NULL;
+	}
+}
+
 struct error *binder_bind(struct binder *binder, const struct metric *metric, formula_vec *formulas,
 			  string_vec *missing)
 {
-	struct draft draft = { .metric = metric }, threshold = { .metric = metric };
+	struct draft draft = { .metric = metric };
 	struct bound_expr value;
 	size_t first = formulas->count;
 	TRY(draft_start(binder, metric->expr, &draft));
@@ -362,20 +380,8 @@ struct error *binder_bind(struct binder *binder, const struct metric *metric, fo
 		return NULL;
 	missing->count = 0;
 
-	/* A threshold only adds a warning, so a metric does without one that cannot be had. */
-	OWNED(error) unusable =
-		*metric->threshold ? draft_start(binder, metric->threshold, &threshold) : NULL;
-	for (size_t i = first; *metric->threshold && i < formulas->count; i++) {
-		struct formula *formula = &formulas->at[i];
-		struct context context = { formula->anchor == NONE
-						   ? NULL
-						   : &binder->catalog->measures.at[formula->anchor],
-					   NONE, true };
-		if (unusable)
-			formula->threshold_fault = pool_strdup(&binder->pool, unusable->message);
-		else if (!bind_events(binder, &threshold, context, &formula->threshold, NULL))
-			formula->threshold.expr = NULL;
-	}
+	if (*metric->threshold)
+		bind_thresholds(binder, metric, formulas->at + first, formulas->count - first);
 	return NULL;
 }
 
@@ -403,6 +409,9 @@ void binder_clear(struct binder *binder)
 		expr_clear(*expr);
 	vec_each (measures, &binder->measures_of_spelling)
 		vec_free(measures);
+	vec_each (fault, &binder->threshold_faults)
+		error_free(*fault);
+	vec_free(&binder->threshold_faults);
 	vec_free(&binder->exprs);
 	vec_free(&binder->names);
 	vec_free(&binder->measures_of_spelling);

@@ -56,6 +56,7 @@ const struct builtin *builtins(struct pool *pool)
 		all[i] = (struct builtin){ metric_new(table[i].name, table[i].expr),
 					   table[i].shown_on, table[i].label, table[i].decimals };
 		all[i].metric.scale_unit = table[i].scale_unit;
+		all[i].is_per_cpu_time = strstr(table[i].expr, CLOCK);
 		all[i].metric.groups = "Default";
 		all[i].metric.description = table[i].label ?: "per second of CPU time";
 	}
@@ -85,5 +86,6 @@ const struct builtin *builtin_rate(struct pool *pool, const struct measure *meas
 	rate->metric.scale_unit = "1/sec";
 	rate->metric.description = "per second of CPU time";
 	rate->decimals = 3;
+	rate->is_per_cpu_time = true;
 	return rate;
 }

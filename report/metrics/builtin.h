@@ -8,6 +8,7 @@ struct builtin {
 	const char *shown_on; /* The generic event that it stands beside. */
 	const char *label;    /* As perf prints it; NULL for a rate, whose label fits its size. */
 	int decimals;
+	bool is_per_cpu_time;
 };
 
 /* Ends with a NULL name. */

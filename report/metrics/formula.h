@@ -29,11 +29,11 @@ struct formula {
 	uint32_t anchor; /* The measure whose rows it stands beside, or NONE if it uses no event. */
 	int32_t cgroup, pmu;
 	struct bound_expr value, threshold;
-	const char *threshold_fault; /* Why its threshold cannot be parsed, or NULL. */
-	bool is_uncore;		     /* Its rows stand for whole packages. */
-	bool is_grouped;	     /* Its multiplexed inputs were counted together. */
-	bool is_chosen;		     /* By name, so that a change in it can be a regression. */
-	int depth;		     /* In the top-down tree, or 0. */
+	const struct error *threshold_fault; /* Why its threshold cannot be parsed, or NULL. */
+	bool is_uncore;			     /* Its rows stand for whole packages. */
+	bool is_grouped;		     /* Its multiplexed inputs were counted together. */
+	bool is_chosen; /* By name, so that a change in it can be a regression. */
+	int depth;	/* In the top-down tree, or 0. */
 };
 
 typedef VEC(struct formula) formula_vec;
@@ -44,6 +44,7 @@ struct binder {
 	const struct library *library;
 	struct pool pool;
 	VEC(struct expr *) exprs;
+	VEC(struct error *) threshold_faults;
 	VEC(struct event_name) names; /* Of each measure. */
 	struct intern spellings;
 	VEC(u32_vec) measures_of_spelling;

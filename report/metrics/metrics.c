@@ -54,9 +54,8 @@ static void add_stored(struct metrics *metrics, const struct metric *metric)
 {
 	const struct metric *known = library_find(&metrics->library, metric->name, metric->pmu);
 	if (known && strcmp(known->pmu, metric->pmu) == 0 && strcmp(known->expr, metric->expr) != 0)
-		inputs_remark(metrics->inputs,
-			      "%s has several definitions; the first is used for every file: %s",
-			      metric->name, known->expr);
+		diagnose(metrics->diagnostics, DIAG_METRIC_REDEFINED, .name = metric->name,
+			 .metric = known);
 	library_add(&metrics->library, keep(metrics, *metric));
 }
 
@@ -82,7 +81,7 @@ struct error *metrics_load(struct metrics *metrics, const struct recording *cons
 	if (error && !metrics->asked->tables_are_optional)
 		return TAKE(error);
 	if (error)
-		inputs_remark(metrics->inputs, "RECREP_TABLES: %s", error->message);
+		diagnose(metrics->diagnostics, DIAG_TABLES_UNUSABLE, .cause = error);
 	vec_each (metric, &metrics->tables.metrics)
 		library_add(&metrics->library, metric);
 	for (const struct builtin *builtin = metrics->builtins; builtin->metric.name; builtin++)
@@ -137,8 +136,8 @@ static void add_formula(struct metrics *metrics, struct formula formula)
 		    metrics_are_chosen(metrics->asked) && !metrics->event_patterns->count);
 	mark_inputs(metrics, formula.threshold, true, false);
 	if (formula.threshold_fault)
-		inputs_remark(metrics->inputs, "a MetricThreshold is ignored: %s",
-			      formula.threshold_fault);
+		diagnose(metrics->diagnostics, DIAG_THRESHOLD_IGNORED,
+			 .cause = formula.threshold_fault);
 	/* With no event of its own, it stands wherever any was counted. */
 	vec_each (measure, &catalog->measures)
 		measure->is_needed |= formula.anchor == NONE ||
@@ -283,8 +282,8 @@ static struct error *add_named(struct metrics *metrics)
 		if (!error && !has_formula_for(metrics, names->at[i]))
 			error = TAKE(lacks[i]) ?: unknown_metric(metrics, names->at[i]);
 		if (lacks[i] && !library_find(&metrics->library, names->at[i], "") && !error)
-			inputs_remark(metrics->inputs, "part of %s is left out: %s", names->at[i],
-				      lacks[i]->message);
+			diagnose(metrics->diagnostics, DIAG_METRICS_LEFT_OUT, .name = names->at[i],
+				 .cause = lacks[i]);
 		error_free(lacks[i]);
 	}
 	return error;
@@ -325,7 +324,7 @@ struct error *metrics_bind(struct metrics *metrics)
 		lack = error_first(lack, error);
 	}
 	if (lack)
-		inputs_remark(metrics->inputs, "%s", lack->message);
+		diagnose(metrics->diagnostics, DIAG_METRIC_LEFT_OUT, .cause = lack);
 	return add_named(metrics);
 }
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "common/tables/tables.h"
-#include "report/inputs.h"
+#include "report/diagnostics.h"
 #include "report/metrics/formula.h"
 
 struct metrics {
 	struct catalog *catalog;
 	const struct view_metrics *asked;
 	const string_vec *event_patterns; /* -e can name metrics too. */
-	struct inputs *inputs;
+	struct diagnostics *diagnostics;
 	struct tables tables;
 	struct library
 		library; /* The user's, then the file's, then the tables', then the built-in. */

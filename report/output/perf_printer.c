@@ -73,10 +73,8 @@ static void perf_print(struct printer *printer, const struct rowset *rowset)
 	arrange(&own->arrangement, rowset);
 	vec_each (entry, &own->arrangement.entries) {
 		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
-			inputs_remark(printer->query->inputs,
-				      "some rows are %s, which perf's columns cannot say; "
-				      "--format=csv does",
-				      state_name(entry->row->state));
+			diagnose(printer->query->diagnostics, DIAG_PERF_LACKS_STATE,
+				 .state = entry->row->state);
 		perf_line_lead(line, rowset, entry->row);
 		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);
 		if (entry->first_metric == NONE)

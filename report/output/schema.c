@@ -29,15 +29,6 @@ const char *field_sql_type(enum field field)
 	return key_table[field_key(field)].type == TYPE_NUMBER ? "INTEGER" : "TEXT";
 }
 
-const char *state_name(enum state state)
-{
-	static const char *const names[] = {
-		"idle",	   "exact",	"scaled",      "lagged",
-		"partial", "undefined", "not-counted", "not-supported"
-	};
-	return names[state];
-}
-
 const char *verdict_name(enum verdict verdict)
 {
 	static const char *const names[] = { NULL, "no change", "higher", "lower", "undefined" };

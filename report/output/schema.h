@@ -44,7 +44,6 @@ static inline enum key field_key(enum field field)
 const char *field_name(enum field field);
 /* "" where a value past 2^63 must stay exact as text. */
 const char *field_sql_type(enum field field);
-const char *state_name(enum state state);
 const char *verdict_name(enum verdict verdict); /* NULL for none. */
 bool field_applies(const struct query *query, enum field field);
 struct datum field_value(const struct query *query, const struct rowset *rowset,

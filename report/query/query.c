@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "report/query/mismatch.h"
 
 static struct error *check_patterns(const struct query *query)
 {
@@ -25,49 +26,6 @@ static struct error *check_patterns(const struct query *query)
 					?: "rep --info lists them, and rec -e records others");
 	}
 	return NULL;
-}
-
-static void remark_on_differences(struct query *query, const struct replay *first,
-				  const struct replay *other)
-{
-	const struct recording *a = first->scope.recording, *b = other->scope.recording;
-	if (strcmp(a->machine.cpuid, b->machine.cpuid) != 0 ||
-	    strcmp(a->machine.host, b->machine.host) != 0 ||
-	    strcmp(a->machine.kernel, b->machine.kernel) != 0 ||
-	    a->machine.cpus.count != b->machine.cpus.count)
-		inputs_remark(query->inputs,
-			      "the sides differ in machine: %s is from %s (%s, Linux %s), %s from "
-			      "%s (%s, Linux %s)",
-			      first->origin->name, a->machine.host, a->machine.cpuid,
-			      a->machine.kernel, other->origin->name, b->machine.host,
-			      b->machine.cpuid, b->machine.kernel);
-	SCOPED(intern) names = { 0 };
-	VEC(const struct event *) event_of_name = { 0 };
-	vec_each (event, &a->events)
-		if (intern_text(&names, event->name) == event_of_name.count)
-			vec_push(&event_of_name, event);
-	vec_each (event, &b->events) {
-		uint32_t name = intern_find(&names, event->name, strlen(event->name));
-		const struct event *twin =
-			name < event_of_name.count ? event_of_name.at[name] : NULL;
-		if (!twin || strcmp(twin->pmu, event->pmu) != 0)
-			continue;
-		const struct perf_event_attr *x = &twin->attr.perf, *y = &event->attr.perf;
-		if (strcmp(event_levels(twin), event_levels(event)) != 0)
-			inputs_remark(query->inputs,
-				      "the sides differ in privilege level for %s: %s against %s",
-				      event->name, event_levels(twin), event_levels(event));
-		/* The numbers of tracepoints and probes change from boot to boot and build to
-		 * build. */
-		bool is_probe =
-			x->type == PERF_TYPE_TRACEPOINT || strcmp(event->pmu, "uprobe") == 0;
-		if (!is_probe && (x->config != y->config || x->config1 != y->config1 ||
-				  x->config2 != y->config2 ||
-				  (x->type != y->type && MIN(x->type, y->type) < PERF_TYPE_MAX)))
-			inputs_remark(query->inputs, "the sides differ in the encoding of %s",
-				      event->name);
-	}
-	vec_free(&event_of_name);
 }
 
 /* Trials cannot share bins of time, and neither can the ticks of different machines. */
@@ -103,27 +61,6 @@ static struct error *fit_view(struct query *query)
 	return NULL;
 }
 
-/* Files are meant to be of different machines. Several of one are more often a slip. */
-static void remark_on_one_host(struct query *query)
-{
-	SCOPED(intern) hosts = { 0 };
-	SCOPED(intern) runs = { 0 };
-	vec_each (site, &query->catalog.sites) {
-		uint32_t hosts_before = intern_count(&hosts), runs_before = intern_count(&runs);
-		bool is_same_host = intern_text(&hosts, site->machine.host) < hosts_before;
-		if (intern_add(&runs, &site->run.id, sizeof(site->run.id)) < runs_before &&
-		    site->run.id)
-			inputs_remark(query->inputs, "some files hold the same run, which is "
-						     "therefore counted more than once");
-		else if (is_same_host)
-			inputs_remark(query->inputs,
-				      "separate runs on %s are %s; rep --compare keeps them apart",
-				      site->machine.host,
-				      query->averages_trials ? "averaged as trials of one command"
-							     : "added up");
-	}
-}
-
 static struct error *meet_recordings(struct query *query)
 {
 	VEC(const struct recording *) recordings = { 0 };
@@ -134,7 +71,7 @@ static struct error *meet_recordings(struct query *query)
 		catalog_add_site(&query->catalog, replay->origin->name, replay->scope.recording);
 		vec_push(&recordings, replay->scope.recording);
 		if (first && query->modes.compare)
-			remark_on_differences(query, first, replay);
+			mismatch_find_in_sides(query->diagnostics, first->source, replay->source);
 		first = first ?: replay;
 	}
 	pool_keep(&query->catalog.pool, recordings.at);
@@ -142,10 +79,9 @@ static struct error *meet_recordings(struct query *query)
 		return NULL;
 	TRY(fit_view(query));
 	if (!query->modes.compare)
-		remark_on_one_host(query);
+		mismatch_find_in_sites(query->diagnostics, &query->catalog, query->averages_trials);
 	if (query->averages_trials && (query->view.keeps & KEEP(PID)))
-		inputs_remark(query->inputs,
-			      "ids differ from trial to trial; --per-comm matches threads by name");
+		diagnose(query->diagnostics, DIAG_IDS_DIFFER);
 	return query->view.metrics.are_off
 		       ? NULL
 		       : metrics_load(&query->metrics, recordings.at, recordings.count);
@@ -224,21 +160,21 @@ struct error *query_open(struct inputs *inputs, const struct request *request, s
 	query->view = request->view;
 	query->modes = request->modes;
 	query->hints = request->hints;
-	query->inputs = inputs;
+	query->diagnostics = &inputs->diagnostics;
 	query->catalog = (struct catalog){ .view = &query->view,
 					   .hints = &query->hints,
 					   .keeps = query->view.keeps };
 	query->metrics = (struct metrics){ .catalog = &query->catalog,
 					   .asked = &query->view.metrics,
 					   .event_patterns = &query->view.filter.event_patterns,
-					   .inputs = inputs };
+					   .diagnostics = query->diagnostics };
 	query->builder = (struct row_builder){ .catalog = &query->catalog,
 					       .modes = &query->modes,
 					       .metrics = &query->metrics,
-					       .inputs = inputs };
+					       .diagnostics = query->diagnostics };
 	query->trials = (struct trials){ .catalog = &query->catalog,
 					 .compares = query->modes.compare,
-					 .inputs = inputs };
+					 .diagnostics = query->diagnostics };
 	vec_reserve(&query->replays, inputs->origins.count);
 	vec_each (origin, &inputs->origins)
 		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog,
@@ -353,8 +289,7 @@ struct error *query_next(struct query *query, const struct rowset **rowset)
 			return NULL;
 		}
 		if (found && query->is_cut_trial)
-			inputs_remark(query->inputs, "a trial that was cut short is left out of "
-						     "the mean; --per-trial shows it");
+			diagnose(query->diagnostics, DIAG_TRIAL_CUT_SHORT);
 		else if (found)
 			trials_add(&query->trials, &query->builder.rowset);
 		else

@@ -9,7 +9,7 @@ struct query {
 	struct view view; /* The caller's, adjusted to the recordings. Its lists are borrowed. */
 	struct modes modes;
 	struct hints hints;
-	struct inputs *inputs;
+	struct diagnostics *diagnostics;
 	struct catalog catalog;
 	struct metrics metrics;
 	bool averages_trials;

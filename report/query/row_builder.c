@@ -207,53 +207,35 @@ static void fill_event(const struct measure *measure, const struct bin_entry *en
 		row->state = STATE_UNDEFINED;
 }
 
-static void remark_on_event(const struct row_builder *builder, const struct measure *measure,
-			    const struct row *row)
+static void diagnose_event(const struct row_builder *builder, const struct measure *measure,
+			   const struct row *row)
 {
 	const struct event *event = &measure->event;
 	if (event->flags & EVENT_FELL_BACK)
-		inputs_remark(
-			builder->inputs,
-			"only user mode was counted (:u), for want of permission; events "
-			"that happen in the kernel, such as context switches, are not counted");
+		diagnose(builder->diagnostics, DIAG_USER_MODE_ONLY);
 	if (row->tally.flags & SAW_OVERFLOW)
-		inputs_remark(builder->inputs, "%s has no value: its sum does not fit in 64 bits",
-			      row->name);
+		diagnose(builder->diagnostics, DIAG_OVERFLOW, .name = row->name);
 	else if (row->state == STATE_NOT_COUNTED && (row->tally.flags & SAW_NO_ESTIMATE))
-		inputs_remark(
-			builder->inputs, "%s never ran in some rows: %s",
-			event->group != NONE ? "a group" : row->name,
-			event->group != NONE
-				? "a group needs a free counter for every member at once, and the "
-				  "NMI watchdog "
-				  "may hold one; split the group, or sysctl kernel.nmi_watchdog=0"
-				: "it got no turn on a counter; use longer bins or fewer events");
+		diagnose(builder->diagnostics,
+			 event->group != NONE ? DIAG_GROUP_NEVER_RAN : DIAG_EVENT_NEVER_RAN,
+			 .name = row->name);
 	if (measure->has_failed_instance && row->state != STATE_NOT_SUPPORTED)
-		inputs_remark(builder->inputs,
-			      "%s was not counted on every PMU, or at the same levels in every "
-			      "file; see rep --info",
-			      row->name);
+		diagnose(builder->diagnostics, DIAG_INSTANCE_MISSING, .name = row->name);
 }
 
-static void remark_on_metric(const struct row_builder *builder, const struct row *row)
+static void diagnose_metric(const struct row_builder *builder, const struct row *row)
 {
 	const struct formula *formula = &builder->metrics->formulas.at[row->formula];
 	if (!formula->is_grouped && (row->state == STATE_SCALED || row->state == STATE_PARTIAL))
-		inputs_remark(builder->inputs,
-			      "the inputs of %s were multiplexed apart, so it compares different "
-			      "stretches of time; record them as one {group}",
-			      row->name);
-	if (formula->builtin && strstr(formula->metric->expr, "has_event(task") &&
-	    strcmp(row->levels, "u") == 0)
-		inputs_remark(builder->inputs,
-			      "rates of user-mode counts are per second of a clock "
-			      "that includes kernel time");
+		diagnose(builder->diagnostics, DIAG_INPUTS_MULTIPLEXED, .name = row->name);
+	if (formula->builtin && formula->builtin->is_per_cpu_time && strcmp(row->levels, "u") == 0)
+		diagnose(builder->diagnostics, DIAG_RATE_OF_USER_MODE);
 }
 
 static bool is_new_state(struct line *line, enum state state)
 {
-	bool is_new = !(line->remarked >> state & 1);
-	line->remarked |= 1U << state;
+	bool is_new = !(line->diagnosed >> state & 1);
+	line->diagnosed |= 1U << state;
 	return is_new;
 }
 
@@ -280,11 +262,11 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 		if (row_is_metric(row)) {
 			fill_metric(builder, bin, row);
 			if (is_new_state(line, row->state))
-				remark_on_metric(builder, row);
+				diagnose_metric(builder, row);
 		} else if (measure) {
 			fill_event(measure, entry, row);
 			if (is_new_state(line, row->state))
-				remark_on_event(builder, measure, row);
+				diagnose_event(builder, measure, row);
 		}
 	}
 }

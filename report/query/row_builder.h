@@ -8,12 +8,12 @@ struct row_builder {
 	struct catalog *catalog;
 	const struct modes *modes;
 	struct metrics *metrics;
-	struct inputs *inputs;
+	struct diagnostics *diagnostics;
 	VEC(struct line {
 		uint32_t rank[3];
 		uint32_t measure, formula;
-		uint32_t remarked; /* The states that the user has been told about. */
-	}) lines;		   /* What a place may show, in order. */
+		uint32_t diagnosed; /* The states that the user has been told about. */
+	}) lines;		    /* What a place may show, in order. */
 
 	u32_vec slots; /* Those of the last bin, which the next usually repeats. */
 	VEC(struct placed { uint32_t place, measure, entry; }) order;

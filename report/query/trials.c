@@ -111,8 +111,7 @@ static void compare_with(struct trials *trials, struct average *average,
 	spread->change = base == 0 ? NAN : difference * percent;
 	spread->verdict = base == 0 ? VERDICT_UNDEFINED : VERDICT_NONE;
 	if (average->summary.n < 2 || baseline->summary.n < 2) {
-		inputs_remark(trials->inputs, "one trial says nothing about noise, so there is no "
-					      "verdict; record each side with rec -r 10");
+		diagnose(trials->diagnostics, DIAG_ONE_TRIAL);
 		return;
 	}
 	struct welch welch = stats_welch(baseline->summary, average->summary);
@@ -132,9 +131,7 @@ static void compare_sides(struct trials *trials)
 	vec_each (average, &trials->averages) {
 		const struct average *baseline = find_baseline(trials, average, first_side);
 		if (!baseline && average->values.count)
-			inputs_remark(trials->inputs,
-				      "some rows of %s have no counterpart in the baseline",
-				      average->row.name);
+			diagnose(trials->diagnostics, DIAG_NO_BASELINE, .name = average->row.name);
 		if (baseline && baseline != average && baseline->values.count &&
 		    average->values.count)
 			compare_with(trials, average, baseline);

@@ -1,13 +1,13 @@
 /* Averages the totals of trials, and compares commands or files with the first. */
 #pragma once
 
-#include "report/inputs.h"
+#include "report/diagnostics.h"
 #include "report/query/row.h"
 #include "report/query/stats.h"
 
 struct trials {
 	struct catalog *catalog;
-	struct inputs *inputs;
+	struct diagnostics *diagnostics;
 	bool compares;
 	struct intern ids;
 	VEC(struct average {

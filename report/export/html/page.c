@@ -73,9 +73,10 @@ static void put_document(struct buffer *text, struct html_page *page)
 	buffer_text(text, "</head><body><h1>");
 	put_html(text, page->title);
 	buffer_text(text, "</h1>\n");
-	for (uint32_t i = 0; i < intern_count(&page->inputs->remarks); i++) {
+	const struct diagnostics *diagnostics = &page->inputs->diagnostics;
+	for (uint32_t i = 0; i < diagnostics_count(diagnostics); i++) {
 		buffer_text(text, "<p class=\"remark\">");
-		put_html(text, intern_key(&page->inputs->remarks, i));
+		put_html(text, diagnostics_line(diagnostics, i));
 		buffer_text(text, "</p>\n");
 	}
 	buffer_printf(

@@ -1,0 +1,251 @@
+#include "report/diagnostics.h"
+
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "report/keys.h"
+
+enum { MOST_LINES = 200 };
+
+static const char *word_lost_time(struct pool *pool, const struct damage *damage)
+{
+	double from = clock_seconds(damage->from_ns);
+	if (damage->to_ns != TIME_NEVER)
+		return pool_printf(pool,
+				   "reads between %.6f s and %.6f s are lost; their counts fall in "
+				   "the next interval, but not under their threads or regions",
+				   from, clock_seconds(damage->to_ns));
+	if (strcmp(damage->what, DAMAGE_STILL_RECORDING) == 0)
+		return pool_printf(
+			pool,
+			"this is incomplete, and ends at %.6f s; rep --follow waits for the rest",
+			from);
+	return pool_printf(pool, "the recording is incomplete; anything after %.6f s is lost",
+			   from);
+}
+
+static const char *word_damage(struct pool *pool, const char *file, const struct damage *damage)
+{
+	const char *which = damage->recording
+				    ? pool_printf(pool, " (recording %u)", damage->recording + 1)
+				    : "";
+	return pool_printf(pool, "%s: %s at byte %" PRIu64 "%s: %s", file, damage->what,
+			   damage->offset, which, word_lost_time(pool, damage));
+}
+
+static const char *word_machine(struct pool *pool, const struct machine *machine)
+{
+	return pool_printf(pool, "%s (%s, Linux %s)", machine->host, machine->cpuid,
+			   machine->kernel);
+}
+
+static const char *word_losses(struct pool *pool, const bool *losses)
+{
+	static const char *const names[LOSSES] = {
+		[LOSS_TIME_OF_DAY] = "the time of day",
+		[LOSS_THREADS] = "which thread made each count",
+		[LOSS_REGIONS] = "regions",
+		[LOSS_NOTES] = "marks and notes",
+		[LOSS_METRICS] = "metric definitions",
+		[LOSS_CGROUPS] = "the names of cgroups",
+		[LOSS_EVENT_FLAGS] = "which events are per-package, snapshots or unable to fire",
+		[LOSS_TRIALS] = "every trial but the first",
+	};
+	SCOPED(buffer) list = { 0 };
+	for (enum loss loss = 0; loss < LOSSES; loss++)
+		if (losses[loss])
+			buffer_printf(&list, "%s%s", list.count ? "; " : "", names[loss]);
+	return pool_printf(pool, "perf.data leaves out: %s", buffer_string(&list));
+}
+
+/* With no default, so that the compiler names a kind that has no words. */
+static const char *word(struct pool *pool, const struct diagnostic *d)
+{
+	switch (d->kind) {
+	case DIAG_RECORDER_WARNING:
+		return d->note->text;
+	case DIAG_THROTTLED:
+		return "the kernel throttled the samples of threads, so counts may be wrong; "
+		       "record again with a longer -I or with --split=cpu";
+	case DIAG_CPU_HOTPLUG:
+		return pool_printf(pool, "CPU %" PRIu64 " %s at %.3f s", d->note->number,
+				   d->note->kind == NOTE_CPU_ONLINE ? "came online"
+								    : "went offline",
+				   clock_seconds(d->note->time_ns));
+	case DIAG_SPLIT_COST:
+		return outcome_split_cost(d->outcome, pool);
+	case DIAG_STARTS_LATE:
+		return pool_printf(pool,
+				   "%s starts %.3f s into its run; name the earlier files of its "
+				   "set too, for the rest",
+				   d->file, clock_seconds(d->time_ns));
+	case DIAG_ENDS_EARLY:
+		return pool_printf(
+			pool, "%s ends before its run does; later files of its set have the rest",
+			d->file);
+	case DIAG_TRIAL_FAILED:
+		return pool_printf(
+			pool, "'%s' ended with status %u in some trials; --per-trial shows each",
+			d->name, d->outcome->status);
+	case DIAG_RECORDS_LOST:
+		return pool_printf(
+			pool,
+			"%" PRIu64
+			" records of threads were lost; totals are right, and what they held is in "
+			"the row '%s'; a thread whose renaming was lost has its earlier name",
+			d->outcome->records_lost, key_table[KEY_COMM].remainder);
+	case DIAG_DAMAGE:
+		return word_damage(pool, d->file, d->damage);
+	case DIAG_DAMAGE_SOMEWHERE:
+		return pool_printf(
+			pool, "%s is damaged or cut short; rep --check says what is lost", d->file);
+	case DIAG_WENT_BACKWARDS:
+		return pool_printf(
+			pool, "%s: a counter went backwards before %.6f s; that step is left out",
+			d->file, clock_seconds(d->time_ns));
+	case DIAG_THREADS_ALIVE:
+		return pool_printf(
+			pool,
+			"threads that were still alive at the end (%" PRIu64
+			") have lagged rows, and the rest of their counts is in the row '%s'",
+			d->outcome->threads_alive, key_table[KEY_COMM].remainder);
+	case DIAG_THREADS_LAG:
+		return "a thread born during the run is read at its exit, and at most once for "
+		       "each rec -I of its own CPU time, so lagged counts can fall in a much later "
+		       "bin; for exact histories, record with rec --ptrace, or attach later with "
+		       "rec -p";
+	case DIAG_NO_REGION_ENTERED:
+		return "no region was entered; the command must call recrep_begin()";
+	case DIAG_REGION_COST:
+		return pool_printf(pool, "each entry adds about %g%s%s to a region's count of %s",
+				   (double)d->note->number * d->event->scale,
+				   *d->event->unit ? " " : "", d->event->unit, d->note->text);
+	case DIAG_USER_MODE_ONLY:
+		return "only user mode was counted (:u), for want of permission; events that "
+		       "happen in the kernel, such as context switches, are not counted";
+	case DIAG_OVERFLOW:
+		return pool_printf(pool, "%s has no value: its sum does not fit in 64 bits",
+				   d->name);
+	case DIAG_EVENT_NEVER_RAN:
+		return pool_printf(pool,
+				   "%s never ran in some rows: it got no turn on a counter; use "
+				   "longer bins or fewer events",
+				   d->name);
+	case DIAG_GROUP_NEVER_RAN:
+		return "a group never ran in some rows: a group needs a free counter for every "
+		       "member at once, and the NMI watchdog may hold one; split the group, or "
+		       "sysctl kernel.nmi_watchdog=0";
+	case DIAG_INSTANCE_MISSING:
+		return pool_printf(pool,
+				   "%s was not counted on every PMU, or at the same levels in "
+				   "every file; see rep --info",
+				   d->name);
+	case DIAG_INPUTS_MULTIPLEXED:
+		return pool_printf(pool,
+				   "the inputs of %s were multiplexed apart, so it compares "
+				   "different stretches of time; record them as one {group}",
+				   d->name);
+	case DIAG_RATE_OF_USER_MODE:
+		return "rates of user-mode counts are per second of a clock that includes kernel "
+		       "time";
+	case DIAG_METRIC_REDEFINED:
+		return pool_printf(
+			pool, "%s has several definitions; the first is used for every file: %s",
+			d->name, d->metric->expr);
+	case DIAG_METRIC_LEFT_OUT:
+		return d->cause->message;
+	case DIAG_METRICS_LEFT_OUT:
+		return pool_printf(pool, "part of %s is left out: %s", d->name, d->cause->message);
+	case DIAG_TABLES_UNUSABLE:
+		return pool_printf(pool, "RECREP_TABLES: %s", d->cause->message);
+	case DIAG_THRESHOLD_IGNORED:
+		return pool_printf(pool, "a MetricThreshold is ignored: %s", d->cause->message);
+	case DIAG_SAME_RUN:
+		return "some files hold the same run, which is therefore counted more than once";
+	case DIAG_RUNS_ADDED:
+		return pool_printf(
+			pool, "separate runs on %s are added up; rep --compare keeps them apart",
+			d->name);
+	case DIAG_RUNS_AVERAGED:
+		return pool_printf(pool,
+				   "separate runs on %s are averaged as trials of one command; rep "
+				   "--compare keeps them apart",
+				   d->name);
+	case DIAG_IDS_DIFFER:
+		return "ids differ from trial to trial; --per-comm matches threads by name";
+	case DIAG_TRIAL_CUT_SHORT:
+		return "a trial that was cut short is left out of the mean; --per-trial shows it";
+	case DIAG_MACHINES_DIFFER:
+		return pool_printf(
+			pool, "the sides differ in machine: %s is from %s, %s from %s",
+			d->sides->first.file, word_machine(pool, d->sides->first.machine),
+			d->sides->other.file, word_machine(pool, d->sides->other.machine));
+	case DIAG_LEVELS_DIFFER:
+		return pool_printf(
+			pool, "the sides differ in privilege level for %s: %s against %s", d->name,
+			event_levels(d->sides->first.event), event_levels(d->sides->other.event));
+	case DIAG_ENCODINGS_DIFFER:
+		return pool_printf(pool, "the sides differ in the encoding of %s", d->name);
+	case DIAG_ONE_TRIAL:
+		return "one trial says nothing about noise, so there is no verdict; record each "
+		       "side with rec -r 10";
+	case DIAG_NO_BASELINE:
+		return pool_printf(pool, "some rows of %s have no counterpart in the baseline",
+				   d->name);
+	case DIAG_NOT_JUDGED:
+		return "--fail-above passes over rows with no verdict";
+	case DIAG_REGRESSION:
+		return pool_printf(pool,
+				   "regression: %s went from %.6g to %.6g, past --fail-above %g",
+				   d->name, d->regression->base, d->regression->value,
+				   d->regression->limit_percent);
+	case DIAG_PERF_LACKS_STATE:
+		return pool_printf(
+			pool,
+			"some rows are %s, which perf's columns cannot say; --format=csv does",
+			state_name(d->state));
+	case DIAG_PROMETHEUS_ROUNDS:
+		return pool_printf(pool, "%s passes 2^53, past which Prometheus rounds", d->name);
+	case DIAG_OPENMETRICS_ESTIMATE:
+		return pool_printf(pool,
+				   "%s is an estimate, which OpenMetrics cannot say; it is the sum "
+				   "of its intervals",
+				   d->name);
+	case DIAG_PERF_DATA_LOSSES:
+		return word_losses(pool, d->losses);
+	}
+	abort();
+}
+
+void diagnostics_add(struct diagnostics *diagnostics, const struct diagnostic *diagnostic)
+{
+	if (diagnostics_count(diagnostics) >= MOST_LINES) {
+		intern_text(&diagnostics->lines, "there is more to say; see rep --info");
+		return;
+	}
+	SCOPED(pool) pool = { 0 };
+	AUTO_FREE char *line = text_escape(word(&pool, diagnostic), ESCAPE_LINE);
+	intern_text(&diagnostics->lines, line);
+}
+
+uint32_t diagnostics_count(const struct diagnostics *diagnostics)
+{
+	return intern_count(&diagnostics->lines);
+}
+
+const char *diagnostics_line(const struct diagnostics *diagnostics, uint32_t index)
+{
+	return intern_key(&diagnostics->lines, index);
+}
+
+void diagnostics_print(const struct diagnostics *diagnostics)
+{
+	for (uint32_t i = 0; i < diagnostics_count(diagnostics); i++)
+		say("%s", diagnostics_line(diagnostics, i));
+}
+
+void diagnostics_clear(struct diagnostics *diagnostics)
+{
+	intern_clear(&diagnostics->lines);
+}
