@@ -6,9 +6,9 @@
 /* With -M, the events beside a metric are its inputs, not what is being judged. */
 static bool is_chosen(const struct query *query, const struct row *row)
 {
-	const struct view *view = &query->view;
+	const struct view *view = query_view(query);
 	if (row_is_metric(row))
-		return query->metrics.formulas.at[row->formula].is_chosen;
+		return query_formula(query, row)->is_chosen;
 	return view->filter.event_patterns.count || !metrics_are_chosen(&view->metrics);
 }
 
@@ -32,7 +32,7 @@ static bool is_regression(const struct gate *gate, const struct row *row)
 
 void gate_judge(struct gate *gate, const struct query *query, const struct rowset *rowset)
 {
-	assert(query->modes.compare);
+	assert(query_compares(query));
 	vec_each (row, &rowset->rows) {
 		const struct spread *spread = row->spread;
 		if (!is_chosen(query, row))

@@ -200,14 +200,13 @@ struct error *inspect_check(struct inputs *inputs, struct out *out)
 	return NULL;
 }
 
-static void list_metric(struct sheet *sheet, struct intern *listed, const char *name,
-			const struct metric *metric)
+static void list_metric(struct sheet *sheet, struct intern *listed, const struct metric *metric)
 {
 	const char *unit;
 	uint32_t before = intern_count(listed);
 	scale_unit_parse(metric->scale_unit, &unit);
-	if (intern_name(listed, name) == before)
-		sheet_add(sheet, (struct datum[]){ datum_text(name), datum_text(unit),
+	if (intern_name(listed, metric->name) == before)
+		sheet_add(sheet, (struct datum[]){ datum_text(metric->name), datum_text(unit),
 						   datum_text(metric->groups),
 						   datum_text(metric->description) });
 }
@@ -221,12 +220,11 @@ struct error *inspect_list(struct inputs *inputs, const struct request *request,
 	SCOPED(sheet) sheet = { 0 };
 	SCOPED(intern) listed = { 0 };
 	sheet_start(&sheet, out, format, names, ARRAY_SIZE(names));
-	vec_each (formula, &query->metrics.formulas)
-		list_metric(&sheet, &listed, formula->metric->name, formula->metric);
-	vec_each (metric, &query->metrics.library.metrics)
-		if (!metrics_are_chosen(&request->view.metrics) &&
-		    metrics_can_answer(&query->metrics, *metric))
-			list_metric(&sheet, &listed, (*metric)->name, *metric);
+	metric_list metrics = { 0 };
+	query_list_metrics(query, &metrics);
+	vec_each (metric, &metrics)
+		list_metric(&sheet, &listed, *metric);
+	vec_free(&metrics);
 	sheet_finish(&sheet);
 	return NULL;
 }

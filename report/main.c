@@ -35,14 +35,13 @@ static struct error *print_results(struct report *report)
 		TRY(query_next(query, &rowset));
 		if (!rowset)
 			break;
-		printer->ops->print(printer, rowset);
+		printer_print(printer, rowset);
 		if (has_gate)
 			gate_judge(&report->gate, query, rowset);
 		if (options->request.modes.follow)
 			out_write(&report->out);
 	}
-	if (printer->ops->finish)
-		printer->ops->finish(printer);
+	printer_finish(printer);
 	return has_gate ? gate_finish(&report->gate) : NULL;
 }
 

@@ -1,10 +1,36 @@
 #include "report/engine/aggregator.h"
 
-#include "common/clock.h"
+#include <assert.h>
 
-void aggregator_start(struct aggregator *aggregator, const struct scope *scope, bool is_total)
+#include "common/clock.h"
+#include "report/engine/segment.h"
+
+struct aggregator {
+	const struct scope *scope;
+	bool is_total;
+	struct edges edges;
+	struct cells cells;
+	struct scaler scaler;
+	struct parts parts;
+	struct lineage lineage;
+
+	size_t planned_series; /* How many series had reads when the scaler was last planned. */
+	u32_vec slot_of_sum;
+	VEC(struct tally) sums;
+	size_t batch_start, batch_end, next_cut; /* In edges.cuts. */
+	bool is_in_block;
+
+	VEC(int32_t) phases; /* The name that each of edges.marks starts. */
+	size_t marks_passed;
+	int32_t phase;
+	bool bin_is_open;
+	struct bin bin, piece;
+};
+
+struct aggregator *aggregator_new(const struct scope *scope, bool is_total)
 {
 	const struct view_time *time = &scope->view->time;
+	struct aggregator *aggregator = xcalloc(1, sizeof(*aggregator));
 	*aggregator = (struct aggregator){
 		.scope = scope,
 		.is_total = is_total,
@@ -21,6 +47,7 @@ void aggregator_start(struct aggregator *aggregator, const struct scope *scope, 
 		.phase = scope->by_region ? ID_REMAINDER : ID_ABSENT,
 	};
 	edges_start(&aggregator->edges, scope->recording->start_ns);
+	return aggregator;
 }
 
 static bool is_shared_out(const struct aggregator *aggregator)
@@ -89,6 +116,7 @@ static void keep_last_childless_reads(struct aggregator *aggregator, const struc
 
 void aggregator_feed(struct aggregator *aggregator, enum item item)
 {
+	assert(!aggregator->is_in_block && aggregator->next_cut == aggregator->edges.cuts.count);
 	if (item == ITEM_NOTES) {
 		add_marks(aggregator);
 		if (aggregator->scope->by_thread)
@@ -231,8 +259,16 @@ const struct bin *aggregator_next(struct aggregator *aggregator)
 	return NULL;
 }
 
-void aggregator_clear(struct aggregator *aggregator)
+uint64_t aggregator_horizon(const struct aggregator *aggregator)
 {
+	return edges_horizon(&aggregator->edges);
+}
+
+void aggregator_cleanup(struct aggregator **aggregator_pointer)
+{
+	struct aggregator *aggregator = TAKE(*aggregator_pointer);
+	if (!aggregator)
+		return;
 	edges_clear(&aggregator->edges);
 	cells_clear(&aggregator->cells);
 	scaler_clear(&aggregator->scaler);
@@ -243,5 +279,5 @@ void aggregator_clear(struct aggregator *aggregator)
 	vec_free(&aggregator->phases);
 	bin_clear(&aggregator->bin);
 	bin_clear(&aggregator->piece);
-	*aggregator = (struct aggregator){ 0 };
+	free(aggregator);
 }

@@ -1,34 +1,25 @@
-/* Turns the items of one recording into bins: either its intervals, or its one total. */
+/*
+ * Turns the items of one recording into bins: either its intervals, or its one total.
+ *
+ * Feed it every item of the scope's source. After each, call aggregator_next() until it gives NULL,
+ * and only then move the source on: bins are summed from the source's ticks in place.
+ *
+ * For a block of ticks, edges.c chooses the cuts, cells.c takes each column's deltas between them,
+ * and scaler.c scales those and sums them by slot. If threads or regions are wanted, the cuts are
+ * taken one at a time, and each segment is shared out by the reads that parts.c has kept.
+ */
 #pragma once
 
-#include "report/engine/segment.h"
+#include "report/engine/bin.h"
+#include "report/engine/scope.h"
 
-struct aggregator {
-	const struct scope *scope;
-	bool is_total;
-	struct edges edges;
-	struct cells cells;
-	struct scaler scaler;
-	struct parts parts;
-	struct lineage lineage;
+struct aggregator;
 
-	size_t planned_series; /* How many series had reads when the scaler was last planned. */
-	u32_vec slot_of_sum;
-	VEC(struct tally) sums;
-	size_t batch_start, batch_end, next_cut; /* In edges.cuts. */
-	bool is_in_block;
-
-	VEC(int32_t) phases; /* The name that each of edges.marks starts. */
-	size_t marks_passed;
-	int32_t phase;
-	bool bin_is_open;
-	struct bin bin, piece;
-};
-
-void aggregator_start(struct aggregator *aggregator, const struct scope *scope, bool is_total);
-/* Takes in the source's current item. Call aggregator_next() until it gives NULL before the next.
- */
+struct aggregator *aggregator_new(const struct scope *scope, bool is_total);
+/* Takes in the source's current item. */
 void aggregator_feed(struct aggregator *aggregator, enum item item);
 /* The next bin that has ended, borrowed until the next call. */
 const struct bin *aggregator_next(struct aggregator *aggregator);
-void aggregator_clear(struct aggregator *aggregator);
+/* No tick before this time of the recording will end a bin. */
+uint64_t aggregator_horizon(const struct aggregator *aggregator);
+void aggregator_cleanup(struct aggregator **aggregator);

@@ -6,20 +6,8 @@
  */
 #pragma once
 
-#include "format/model.h"
+#include "report/engine/measure.h"
 #include "report/request.h"
-
-struct measure {
-	const char *name; /* With " #2" if another would print alike. */
-	const char *levels;
-	int32_t cgroup, pmu;
-	struct event event; /* The first of those merged. */
-	bool is_shown, is_needed;
-	bool is_supported;	  /* Any of those merged could be opened. */
-	bool has_failed_instance; /* Its sum lacks a PMU or a host. */
-	uint32_t recordings;	  /* How many have counted it. */
-	uint32_t instances;	  /* How many were merged. */
-};
 
 struct slot {
 	uint32_t place, measure;
@@ -34,15 +22,8 @@ struct catalog {
 	struct intern texts, places, slots, measure_ids;
 	struct intern
 		texts_as_given; /* Numbered apart from the others, so that ids keep their order. */
-	VEC(struct measure) measures;
-	/* The first recording of each origin, less its threads and series. */
-	VEC(struct site {
-		const char *name;
-		int32_t host;
-		int32_t side; /* Its command key. */
-		struct machine machine;
-		struct run run;
-	}) sites;
+	measure_vec measures;
+	site_vec sites;
 };
 
 /* Key by key, each as its type says, with absent keys last. */
@@ -62,9 +43,6 @@ void catalog_add_site(struct catalog *catalog, const char *name, const struct re
 /* Finds or adds the measure of each event. */
 void catalog_add_events(struct catalog *catalog, const struct recording *recording,
 			u32_vec *measure_of);
-/* True if a -e pattern selects the measure or metric of this name. */
-bool pattern_matches(const char *pattern, const char *name);
-bool measure_matches(const struct measure *measure, const char *pattern);
 void catalog_clear(struct catalog *catalog);
 
 static inline const char *catalog_text(const struct catalog *catalog, int32_t id)

@@ -1,5 +1,7 @@
 #include "report/engine/replay.h"
 
+#include <assert.h>
+
 #include "common/clock.h"
 #include "common/progress.h"
 
@@ -45,8 +47,8 @@ static struct error *run_prescan(struct source *prescan)
 
 struct error *replay_load(struct replay *replay)
 {
-	aggregator_clear(&replay->intervals);
-	aggregator_clear(&replay->totals);
+	aggregator_cleanup(&replay->intervals);
+	aggregator_cleanup(&replay->totals);
 	replay->has_ended = replay->has_marks = false;
 	replay->bin = replay->total = NULL;
 	TRY(source_next_recording(replay->source, &replay->is_playing));
@@ -62,6 +64,7 @@ struct error *replay_load(struct replay *replay)
 
 struct error *replay_start(struct replay *replay)
 {
+	assert(replay->is_playing && !replay->intervals && !replay->totals);
 	const struct scope *scope = &replay->scope;
 	OWNED(error) refusal = scope_check(scope);
 	if (refusal)
@@ -70,9 +73,9 @@ struct error *replay_start(struct replay *replay)
 			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
 	scope_fill_filter(scope, &replay->source->filter);
 	if (view_has_intervals(scope->view))
-		aggregator_start(&replay->intervals, scope, false);
+		replay->intervals = aggregator_new(scope, false);
 	if (scope->view->time.has_totals)
-		aggregator_start(&replay->totals, scope, true);
+		replay->totals = aggregator_new(scope, true);
 	return NULL;
 }
 
@@ -80,10 +83,10 @@ struct error *replay_start(struct replay *replay)
 static void skip_ahead(struct replay *replay)
 {
 	uint64_t horizon = TIME_NEVER;
-	if (replay->intervals.scope)
-		horizon = edges_horizon(&replay->intervals.edges);
-	if (replay->totals.scope)
-		horizon = MIN(horizon, edges_horizon(&replay->totals.edges));
+	if (replay->intervals)
+		horizon = aggregator_horizon(replay->intervals);
+	if (replay->totals)
+		horizon = MIN(horizon, aggregator_horizon(replay->totals));
 	if (horizon <= replay->source->last_tick_ns)
 		return;
 	uint32_t stop_flags = SPAN_COUNT_FALLS | SPAN_HAS_NOTES;
@@ -140,19 +143,25 @@ static struct error *read_item(struct replay *replay)
 	replay->has_ended = item == ITEM_END;
 	if (replay->has_ended)
 		TRY(check_end(replay));
-	if (replay->intervals.scope)
-		aggregator_feed(&replay->intervals, item);
-	if (replay->totals.scope && !replay->total) {
-		aggregator_feed(&replay->totals, item);
-		replay->total = aggregator_next(&replay->totals);
+	if (replay->intervals)
+		aggregator_feed(replay->intervals, item);
+	if (replay->totals && !replay->total) {
+		aggregator_feed(replay->totals, item);
+		replay->total = aggregator_next(replay->totals);
 	}
 	return NULL;
 }
 
 struct error *replay_advance(struct replay *replay)
 {
-	while (!(replay->bin = aggregator_next(&replay->intervals)) && !replay->has_ended)
+	assert(replay->is_playing && !replay->bin);
+	for (;;) {
+		if (replay->intervals)
+			replay->bin = aggregator_next(replay->intervals);
+		if (replay->bin || replay->has_ended)
+			break;
 		TRY(read_item(replay));
+	}
 	if (!replay->bin)
 		replay->bin = TAKE(replay->total);
 	return NULL;
@@ -160,8 +169,8 @@ struct error *replay_advance(struct replay *replay)
 
 void replay_clear(struct replay *replay)
 {
-	aggregator_clear(&replay->intervals);
-	aggregator_clear(&replay->totals);
+	aggregator_cleanup(&replay->intervals);
+	aggregator_cleanup(&replay->totals);
 	source_cleanup(&replay->prescan);
 	inputs_close(replay->inputs, &replay->source);
 	vec_free(&replay->scope.measure_of);

@@ -9,8 +9,8 @@ struct replay {
 	struct inputs *inputs;
 	const struct origin *origin;
 	struct source *source;
-	struct source *prescan; /* Reads each recording's threads ahead of us. */
-	struct aggregator intervals, totals;
+	struct source *prescan;		       /* Reads each recording's threads ahead of us. */
+	struct aggregator *intervals, *totals; /* NULL if the view does not want them. */
 	bool is_playing, has_ended, has_marks;
 	const struct bin *total; /* Held back until the intervals are out. */
 	const struct bin *bin;	 /* After replay_advance(); NULL at the end of the recording. */

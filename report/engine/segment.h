@@ -1,6 +1,7 @@
 /* The time between two cuts, when its counts are to be shared out among threads or regions. */
 #pragma once
 
+#include "report/engine/bin.h"
 #include "report/engine/lineage.h"
 #include "report/engine/parts.h"
 #include "report/engine/scaler.h"

@@ -163,7 +163,7 @@ struct error *export_openmetrics(struct inputs *inputs, const struct request *re
 	over_time.view.keeps |= KEEP(HOST);
 	OWNED(query) query = NULL;
 	TRY(query_open(inputs, &over_time, &query));
-	vec_each (site, &query->catalog.sites)
+	vec_each (site, query_sites(query))
 		if (!site->run.wall_ns)
 			return error_new(
 				ERROR_INPUT,

@@ -1,7 +1,8 @@
+#include "report/metrics/binder.h"
+
 #include <math.h>
 
 #include "common/cpuid.h"
-#include "report/metrics/formula.h"
 
 /* An expression whose events are yet to be chosen. */
 struct draft {

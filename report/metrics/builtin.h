@@ -1,7 +1,7 @@
 /* The ratios that are shown beside events without being asked for. */
 #pragma once
 
-#include "report/engine/catalog.h"
+#include "report/engine/measure.h"
 
 struct builtin {
 	struct metric metric;

@@ -3,9 +3,7 @@
 
 #include "common/constants.h"
 #include "common/expr.h"
-#include "report/engine/tally.h"
 #include "report/metrics/builtin.h"
-#include "report/metrics/match.h"
 
 /* Where an operand's value comes from. */
 struct binding {
@@ -37,30 +35,4 @@ struct formula {
 };
 
 typedef VEC(struct formula) formula_vec;
-
-struct binder {
-	struct catalog *catalog;
-	const struct view_metrics *asked;
-	const struct library *library;
-	struct pool pool;
-	VEC(struct expr *) exprs;
-	VEC(struct error *) threshold_faults;
-	VEC(struct event_name) names; /* Of each measure. */
-	struct intern spellings;
-	VEC(u32_vec) measures_of_spelling;
-};
-
-/* Takes in the catalog's new measures. */
-void binder_update(struct binder *binder);
-/* The measures that @name may mean, in order. */
-u32_vec binder_find(struct binder *binder, const struct event_name *name);
-/*
- * Appends a formula for each cgroup and PMU instance that has the metric's events. If none has,
- * @missing gets the names of those that are lacking.
- */
-MUST_CHECK struct error *binder_bind(struct binder *binder, const struct metric *metric,
-				     formula_vec *formulas, string_vec *missing);
-/* Appends one formula, if the built-in's other events go with @anchor. */
-MUST_CHECK struct error *binder_bind_builtin(struct binder *binder, const struct builtin *builtin,
-					     uint32_t anchor, formula_vec *formulas);
-void binder_clear(struct binder *binder);
+typedef VEC(const struct metric *) metric_list;

@@ -1,7 +1,7 @@
 /* Which recorded event does a name in an expression mean? */
 #pragma once
 
-#include "report/engine/catalog.h"
+#include "report/engine/measure.h"
 
 /* "pmu/base/modifiers" or "base:modifiers", taken apart. Absent pieces are "". */
 struct event_name {

@@ -1,8 +1,42 @@
 #include "report/metrics/metrics.h"
 
+#include <assert.h>
 #include <ctype.h>
 
+#include "common/tables/tables.h"
 #include "common/text.h"
+#include "report/metrics/binder.h"
+
+struct metrics {
+	struct catalog *catalog;
+	const struct view_metrics *asked;
+	const string_vec *event_patterns;
+	struct diagnostics *diagnostics;
+	struct tables tables;
+	/* The user's, then the file's, then the tables', then the built-in. */
+	struct library library;
+	const struct builtin *builtins;
+	struct binder binder;
+	formula_vec formulas;
+	struct intern bound, names;
+	u32_vec uses_of_name;
+};
+
+struct metrics *metrics_new(struct catalog *catalog, const struct view_metrics *asked,
+			    const string_vec *event_patterns, struct diagnostics *diagnostics)
+{
+	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
+	*metrics = (struct metrics){ .catalog = catalog,
+				     .asked = asked,
+				     .event_patterns = event_patterns,
+				     .diagnostics = diagnostics };
+	return metrics;
+}
+
+const formula_vec *metrics_formulas(const struct metrics *metrics)
+{
+	return &metrics->formulas;
+}
 
 static const struct metric *keep(struct metrics *metrics, struct metric metric)
 {
@@ -62,6 +96,7 @@ static void add_stored(struct metrics *metrics, const struct metric *metric)
 struct error *metrics_load(struct metrics *metrics, const struct recording *const *recordings,
 			   size_t count)
 {
+	assert(count && !metrics->builtins);
 	metrics->binder = (struct binder){ .catalog = metrics->catalog,
 					   .asked = metrics->asked,
 					   .library = &metrics->library };
@@ -307,6 +342,7 @@ static struct error *add_topdown(struct metrics *metrics)
 
 struct error *metrics_bind(struct metrics *metrics)
 {
+	assert(metrics->builtins); /* metrics_load() comes first. */
 	OWNED(error) lack = NULL;
 	binder_update(&metrics->binder);
 	if (metrics->asked->topdown)
@@ -328,18 +364,8 @@ struct error *metrics_bind(struct metrics *metrics)
 	return add_named(metrics);
 }
 
-void metrics_clear(struct metrics *metrics)
-{
-	binder_clear(&metrics->binder);
-	library_clear(&metrics->library);
-	tables_clear(&metrics->tables);
-	vec_free(&metrics->formulas);
-	vec_free(&metrics->uses_of_name);
-	intern_clear(&metrics->bound);
-	intern_clear(&metrics->names);
-}
-
-bool metrics_can_answer(struct metrics *metrics, const struct metric *metric)
+/* True if every event that a table's or user's metric needs was counted. */
+static bool can_answer(struct metrics *metrics, const struct metric *metric)
 {
 	formula_vec found = { 0 };
 	string_vec missing = { 0 };
@@ -353,4 +379,30 @@ bool metrics_can_answer(struct metrics *metrics, const struct metric *metric)
 	vec_free(&found);
 	vec_free(&missing);
 	return can;
+}
+
+void metrics_list(struct metrics *metrics, metric_list *list)
+{
+	vec_each (formula, &metrics->formulas)
+		vec_push(list, formula->metric);
+	if (metrics_are_chosen(metrics->asked))
+		return;
+	vec_each (metric, &metrics->library.metrics)
+		if (can_answer(metrics, *metric))
+			vec_push(list, *metric);
+}
+
+void metrics_cleanup(struct metrics **metrics_pointer)
+{
+	struct metrics *metrics = TAKE(*metrics_pointer);
+	if (!metrics)
+		return;
+	binder_clear(&metrics->binder);
+	library_clear(&metrics->library);
+	tables_clear(&metrics->tables);
+	vec_free(&metrics->formulas);
+	vec_free(&metrics->uses_of_name);
+	intern_clear(&metrics->bound);
+	intern_clear(&metrics->names);
+	free(metrics);
 }

@@ -33,13 +33,13 @@ static struct entry *find_host(const struct arrangement *arrangement, const stru
 void arrangement_start(struct arrangement *arrangement, const struct query *query,
 		       bool only_builtins)
 {
-	uint32_t keeps = query->catalog.keeps;
+	uint32_t keeps = query_keeps(query);
 	*arrangement = (struct arrangement){ .query = query,
 					     .only_builtins = only_builtins,
 					     .is_by_size = keeps & keys_on_side(SIDE_THREAD) };
 	for (enum key key = 0; key < KEYS; key++)
 		if (keys_have(keeps, key) && key_table[key].lists_by_event)
-			arrangement->is_by_event = !query->view.metrics.topdown;
+			arrangement->is_by_event = !query_view(query)->metrics.topdown;
 }
 
 void arrange(struct arrangement *arrangement, const struct rowset *rowset)
@@ -47,12 +47,11 @@ void arrange(struct arrangement *arrangement, const struct rowset *rowset)
 	const struct query *query = arrangement->query;
 	arrangement->entries.count = 0;
 	vec_resize(&arrangement->next_metric, rowset->rows.count);
-	vec_resize(&arrangement->entry_of_measure, query->catalog.measures.count);
+	vec_resize(&arrangement->entry_of_measure, query_measures(query)->count);
 	vec_each (row, &rowset->rows) {
 		uint32_t index = vec_index(&rowset->rows, row);
-		bool attaches =
-			row_is_metric(row) && (!arrangement->only_builtins ||
-					       query->metrics.formulas.at[row->formula].builtin);
+		bool attaches = row_is_metric(row) &&
+				(!arrangement->only_builtins || query_formula(query, row)->builtin);
 		struct entry *host = attaches ? find_host(arrangement, row) : NULL;
 		arrangement->next_metric.at[index] = NONE;
 		if (!host) {

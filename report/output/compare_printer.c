@@ -45,7 +45,7 @@ static const char *amount(struct pool *pool, double value)
 
 static void add_row(struct compare_printer *own, const struct row *row)
 {
-	const struct catalog *catalog = &own->printer.query->catalog;
+	const struct query *query = own->printer.query;
 	const struct spread *spread = row->spread;
 	SCOPED(pool) pool = { 0 };
 	struct place place = *row->place;
@@ -55,8 +55,8 @@ static void add_row(struct compare_printer *own, const struct row *row)
 		[AT_NAME] = pool_printf(&pool, "%s%s%s%s%s%s %s", label, *label ? " " : "",
 					label_event(&own->labels, row), *row->unit ? " (" : "",
 					row->unit, *row->unit ? ")" : "",
-					catalog_text(catalog, row->cgroup)),
-		[AT_SIDE] = catalog_key_text(catalog, KEY_COMMAND, row->place->id[KEY_COMMAND]),
+					query_row_text(query, row, KEY_CGROUP)),
+		[AT_SIDE] = query_row_text(query, row, KEY_COMMAND),
 		[AT_MEAN] = state_has_value(row->state) ? amount(&pool, row->value)
 							: state_name(row->state),
 		[AT_STDDEV] = amount(&pool, spread->stddev),
@@ -80,13 +80,13 @@ static void add_row(struct compare_printer *own, const struct row *row)
 	sheet_add(&own->sheet, data);
 }
 
-static int compare_rows(const void *first, const void *second, void *catalog)
+static int compare_rows(const void *first, const void *second, void *query)
 {
 	const struct row *a = *(const struct row *const *)first,
 			 *b = *(const struct row *const *)second;
 	struct place x = *a->place, y = *b->place;
 	x.id[KEY_COMMAND] = y.id[KEY_COMMAND] = ID_ABSENT;
-	return ORDER(a->formula + 1, b->formula + 1) ?: ORDER(a->measure, b->measure) ?: catalog_compare_places(catalog, &x, &y) ?: ORDER(a, b);
+	return ORDER(a->formula + 1, b->formula + 1) ?: ORDER(a->measure, b->measure) ?: query_compare_places(query, &x, &y) ?: ORDER(a, b);
 }
 
 static void compare_print(struct printer *printer, const struct rowset *rowset)
@@ -95,11 +95,11 @@ static void compare_print(struct printer *printer, const struct rowset *rowset)
 	VEC(const struct row *) rows = { 0 };
 	vec_each (row, &rowset->rows)
 		if (row->state != STATE_NOT_SUPPORTED ||
-		    printer->query->view.filter.event_patterns.count)
+		    query_view(printer->query)->filter.event_patterns.count)
 			vec_push(&rows, row);
 	if (rows.count)
 		qsort_r(rows.at, rows.count, sizeof(const struct row *), compare_rows,
-			(void *)&printer->query->catalog);
+			(void *)printer->query);
 	vec_each (row, &rows)
 		add_row(own, *row);
 	vec_free(&rows);

@@ -7,7 +7,7 @@ struct region_row {
 	uint32_t measure;
 };
 
-static void add_inclusive_totals(const struct catalog *catalog, const struct rowset *rowset,
+static void add_inclusive_totals(const struct query *query, const struct rowset *rowset,
 				 struct insight *insights)
 {
 	SCOPED(intern) rows = { 0 };
@@ -19,12 +19,11 @@ static void add_inclusive_totals(const struct catalog *catalog, const struct row
 			vec_push(&index_of, vec_index(&rowset->rows, row));
 	vec_each (index, &index_of) {
 		const struct row *row = &rowset->rows.at[*index];
-		const char *path =
-			catalog_key_text(catalog, KEY_REGION, row->place->id[KEY_REGION]);
+		const char *path = query_row_text(query, row, KEY_REGION);
 		for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
 			struct region_row outer = { *row->place, row->measure };
 			outer.place.id[KEY_REGION] =
-				(int32_t)intern_find(&catalog->texts, path, (size_t)(slash - path));
+				query_find_text(query, path, (size_t)(slash - path));
 			uint32_t found = intern_find(&rows, &outer, sizeof(outer));
 			if (found == NONE)
 				continue;
@@ -48,9 +47,8 @@ static size_t mark_bottleneck(const struct query *query, const struct rowset *ro
 	for (int depth = 1;; depth++) {
 		size_t largest = SIZE_MAX;
 		for (size_t i = parent == SIZE_MAX ? first : parent + 1; i < end; i++) {
-			int own = row_is_metric(&rows[i])
-					  ? query->metrics.formulas.at[rows[i].formula].depth
-					  : 0;
+			int own =
+				row_is_metric(&rows[i]) ? query_formula(query, &rows[i])->depth : 0;
 			if (own < depth && depth > 1)
 				break;
 			/* Retiring is the useful work. */
@@ -73,8 +71,8 @@ void insights_find(const struct query *query, const struct rowset *rowset, insig
 	insights->count = 0;
 	while (insights->count < rowset->rows.count)
 		vec_push(insights, { .inclusive = NAN });
-	if (query->catalog.keeps & KEEP(REGION))
-		add_inclusive_totals(&query->catalog, rowset, insights->at);
-	for (size_t first = 0; query->view.metrics.topdown && first < rowset->rows.count;)
+	if (query_keeps(query) & KEEP(REGION))
+		add_inclusive_totals(query, rowset, insights->at);
+	for (size_t first = 0; query_view(query)->metrics.topdown && first < rowset->rows.count;)
 		first = mark_bottleneck(query, rowset, first, insights->at);
 }

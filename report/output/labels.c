@@ -16,9 +16,9 @@ static bool cores_need_cluster(const struct machine *machine)
 /* The kept keys, less those that another makes needless. */
 static uint32_t shown_keys(const struct query *query)
 {
-	uint32_t keys = query->catalog.keeps & ~keys_on_side(SIDE_EVENT);
+	uint32_t keys = query_keeps(query) & ~keys_on_side(SIDE_EVENT);
 	bool needs_cluster = !(keys & KEEP(CORE));
-	vec_each (site, &query->catalog.sites)
+	vec_each (site, query_sites(query))
 		needs_cluster |= cores_need_cluster(&site->machine);
 	if (!needs_cluster)
 		keys &= ~KEEP(CLUSTER);
@@ -36,9 +36,9 @@ static void list_keys(struct labels *labels, uint32_t keys, bool numbers)
 
 void labels_start(struct labels *labels, const struct query *query)
 {
-	*labels = (struct labels){ .query = query, .cache_level = query->view.cache_level };
-	if (!labels->cache_level && query->catalog.sites.count)
-		labels->cache_level = machine_last_cache(&query->catalog.sites.at[0].machine);
+	*labels = (struct labels){ .query = query, .cache_level = query_view(query)->cache_level };
+	if (!labels->cache_level && query_sites(query)->count)
+		labels->cache_level = machine_last_cache(&query_sites(query)->at[0].machine);
 	/* On each side, names come before numbers: cc1-4711. */
 	const uint32_t shown = shown_keys(query);
 	for (enum key_side side = 0; side < SIDES; side++) {
@@ -62,7 +62,7 @@ static void put_key(struct labels *labels, enum key key, int32_t id)
 	if (info->type == TYPE_NUMBER)
 		put_u64(text, (uint32_t)id);
 	else
-		buffer_text(text, catalog_key_text(&labels->query->catalog, key, id));
+		buffer_text(text, query_key_text(labels->query, key, id));
 }
 
 const char *label_place(struct labels *labels, const struct place *place)
@@ -78,11 +78,10 @@ const char *label_place(struct labels *labels, const struct place *place)
 
 const char *label_event(struct labels *labels, const struct row *row)
 {
-	const struct catalog *catalog = &labels->query->catalog;
-	const struct event *event =
-		row->measure == NONE ? NULL : &catalog->measures.at[row->measure].event;
+	const struct query *query = labels->query;
+	const struct event *event = row->measure == NONE ? NULL : &query_measure(query, row)->event;
 	uint32_t flags = event ? event->flags : 0;
-	const char *pmu = catalog_text(catalog, row->pmu);
+	const char *pmu = query_row_text(query, row, KEY_PMU);
 	bool names_pmu =
 		*pmu && (flags & (EVENT_UNCORE | EVENT_CORE_TYPE)) && !strstr(row->name, pmu);
 	bool fell_back = (flags & EVENT_FELL_BACK) && !row_is_metric(row);
@@ -107,7 +106,7 @@ const char *label_event(struct labels *labels, const struct row *row)
 const char *label_metric(struct labels *labels, const struct row *row, double *value, int *decimals)
 {
 	static const char *const rates[] = { "/sec", "K/sec", "M/sec", "G/sec" };
-	const struct builtin *builtin = labels->query->metrics.formulas.at[row->formula].builtin;
+	const struct builtin *builtin = query_formula(labels->query, row)->builtin;
 	*value = row->value;
 	*decimals = builtin ? builtin->decimals : *row->unit ? 1 : 2;
 	if (builtin && builtin->label)

@@ -5,7 +5,7 @@ struct error *perf_line_start(struct perf_line *line, const struct printer *prin
 	*line = (struct perf_line){ .printer = printer,
 				    .is_json = printer->style->format == FORMAT_PERF_JSON };
 	labels_start(&line->labels, printer->query);
-	uint32_t keeps = printer->query->catalog.keeps & ~keys_on_side(SIDE_EVENT);
+	uint32_t keeps = query_keeps(printer->query) & ~keys_on_side(SIDE_EVENT);
 	for (enum key key = 0; key < KEYS; key++)
 		if (key_table[key].in_perf != IN_PERF_NEVER && keys_of_flag(key) == keeps)
 			line->key = &key_table[key];
@@ -44,7 +44,7 @@ void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const s
 	const struct printer *printer = line->printer;
 	if (!rowset->is_total)
 		put_seconds(perf_line_field(line, "interval"), rowset->end_ns);
-	else if (view_has_intervals(&printer->query->view) && !line->is_json &&
+	else if (view_has_intervals(query_view(printer->query)) && !line->is_json &&
 		 !printer->style->no_csv_summary)
 		perf_line_text(line, "", "summary");
 	if (!line->key)

@@ -17,8 +17,8 @@ static struct error *perf_start(struct printer *printer)
 
 static void put_counter(struct perf_line *line, const struct row *row)
 {
-	const struct catalog *catalog = &line->printer->query->catalog;
-	const double scale = catalog->measures.at[row->measure].event.scale;
+	const struct query *query = line->printer->query;
+	const double scale = query_measure(query, row)->event.scale;
 	struct buffer *text = perf_line_field(line, "counter-value");
 	if (line->is_json) {
 		buffer_byte(text, '"');
@@ -30,8 +30,8 @@ static void put_counter(struct perf_line *line, const struct row *row)
 	}
 	perf_line_text(line, "unit", row->unit);
 	perf_line_text(line, "event", label_event(&line->labels, row));
-	if (catalog->keeps & KEEP(CGROUP))
-		perf_line_text(line, "cgroup", catalog_text(catalog, row->cgroup));
+	if (query_keeps(query) & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", query_row_text(query, row, KEY_CGROUP));
 	if (row->spread) {
 		put_decimals(perf_line_field(line, "variance"), noise_percent(row), 2);
 		buffer_text(text, line->is_json ? "" : "%");
@@ -43,11 +43,11 @@ static void put_counter(struct perf_line *line, const struct row *row)
 /* A line with only a metric has as many fields as the others. */
 static void skip_counter(struct perf_line *line, const struct row *row)
 {
-	const struct catalog *catalog = &line->printer->query->catalog;
+	const struct query *query = line->printer->query;
 	for (int i = 0; i < 3 && !line->is_json; i++)
 		perf_line_field(line, "");
-	if (catalog->keeps & KEEP(CGROUP))
-		perf_line_text(line, "cgroup", catalog_text(catalog, row->cgroup));
+	if (query_keeps(query) & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", query_row_text(query, row, KEY_CGROUP));
 	for (int i = 0; i < (row->spread ? 3 : 2) && !line->is_json; i++)
 		perf_line_field(line, "");
 }
@@ -73,7 +73,7 @@ static void perf_print(struct printer *printer, const struct rowset *rowset)
 	arrange(&own->arrangement, rowset);
 	vec_each (entry, &own->arrangement.entries) {
 		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
-			diagnose(printer->query->diagnostics, DIAG_PERF_LACKS_STATE,
+			diagnose(query_diagnostics(printer->query), DIAG_PERF_LACKS_STATE,
 				 .state = entry->row->state);
 		perf_line_lead(line, rowset, entry->row);
 		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);

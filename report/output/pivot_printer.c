@@ -17,8 +17,8 @@ static struct error *pivot_start(struct printer *printer)
 {
 	struct pivot_printer *own = (struct pivot_printer *)printer;
 	own->is_table = printer->style->format == FORMAT_TABLE;
-	own->has_keys = printer->query->catalog.keeps;
-	vec_each (formula, &printer->query->metrics.formulas) {
+	own->has_keys = query_keeps(printer->query);
+	vec_each (formula, query_formulas(printer->query)) {
 		if (intern_text(&own->names, formula->name) < own->headings.count)
 			continue;
 		bool has_label = formula->builtin && formula->builtin->label && !own->is_table &&
@@ -43,10 +43,10 @@ static size_t column_width(const struct pivot_printer *own, size_t column)
 static void put_table_line(struct pivot_printer *own, const struct rowset *rowset,
 			   const struct row *row)
 {
-	const struct catalog *catalog = &own->printer.query->catalog;
+	const struct query *query = own->printer.query;
 	struct buffer *text = &own->printer.out->text;
 	size_t start = text->count;
-	if (view_has_intervals(catalog->view)) {
+	if (view_has_intervals(query_view(query))) {
 		if (row && !rowset->is_total)
 			put_seconds(text, rowset->end_ns);
 		else
@@ -55,8 +55,8 @@ static void put_table_line(struct pivot_printer *own, const struct rowset *rowse
 	}
 	start = text->count;
 	const char *keys[] = { row ? label_place(&own->line.labels, row->place) : "",
-			       row ? catalog_text(catalog, row->cgroup) : "",
-			       row ? catalog_text(catalog, row->pmu) : "" };
+			       row ? query_row_text(query, row, KEY_CGROUP) : "",
+			       row ? query_row_text(query, row, KEY_PMU) : "" };
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		buffer_text(text, *keys[i] ? " " : "");
 		put_printable(text, keys[i]);
@@ -91,7 +91,7 @@ static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset
 			  const struct row *row)
 {
 	struct perf_line *line = &own->line;
-	const struct catalog *catalog = &own->printer.query->catalog;
+	const struct query *query = own->printer.query;
 	if (row)
 		perf_line_lead(line, rowset, row);
 	else
@@ -99,10 +99,8 @@ static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset
 
 	for (enum key key = 0; key < KEYS; key++) {
 		const char *name = key_table[key].name;
-		if (key_table[key].side == SIDE_EVENT && keys_have(catalog->keeps, key))
-			perf_line_text(line, name,
-				       row ? catalog_key_text(catalog, key, row_key_id(row, key))
-					   : name);
+		if (key_table[key].side == SIDE_EVENT && keys_have(query_keeps(query), key))
+			perf_line_text(line, name, row ? query_row_text(query, row, key) : name);
 	}
 	for (size_t i = 0; i < own->headings.count; i++) {
 		const struct row *metric = row ? own->row_of_column.at[i] : NULL;

@@ -1,4 +1,10 @@
-/* One printer for each way of showing the rowsets of a query. */
+/*
+ * One printer for each way of showing the rowsets of a query.
+ *
+ * Call printer_open() on an open query, printer_print() for each rowset, and printer_finish() after
+ * the last. A printer only lays out numbers that the rows already hold; choose_printer() alone
+ * decides which one runs.
+ */
 #pragma once
 
 #include "report/output/schema.h"
@@ -22,7 +28,7 @@ struct printer_ops {
 	size_t size;
 	struct error *(*start)(struct printer *printer);
 	void (*print)(struct printer *printer, const struct rowset *rowset);
-	void (*finish)(struct printer *printer);
+	void (*finish)(struct printer *printer); /* May be NULL. */
 	void (*clear)(struct printer *printer);
 };
 extern const struct printer_ops schema_printer, table_printer, perf_printer, pivot_printer,
@@ -30,4 +36,6 @@ extern const struct printer_ops schema_printer, table_printer, perf_printer, piv
 
 MUST_CHECK struct error *printer_open(struct out *out, const struct style *style,
 				      const struct query *query, struct printer **ret);
+void printer_print(struct printer *printer, const struct rowset *rowset);
+void printer_finish(struct printer *printer);
 void printer_cleanup(struct printer **printer);

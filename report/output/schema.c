@@ -38,22 +38,22 @@ const char *verdict_name(enum verdict verdict)
 bool field_applies(const struct query *query, enum field field)
 {
 	if (field_is_key(field))
-		return keys_have(query->catalog.keeps, field_key(field));
+		return keys_have(query_keeps(query), field_key(field));
 	if (field == FIELD_N || field == FIELD_STDDEV)
-		return query->averages_trials;
+		return query_averages_trials(query);
 	if (field == FIELD_ENTRIES)
-		return query->catalog.keeps & KEEP(REGION);
-	return field < FIELD_BASE || query->modes.compare;
+		return query_keeps(query) & KEEP(REGION);
+	return field < FIELD_BASE || query_compares(query);
 }
 
-static struct datum key_value(const struct catalog *catalog, const struct row *row, enum key key)
+static struct datum key_value(const struct query *query, const struct row *row, enum key key)
 {
 	int32_t id = row_key_id(row, key);
 	if (id == ID_ABSENT)
 		return NO_DATUM;
 	if (key_table[key].type == TYPE_NUMBER)
 		return datum_integer(id);
-	return datum_text(catalog_key_text(catalog, key, id));
+	return datum_text(query_key_text(query, key, id));
 }
 
 static struct datum spread_value(const struct spread *spread, enum field field)
@@ -118,7 +118,7 @@ static inline struct datum value_of(const struct query *query, const struct rows
 							       : datum_unsigned(row->entries);
 	default:
 		if (field_is_key(field))
-			return key_value(&query->catalog, row, field_key(field));
+			return key_value(query, row, field_key(field));
 		return row->spread ? spread_value(row->spread, field) : NO_DATUM;
 	}
 }

@@ -33,7 +33,7 @@ static struct error *table_start(struct printer *printer)
 
 static int depth_of(const struct table_printer *own, const struct row *row)
 {
-	return row_is_metric(row) ? own->printer.query->metrics.formulas.at[row->formula].depth : 0;
+	return row_is_metric(row) ? query_formula(own->printer.query, row)->depth : 0;
 }
 
 static void widen(size_t *width, size_t wanted)
@@ -43,17 +43,17 @@ static void widen(size_t *width, size_t wanted)
 
 static void fit_columns(struct table_printer *own)
 {
-	const struct catalog *catalog = &own->printer.query->catalog;
+	const struct query *query = own->printer.query;
 	vec_each (entry, &own->arrangement.entries) {
 		const struct row *row = entry->row;
-		if (catalog->keeps)
+		if (query_keeps(query))
 			widen(&own->place_width, strlen(label_place(&own->labels, row->place)));
 		widen(&own->unit_width, strlen(row->unit));
 		widen(&own->name_width,
 		      strlen(label_event(&own->labels, row)) + 2 * (size_t)depth_of(own, row) +
 			      (row->cgroup == ID_ABSENT
 				       ? 0
-				       : 1 + strlen(catalog_text(catalog, row->cgroup))));
+				       : 1 + strlen(query_row_text(query, row, KEY_CGROUP))));
 	}
 }
 
@@ -61,10 +61,10 @@ static void put_title(struct table_printer *own)
 {
 	const struct query *query = own->printer.query;
 	struct buffer *text = &own->printer.out->text;
-	const struct run *run = &query->catalog.sites.at[0].run;
+	const struct run *run = &query_sites(query)->at[0].run;
 	buffer_text(text, "\n Performance counter stats for ");
-	if (query->catalog.sites.count > 1) {
-		buffer_printf(text, "%zu recordings", query->catalog.sites.count);
+	if (query_sites(query)->count > 1) {
+		buffer_printf(text, "%zu recordings", query_sites(query)->count);
 	} else if (run->has_sides) {
 		buffer_text(text, "each command");
 	} else {
@@ -90,8 +90,7 @@ static void put_amount(const struct table_printer *own, const struct row *row)
 	const struct query *query = own->printer.query;
 	struct buffer *text = &own->printer.out->text;
 	size_t start = text->count;
-	double scale =
-		row_is_metric(row) ? 0.5 : query->catalog.measures.at[row->measure].event.scale;
+	double scale = row_is_metric(row) ? 0.5 : query_measure(query, row)->event.scale;
 	int decimals = scale == floor(scale) ? 0 : 2;
 	/* A small ratio keeps three digits. */
 	while (row_is_metric(row) && row->value != 0 && decimals < 12 &&
@@ -134,7 +133,7 @@ static void put_counter(struct table_printer *own, const struct row *row)
 	put_printable(text, label_event(&own->labels, row));
 	if (row->cgroup != ID_ABSENT) {
 		buffer_byte(text, ' ');
-		put_printable(text, catalog_text(&own->printer.query->catalog, row->cgroup));
+		put_printable(text, query_row_text(own->printer.query, row, KEY_CGROUP));
 	}
 	pad_right(text, start, own->name_width);
 }
@@ -183,8 +182,8 @@ static void put_caveats(struct table_printer *own, const struct row *row,
 				      spread->outliers > 1 ? "s" : "");
 	}
 	if (row->state == STATE_SCALED && !row_is_metric(row)) {
-		buffer_text(text,
-			    own->printer.query->view.no_scale ? " (unscaled, " : " (scaled, ");
+		buffer_text(text, query_view(own->printer.query)->no_scale ? " (unscaled, "
+									   : " (scaled, ");
 		put_decimals(text, running_percent(row), 2);
 		buffer_text(text, "%)");
 	} else if (row->state > STATE_EXACT && state_has_value(row->state)) {
@@ -250,7 +249,7 @@ static void put_event(struct table_printer *own, const struct rowset *rowset, si
 static void table_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct table_printer *own = (struct table_printer *)printer;
-	const struct view *view = &printer->query->view;
+	const struct view *view = query_view(printer->query);
 	arrange(&own->arrangement, rowset);
 	insights_find(printer->query, rowset, &own->insights);
 	fit_columns(own);
@@ -294,23 +293,24 @@ static void table_finish(struct printer *printer)
 	if (!own->elapsed_ns)
 		return;
 	buffer_byte(text, '\n');
-	if (query->catalog.keeps & keys_on_side(SIDE_RUN))
+	if (query_keeps(query) & keys_on_side(SIDE_RUN))
 		return;
 	put_footer_line(text, own->elapsed_ns,
 			own->trials ? "time elapsed (mean)" : "time elapsed");
 	bool is_one_whole_run = !own->trials && !own->starts_late &&
-				query->catalog.sites.count == 1 && !view_has_window(&query->view);
-	if (is_one_whole_run && query->outcome.has_command &&
-	    !query->catalog.sites.at[0].run.is_timed_by_command) {
+				query_sites(query)->count == 1 &&
+				!view_has_window(query_view(query));
+	if (is_one_whole_run && query_outcome(query)->has_command &&
+	    !query_sites(query)->at[0].run.is_timed_by_command) {
 		buffer_byte(text, '\n');
-		put_footer_line(text, query->outcome.user_ns, "user");
-		put_footer_line(text, query->outcome.system_ns, "sys");
+		put_footer_line(text, query_outcome(query)->user_ns, "user");
+		put_footer_line(text, query_outcome(query)->system_ns, "sys");
 	}
-	if (query->catalog.keeps & KEEP(REGION) && query->outcome.region_cost_ns)
+	if (query_keeps(query) & KEEP(REGION) && query_outcome(query)->region_cost_ns)
 		buffer_printf(text,
 			      "\n Each entry into a region cost about %" PRIu64
 			      " ns, which these counts include.\n",
-			      query->outcome.region_cost_ns);
+			      query_outcome(query)->region_cost_ns);
 	buffer_byte(text, '\n');
 }
 

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "report/query/mismatch.h"
+#include "report/query/query_internal.h"
 
 static struct error *check_patterns(const struct query *query)
 {
@@ -10,14 +11,14 @@ static struct error *check_patterns(const struct query *query)
 	string_vec names = { 0 };
 	vec_each (measure, &query->catalog.measures)
 		vec_push(&names, measure->name);
-	vec_each (formula, &query->metrics.formulas)
+	vec_each (formula, query->formulas)
 		vec_push(&names, formula->name);
 	pool_keep(&pool, names.at);
 	vec_each (pattern, &query->view.filter.event_patterns) {
 		bool matches = false;
 		vec_each (measure, &query->catalog.measures)
 			matches |= measure_matches(measure, *pattern);
-		vec_each (formula, &query->metrics.formulas)
+		vec_each (formula, query->formulas)
 			matches |= pattern_matches(*pattern, formula->name);
 		if (!matches)
 			return error_new(
@@ -84,7 +85,7 @@ static struct error *meet_recordings(struct query *query)
 		diagnose(query->diagnostics, DIAG_IDS_DIFFER);
 	return query->view.metrics.are_off
 		       ? NULL
-		       : metrics_load(&query->metrics, recordings.at, recordings.count);
+		       : metrics_load(query->metrics, recordings.at, recordings.count);
 }
 
 static int32_t side_of(struct query *query, const struct replay *replay)
@@ -139,8 +140,8 @@ static struct error *start_round(struct query *query)
 	if (query->planned_measures != query->catalog.measures.count) {
 		query->planned_measures = query->catalog.measures.count;
 		if (!query->view.metrics.are_off)
-			TRY(metrics_bind(&query->metrics));
-		row_builder_plan(&query->builder);
+			TRY(metrics_bind(query->metrics));
+		row_builder_plan(query->builder);
 	}
 	struct site *site = query->catalog.sites.at;
 	vec_each (replay, &query->replays) {
@@ -164,17 +165,12 @@ struct error *query_open(struct inputs *inputs, const struct request *request, s
 	query->catalog = (struct catalog){ .view = &query->view,
 					   .hints = &query->hints,
 					   .keeps = query->view.keeps };
-	query->metrics = (struct metrics){ .catalog = &query->catalog,
-					   .asked = &query->view.metrics,
-					   .event_patterns = &query->view.filter.event_patterns,
-					   .diagnostics = query->diagnostics };
-	query->builder = (struct row_builder){ .catalog = &query->catalog,
-					       .modes = &query->modes,
-					       .metrics = &query->metrics,
-					       .diagnostics = query->diagnostics };
-	query->trials = (struct trials){ .catalog = &query->catalog,
-					 .compares = query->modes.compare,
-					 .diagnostics = query->diagnostics };
+	query->metrics = metrics_new(&query->catalog, &query->view.metrics,
+				     &query->view.filter.event_patterns, query->diagnostics);
+	query->formulas = metrics_formulas(query->metrics);
+	query->builder = row_builder_new(&query->catalog, &query->modes, query->formulas,
+					 query->diagnostics);
+	query->trials = trials_new(&query->catalog, query->modes.compare, query->diagnostics);
 	vec_reserve(&query->replays, inputs->origins.count);
 	vec_each (origin, &inputs->origins)
 		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog,
@@ -227,8 +223,8 @@ static bool is_cut_trial(const struct replay *replay)
 	return recording->run.trial > 1 && recording->outcome.was_interrupted;
 }
 
-/* Fills the builder with the earliest bin of this round, if any is left. */
-static struct error *build_next_rowset(struct query *query, bool *found)
+/* Makes rows of the earliest bin of this round. *rowset is NULL if none is left. */
+static struct error *build_next_rowset(struct query *query, const struct rowset **rowset)
 {
 	struct replay *first = NULL;
 	vec_each (replay, &query->replays) {
@@ -242,13 +238,23 @@ static struct error *build_next_rowset(struct query *query, bool *found)
 		query->last_time_ns = MAX(query->last_time_ns,
 					  replay->source->last_tick_ns + replay->scope.offset_ns);
 	}
-	*found = first != NULL;
-	query->has_bins |= *found;
-	query->is_cut_trial = first && is_cut_trial(first);
-	if (first)
-		row_builder_fill(&query->builder, merge_bins(query, first), &first->scope.place);
-	query->has_rows |= first && query->builder.rowset.rows.count;
+	*rowset = NULL;
+	if (!first)
+		return NULL;
+	*rowset = row_builder_fill(query->builder, merge_bins(query, first), &first->scope.place);
+	query->has_bins = true;
+	query->has_rows |= (*rowset)->rows.count > 0;
+	query->is_cut_trial = is_cut_trial(first);
 	return NULL;
+}
+
+static const char *narrowest_flag(const struct view *view)
+{
+	if (view_filters_threads(view))
+		return "-p and -t; --per-thread shows the ids";
+	if (view->filter.cpus.count)
+		return "-C; --per-cpu shows where each event was counted";
+	return "--metric-only; rep --list shows the metrics that the file can answer";
 }
 
 static struct error *check_window(const struct query *query)
@@ -263,13 +269,7 @@ static struct error *check_window(const struct query *query)
 	    is_damaged)
 		return NULL;
 	if (query->has_bins)
-		return error_new(ERROR_INPUT, "no row is left after %s",
-				 view_filters_threads(view)
-					 ? "-p and -t; --per-thread shows the ids"
-				 : view->filter.cpus.count
-					 ? "-C; --per-cpu shows where each event was counted"
-					 : "--metric-only; rep --list shows the metrics that the "
-					   "file can answer");
+		return error_new(ERROR_INPUT, "no row is left after %s", narrowest_flag(view));
 	if (!view_has_window(view))
 		return error_new(ERROR_INPUT, "the recording holds no reads");
 	return error_new(ERROR_INPUT,
@@ -282,42 +282,18 @@ struct error *query_next(struct query *query, const struct rowset **rowset)
 {
 	*rowset = NULL;
 	while (!query->is_done) {
-		bool found;
-		TRY(build_next_rowset(query, &found));
-		if (found && !query->averages_trials) {
-			*rowset = &query->builder.rowset;
-			return NULL;
-		}
-		if (found && query->is_cut_trial)
-			diagnose(query->diagnostics, DIAG_TRIAL_CUT_SHORT);
-		else if (found)
-			trials_add(&query->trials, &query->builder.rowset);
-		else
+		TRY(build_next_rowset(query, rowset));
+		if (!*rowset)
 			TRY(start_round(query));
+		else if (!query->averages_trials)
+			return NULL;
+		else if (query->is_cut_trial)
+			diagnose(query->diagnostics, DIAG_TRIAL_CUT_SHORT);
+		else
+			trials_add(query->trials, *rowset);
 	}
-	if (query->trials.rowsets && !query->trials.rowset.is_total) {
-		trials_finish(&query->trials);
-		*rowset = &query->trials.rowset;
-	}
+	*rowset = trials_finish(query->trials);
 	return check_window(query);
-}
-
-uint64_t query_wall_time(const struct query *query, uint64_t time_ns)
-{
-	vec_each (replay, &query->replays)
-		if (replay->is_playing && replay->scope.recording->run.wall_ns)
-			return recording_wall_time(replay->scope.recording,
-						   time_ns - replay->scope.offset_ns);
-	return 0;
-}
-
-uint64_t query_monotonic_start(const struct query *query)
-{
-	vec_each (replay, &query->replays)
-		if (replay->is_playing &&
-		    replay->scope.recording->run.monotonic_ns > replay->scope.offset_ns)
-			return replay->scope.recording->run.monotonic_ns - replay->scope.offset_ns;
-	return 0;
 }
 
 void query_cleanup(struct query **query_pointer)
@@ -328,10 +304,10 @@ void query_cleanup(struct query **query_pointer)
 	vec_each (replay, &query->replays)
 		replay_clear(replay);
 	vec_free(&query->replays);
-	trials_clear(&query->trials);
-	row_builder_clear(&query->builder);
+	trials_cleanup(&query->trials);
+	row_builder_cleanup(&query->builder);
 	bin_clear(&query->merged);
-	metrics_clear(&query->metrics);
+	metrics_cleanup(&query->metrics);
 	catalog_clear(&query->catalog);
 	free(query);
 }

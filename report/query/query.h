@@ -1,38 +1,58 @@
-/* Answers a view from all the inputs, one rowset of rows at a time. */
+/*
+ * Answers a request from all the inputs, one rowset at a time: the intervals in order of time, then
+ * the total. Every output is a consumer of this, and knows nothing of how rows are made.
+ *
+ * After query_open(), call query_next() until it gives NULL. The functions below it say what the
+ * ids and indexes in a row mean. A later trial can bring new measures and formulas, so a pointer to
+ * one lasts only until the next query_next(); texts and places last as long as the query.
+ */
 #pragma once
 
-#include "report/engine/replay.h"
-#include "report/query/row_builder.h"
-#include "report/query/trials.h"
+#include "report/inputs.h"
+#include "report/query/row.h"
+#include "report/request.h"
 
-struct query {
-	struct view view; /* The caller's, adjusted to the recordings. Its lists are borrowed. */
-	struct modes modes;
-	struct hints hints;
-	struct diagnostics *diagnostics;
-	struct catalog catalog;
-	struct metrics metrics;
-	bool averages_trials;
-	struct outcome outcome; /* Of the last recording that ended. */
+struct query;
 
-	VEC(struct replay) replays; /* One for each origin. */
-	size_t planned_measures;
-	uint32_t round; /* The nth recording of every origin is played together. */
-	bool has_bins, has_rows, is_done;
-	bool is_cut_trial; /* The one in the builder. */
-	uint64_t last_time_ns;
-	struct bin merged;
-	struct row_builder builder;
-	struct trials trials;
-};
-
-/* Reads each input's definitions, and refuses a view that they cannot answer. */
+/* Reads each input's definitions, and refuses a request that they cannot answer. */
 MUST_CHECK struct error *query_open(struct inputs *inputs, const struct request *request,
 				    struct query **ret);
 /* *rowset is borrowed until the next call, and NULL at the end. */
 MUST_CHECK struct error *query_next(struct query *query, const struct rowset **rowset);
-/* The wall-clock time of a rowset's edge, or 0 if the recordings have none. */
-uint64_t query_wall_time(const struct query *query, uint64_t time_ns);
-/* Time 0 of the current rowsets, on the monotonic clock of the first machine. */
-uint64_t query_monotonic_start(const struct query *query);
 void query_cleanup(struct query **query);
+
+/* The request's, adjusted to the recordings. */
+const struct view *query_view(const struct query *query);
+/* The view's keys, and those that the recordings force apart. */
+uint32_t query_keeps(const struct query *query);
+bool query_compares(const struct query *query);
+/* True if every row has a spread. */
+bool query_averages_trials(const struct query *query);
+struct diagnostics *query_diagnostics(const struct query *query);
+
+/* One for each input that holds a recording. */
+const site_vec *query_sites(const struct query *query);
+const measure_vec *query_measures(const struct query *query);
+const formula_vec *query_formulas(const struct query *query);
+/* The row's measure and formula, or NULL if it has none. */
+const struct measure *query_measure(const struct query *query, const struct row *row);
+const struct formula *query_formula(const struct query *query, const struct row *row);
+/* Appends the metrics that the recordings have the events for, some more than once. */
+void query_list_metrics(struct query *query, metric_list *list);
+
+/* The value of a text key; "" if it is absent. */
+const char *query_key_text(const struct query *query, enum key key, int32_t id);
+const char *query_row_text(const struct query *query, const struct row *row, enum key key);
+/* The id that a key of TYPE_TEXT has for the first @length bytes of @text, or ID_ABSENT. */
+int32_t query_find_text(const struct query *query, const char *text, size_t length);
+/* The order in which rows come. */
+int query_compare_places(const struct query *query, const struct place *a, const struct place *b);
+
+/* These speak of the last rowset. True if it is from the first recording of each input. */
+bool query_is_in_first_trial(const struct query *query);
+/* The wall-clock time of one of its edges, or 0 if the recordings have none. */
+uint64_t query_wall_time(const struct query *query, uint64_t time_ns);
+/* Its time 0, on the monotonic clock of the first machine. */
+uint64_t query_monotonic_start(const struct query *query);
+/* That of the last recording that has ended. */
+const struct outcome *query_outcome(const struct query *query);

@@ -1,6 +1,8 @@
 /* The one result that every output format prints. Each number in it is computed once. */
 #pragma once
 
+#include "report/engine/tally.h"
+#include "report/keys.h"
 #include "report/metrics/formula.h"
 
 enum verdict { VERDICT_NONE, VERDICT_NO_CHANGE, VERDICT_HIGHER, VERDICT_LOWER, VERDICT_UNDEFINED };
@@ -18,8 +20,8 @@ struct row {
 	const struct place *place;
 	int32_t cgroup, pmu;
 	const char *name, *levels, *unit;
-	uint32_t
-		measure; /* An event's own; for a metric, the one that it stands beside, or NONE. */
+	/* An event's own; for a metric, the one that it stands beside, or NONE. */
+	uint32_t measure;
 	uint32_t formula; /* NONE for an event. */
 	enum state state;
 	bool is_count; /* The value is tally.count itself, which a double could not hold. */

@@ -1,45 +1,87 @@
 #include "report/query/row_builder.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "common/clock.h"
 
+/* An event or a metric that a place may show. */
+struct line {
+	uint32_t cgroup_rank, pmu_rank, arrival;
+	uint32_t measure, formula;
+	uint32_t diagnosed; /* The states that the user has been told about. */
+};
+
+/* Cgroups and PMUs go in the order in which they were named. */
+struct ranks {
+	struct intern cgroups, pmus;
+};
+
+struct row_builder {
+	struct catalog *catalog;
+	const struct modes *modes;
+	const formula_vec *formulas;
+	struct diagnostics *diagnostics;
+	VEC(struct line) lines; /* In order. */
+
+	u32_vec slots; /* Those of the last bin, which the next usually repeats. */
+	VEC(struct placed { uint32_t place, measure, entry; }) order;
+	VEC(const struct bin_entry *) entry_of_measure;
+	VEC(struct expr_value) operands;
+	bool is_whole_machine; /* Every place is, so #num_cpus and its kin are the same in all. */
+	struct intern sized_places;
+	VEC(struct machine_size) sizes;
+	struct rowset rowset;
+};
+
+struct row_builder *row_builder_new(struct catalog *catalog, const struct modes *modes,
+				    const formula_vec *formulas, struct diagnostics *diagnostics)
+{
+	struct row_builder *builder = xcalloc(1, sizeof(*builder));
+	*builder = (struct row_builder){
+		.catalog = catalog, .modes = modes, .formulas = formulas, .diagnostics = diagnostics
+	};
+	return builder;
+}
+
 static int compare_lines(const void *first, const void *second)
 {
 	const struct line *a = first, *b = second;
-	return ORDER(a->rank[0], b->rank[0]) ?: ORDER(a->rank[1], b->rank[1]) ?: ORDER(a->rank[2], b->rank[2]);
+	if (a->cgroup_rank != b->cgroup_rank)
+		return ORDER(a->cgroup_rank, b->cgroup_rank);
+	return ORDER(a->pmu_rank, b->pmu_rank) ?: ORDER(a->arrival, b->arrival);
 }
 
-/* Cgroups and PMUs go in the order in which they were named. */
-static void add_line(struct row_builder *builder, struct intern ranks[2], const int32_t keys[2],
+static void add_line(struct row_builder *builder, struct ranks *ranks, int32_t cgroup, int32_t pmu,
 		     uint32_t measure, uint32_t formula)
 {
-	vec_push(&builder->lines, { .rank = { intern_add(&ranks[0], &keys[0], sizeof(keys[0])),
-					      intern_add(&ranks[1], &keys[1], sizeof(keys[1])),
-					      (uint32_t)builder->lines.count },
-				    .measure = measure,
-				    .formula = formula });
+	vec_push(&builder->lines,
+		 { .cgroup_rank = intern_add(&ranks->cgroups, &cgroup, sizeof(cgroup)),
+		   .pmu_rank = intern_add(&ranks->pmus, &pmu, sizeof(pmu)),
+		   .arrival = (uint32_t)builder->lines.count,
+		   .measure = measure,
+		   .formula = formula });
 }
 
 void row_builder_plan(struct row_builder *builder)
 {
 	const struct catalog *catalog = builder->catalog;
-	struct intern ranks[2] = { 0 };
+	struct ranks ranks = { 0 };
 	builder->is_whole_machine = !(catalog->keeps & keys_on_side(SIDE_CPU)) &&
 				    !catalog->view->filter.cpus.count && catalog->sites.count == 1;
 	builder->lines.count = 0;
 	vec_each (measure, &catalog->measures)
 		if (measure->is_shown && !catalog->view->metrics.hides_events &&
 		    (measure->is_supported || !builder->modes->is_cell_table))
-			add_line(builder, ranks, (int32_t[]){ measure->cgroup, measure->pmu },
+			add_line(builder, &ranks, measure->cgroup, measure->pmu,
 				 vec_index(&catalog->measures, measure), NONE);
-	vec_each (formula, &builder->metrics->formulas)
-		add_line(builder, ranks, (int32_t[]){ formula->cgroup, formula->pmu },
-			 formula->anchor, vec_index(&builder->metrics->formulas, formula));
+	vec_each (formula, builder->formulas)
+		add_line(builder, &ranks, formula->cgroup, formula->pmu, formula->anchor,
+			 vec_index(builder->formulas, formula));
 	vec_sort(&builder->lines, compare_lines);
 	vec_reset(&builder->entry_of_measure, catalog->measures.count);
-	intern_clear(&ranks[0]);
-	intern_clear(&ranks[1]);
+	intern_clear(&ranks.cgroups);
+	intern_clear(&ranks.pmus);
 }
 
 static int compare_placed(const void *first, const void *second, void *catalog)
@@ -175,7 +217,7 @@ static struct expr_value evaluate(struct row_builder *builder, const struct bin 
 
 static void fill_metric(struct row_builder *builder, const struct bin *bin, struct row *row)
 {
-	const struct formula *formula = &builder->metrics->formulas.at[row->formula];
+	const struct formula *formula = &builder->formulas->at[row->formula];
 	struct expr_value value = evaluate(builder, bin, row->place, formula, formula->value);
 	row->cgroup = formula->cgroup;
 	row->pmu = formula->pmu;
@@ -225,7 +267,7 @@ static void diagnose_event(const struct row_builder *builder, const struct measu
 
 static void diagnose_metric(const struct row_builder *builder, const struct row *row)
 {
-	const struct formula *formula = &builder->metrics->formulas.at[row->formula];
+	const struct formula *formula = &builder->formulas->at[row->formula];
 	if (!formula->is_grouped && (row->state == STATE_SCALED || row->state == STATE_PARTIAL))
 		diagnose(builder->diagnostics, DIAG_INPUTS_MULTIPLEXED, .name = row->name);
 	if (formula->builtin && formula->builtin->is_per_cpu_time && strcmp(row->levels, "u") == 0)
@@ -271,8 +313,10 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 	}
 }
 
-void row_builder_fill(struct row_builder *builder, const struct bin *bin, const struct place *place)
+const struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *bin,
+				      const struct place *place)
 {
+	assert(builder->entry_of_measure.count == builder->catalog->measures.count);
 	builder->rowset.is_total = bin->is_total;
 	builder->rowset.start_ns = bin->start_ns;
 	builder->rowset.end_ns = bin->end_ns;
@@ -292,10 +336,14 @@ void row_builder_fill(struct row_builder *builder, const struct bin *bin, const 
 		add_place(builder, bin,
 			  catalog_place(builder->catalog,
 					catalog_add_place(builder->catalog, place)));
+	return &builder->rowset;
 }
 
-void row_builder_clear(struct row_builder *builder)
+void row_builder_cleanup(struct row_builder **builder_pointer)
 {
+	struct row_builder *builder = TAKE(*builder_pointer);
+	if (!builder)
+		return;
 	vec_free(&builder->lines);
 	vec_free(&builder->slots);
 	vec_free(&builder->order);
@@ -304,4 +352,5 @@ void row_builder_clear(struct row_builder *builder)
 	vec_free(&builder->sizes);
 	vec_free(&builder->rowset.rows);
 	intern_clear(&builder->sized_places);
+	free(builder);
 }

@@ -1,6 +1,42 @@
 #include "report/query/trials.h"
 
+#include <assert.h>
 #include <math.h>
+
+#include "report/query/stats.h"
+
+/* One row, across the trials. */
+struct average {
+	struct row row;
+	VEC(double) values;
+	enum state worst; /* Of the trials that gave a value. */
+	bool has_gaps;	  /* Some gave none. */
+	struct summary summary;
+	struct spread spread;
+};
+
+struct trials {
+	struct catalog *catalog;
+	struct diagnostics *diagnostics;
+	bool compares;
+	struct intern ids;
+	VEC(struct average) averages;
+	struct intern sides; /* Each host and command. */
+	u32_vec trials_of_side;
+	double total_ns;
+	size_t count;
+	bool is_finished;
+	struct rowset rowset;
+};
+
+struct trials *trials_new(struct catalog *catalog, bool compares, struct diagnostics *diagnostics)
+{
+	struct trials *trials = xcalloc(1, sizeof(*trials));
+	*trials = (struct trials){ .catalog = catalog,
+				   .diagnostics = diagnostics,
+				   .compares = compares };
+	return trials;
+}
 
 /* Levels are left out, so that sides which counted different ones still meet, with a warning. */
 struct row_id {
@@ -25,7 +61,8 @@ static uint32_t *trials_of_side(struct trials *trials, const struct place *place
 
 void trials_add(struct trials *trials, const struct rowset *rowset)
 {
-	trials->rowsets++;
+	assert(!trials->is_finished);
+	trials->count++;
 	trials->total_ns += (double)(rowset->end_ns - rowset->start_ns);
 	trials->rowset.start_ns = rowset->start_ns;
 	if (rowset->rows.count)
@@ -156,8 +193,11 @@ static int compare_rows(const void *first, const void *second, void *catalog)
 	return catalog_compare_places(catalog, a->place, b->place) ?: ORDER(a->spread, b->spread);
 }
 
-void trials_finish(struct trials *trials)
+const struct rowset *trials_finish(struct trials *trials)
 {
+	if (!trials->count || trials->is_finished)
+		return NULL;
+	trials->is_finished = true;
 	struct rowset *rowset = &trials->rowset;
 	vec_each (average, &trials->averages) {
 		fill_absences(trials, average);
@@ -166,17 +206,21 @@ void trials_finish(struct trials *trials)
 	if (trials->compares)
 		compare_sides(trials);
 	rowset->is_total = true;
-	rowset->end_ns = rowset->start_ns +
-			 (uint64_t)fmin(trials->total_ns / (double)MAX(trials->rowsets, 1), 9e18);
+	rowset->end_ns =
+		rowset->start_ns + (uint64_t)fmin(trials->total_ns / (double)trials->count, 9e18);
 	vec_each (average, &trials->averages)
 		vec_push(&rowset->rows, average->row);
 	if (rowset->rows.count)
 		qsort_r(rowset->rows.at, rowset->rows.count, sizeof(*rowset->rows.at), compare_rows,
 			trials->catalog);
+	return rowset;
 }
 
-void trials_clear(struct trials *trials)
+void trials_cleanup(struct trials **trials_pointer)
 {
+	struct trials *trials = TAKE(*trials_pointer);
+	if (!trials)
+		return;
 	vec_each (average, &trials->averages)
 		vec_free(&average->values);
 	vec_free(&trials->averages);
@@ -184,4 +228,5 @@ void trials_clear(struct trials *trials)
 	intern_clear(&trials->ids);
 	intern_clear(&trials->sides);
 	vec_free(&trials->trials_of_side);
+	free(trials);
 }

@@ -1,31 +1,18 @@
-/* Averages the totals of trials, and compares commands or files with the first. */
+/*
+ * Averages the totals of trials, and compares commands or files with the first.
+ *
+ * Add the total of every trial, then call trials_finish(). Nothing may be added after that.
+ */
 #pragma once
 
 #include "report/diagnostics.h"
+#include "report/engine/catalog.h"
 #include "report/query/row.h"
-#include "report/query/stats.h"
 
-struct trials {
-	struct catalog *catalog;
-	struct diagnostics *diagnostics;
-	bool compares;
-	struct intern ids;
-	VEC(struct average {
-		struct row row;
-		VEC(double) values;
-		enum state worst; /* Of the trials that gave a value. */
-		bool has_gaps;	  /* Some gave none. */
-		struct summary summary;
-		struct spread spread;
-	}) averages;
-	struct intern sides; /* Each host and command. */
-	u32_vec trials_of_side;
-	double total_ns;
-	size_t rowsets;
-	struct rowset rowset;
-};
+struct trials;
 
+struct trials *trials_new(struct catalog *catalog, bool compares, struct diagnostics *diagnostics);
 void trials_add(struct trials *trials, const struct rowset *rowset);
-/* Fills trials->rowset. */
-void trials_finish(struct trials *trials);
-void trials_clear(struct trials *trials);
+/* The means, which last as long as @trials. NULL if no trial was added, and on a second call. */
+const struct rowset *trials_finish(struct trials *trials);
+void trials_cleanup(struct trials **trials);

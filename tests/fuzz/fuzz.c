@@ -81,10 +81,9 @@ static struct error *print(struct inputs *inputs, const struct request *request,
 		TRY(query_next(query, &rowset));
 		if (!rowset)
 			break;
-		printer->ops->print(printer, rowset);
+		printer_print(printer, rowset);
 	}
-	if (printer->ops->finish)
-		printer->ops->finish(printer);
+	printer_finish(printer);
 	return NULL;
 }
 

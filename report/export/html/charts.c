@@ -60,9 +60,9 @@ static void put_heading(struct buffer *text, struct labels *labels, const struct
 static void add_value(struct grid *grid, struct labels *labels, const struct rowset *rowset,
 		      const struct row *row)
 {
-	const struct catalog *catalog = &labels->query->catalog;
-	bool is_level = row_is_metric(row) ||
-			(catalog->measures.at[row->measure].event.flags & EVENT_SNAPSHOT);
+	const struct query *query = labels->query;
+	bool is_level =
+		row_is_metric(row) || (query_measure(query, row)->event.flags & EVENT_SNAPSHOT);
 	const uintptr_t identity[] = { (uintptr_t)row->place, row->measure, row->formula };
 	uint32_t index = grid->lines.count < grid->most_lines
 				 ? intern_add(&grid->identities, identity, sizeof(identity))
@@ -109,7 +109,7 @@ static struct error *fill_grid(struct html_page *page, struct request request, s
 	labels_start(&labels, query);
 	for (const struct rowset *rowset; grid->bins < 2 * bins;) {
 		TRY(query_next(query, &rowset));
-		if (!rowset || query->round > 1)
+		if (!rowset || !query_is_in_first_trial(query))
 			break;
 		if (!grid->bins)
 			put_seconds(&grid->edges, rowset->start_ns);

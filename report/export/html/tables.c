@@ -96,21 +96,21 @@ static void end_table(struct buffer *text, size_t rows, size_t most)
 
 static void learn_facts(struct html_page *page, const struct query *query)
 {
-	const struct catalog *catalog = &query->catalog;
-	page->has_cpus = page->has_threads = catalog->sites.count > 0;
-	vec_each (site, &catalog->sites) {
+
+	page->has_cpus = page->has_threads = query_sites(query)->count > 0;
+	vec_each (site, query_sites(query)) {
 		page->has_cpus &= site->run.keeps_cpus;
 		page->has_threads &= site->run.keeps_threads;
 		page->compares |= site->run.has_sides || page->request->modes.compare;
 		page->cpus += site->machine.cpus.count;
 		page->longest_interval_ns = MAX(page->longest_interval_ns, site->run.interval_ns);
 	}
-	vec_each (measure, &catalog->measures)
+	vec_each (measure, query_measures(query))
 		page->events += measure->is_supported;
-	const struct site *first = catalog->sites.at;
+	const struct site *first = query_sites(query)->at;
 	page->title =
-		catalog->sites.count != 1
-			? xasprintf("%zu recordings", catalog->sites.count)
+		query_sites(query)->count != 1
+			? xasprintf("%zu recordings", query_sites(query)->count)
 			: xasprintf("%.200s on %.100s",
 				    first->run.has_sides ? "Several commands" : first->run.command,
 				    *first->machine.host ? first->machine.host : "an unknown host");
@@ -195,9 +195,7 @@ void html_add_topdown(struct html_page *page)
 		return;
 	start_table(text, "topdown", "Top-down", "<th><th class=\"number\">share<th><th>");
 	vec_each (row, &totals.rowset->rows) {
-		const struct formula *formula =
-			row_is_metric(row) ? &totals.query->metrics.formulas.at[row->formula]
-					   : NULL;
+		const struct formula *formula = query_formula(totals.query, row);
 		if (!formula || !formula->depth)
 			continue;
 		bool is_bottleneck =
@@ -240,7 +238,7 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 	buffer_text(text, "\n<tr>");
 	put_text_td(text, label_place(&totals->labels, place->first->place));
 	put_bar_td(text, place->size / largest);
-	if (totals->query->catalog.keeps & KEEP(REGION))
+	if (query_keeps(totals->query) & KEEP(REGION))
 		buffer_printf(text, "<td class=\"number\">%zu", (size_t)place->first->entries);
 	vec_each (measure, columns) {
 		const struct row *row = row_of(place, *measure);
@@ -252,15 +250,15 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 static void put_places(struct buffer *text, struct totals *totals, const char *id,
 		       const char *title, size_t most)
 {
-	const struct catalog *catalog = &totals->query->catalog;
+	const struct query *query = totals->query;
 	u32_vec columns = { 0 };
 	start_table(text, id, title,
-		    catalog->keeps & KEEP(REGION) ? "<th><th><th class=\"number\">entries"
-						  : "<th><th>");
-	vec_each (measure, &catalog->measures) {
+		    query_keeps(query) & KEEP(REGION) ? "<th><th><th class=\"number\">entries"
+						      : "<th><th>");
+	vec_each (measure, query_measures(query)) {
 		if (!measure->is_shown || !measure->is_supported || columns.count == MOST_COLUMNS)
 			continue;
-		vec_push(&columns, vec_index(&catalog->measures, measure));
+		vec_push(&columns, vec_index(query_measures(query), measure));
 		buffer_text(text, "<th class=\"number\">");
 		put_html(text, measure->name);
 		buffer_text(text, " ");

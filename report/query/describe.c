@@ -1,0 +1,106 @@
+/* What a query tells its consumers about its rows. */
+#include "report/query/query_internal.h"
+
+const struct view *query_view(const struct query *query)
+{
+	return &query->view;
+}
+
+uint32_t query_keeps(const struct query *query)
+{
+	return query->catalog.keeps;
+}
+
+bool query_compares(const struct query *query)
+{
+	return query->modes.compare;
+}
+
+bool query_averages_trials(const struct query *query)
+{
+	return query->averages_trials;
+}
+
+struct diagnostics *query_diagnostics(const struct query *query)
+{
+	return query->diagnostics;
+}
+
+const site_vec *query_sites(const struct query *query)
+{
+	return &query->catalog.sites;
+}
+
+const measure_vec *query_measures(const struct query *query)
+{
+	return &query->catalog.measures;
+}
+
+const formula_vec *query_formulas(const struct query *query)
+{
+	return query->formulas;
+}
+
+const struct measure *query_measure(const struct query *query, const struct row *row)
+{
+	return row->measure == NONE ? NULL : &query->catalog.measures.at[row->measure];
+}
+
+const struct formula *query_formula(const struct query *query, const struct row *row)
+{
+	return row_is_metric(row) ? &query->formulas->at[row->formula] : NULL;
+}
+
+void query_list_metrics(struct query *query, metric_list *list)
+{
+	metrics_list(query->metrics, list);
+}
+
+const char *query_key_text(const struct query *query, enum key key, int32_t id)
+{
+	return catalog_key_text(&query->catalog, key, id);
+}
+
+const char *query_row_text(const struct query *query, const struct row *row, enum key key)
+{
+	return catalog_key_text(&query->catalog, key, row_key_id(row, key));
+}
+
+int32_t query_find_text(const struct query *query, const char *text, size_t length)
+{
+	uint32_t id = intern_find(&query->catalog.texts, text, length);
+	return id == NONE ? ID_ABSENT : (int32_t)id;
+}
+
+int query_compare_places(const struct query *query, const struct place *a, const struct place *b)
+{
+	return catalog_compare_places(&query->catalog, a, b);
+}
+
+bool query_is_in_first_trial(const struct query *query)
+{
+	return query->round <= 1;
+}
+
+uint64_t query_wall_time(const struct query *query, uint64_t time_ns)
+{
+	vec_each (replay, &query->replays)
+		if (replay->is_playing && replay->scope.recording->run.wall_ns)
+			return recording_wall_time(replay->scope.recording,
+						   time_ns - replay->scope.offset_ns);
+	return 0;
+}
+
+uint64_t query_monotonic_start(const struct query *query)
+{
+	vec_each (replay, &query->replays)
+		if (replay->is_playing &&
+		    replay->scope.recording->run.monotonic_ns > replay->scope.offset_ns)
+			return replay->scope.recording->run.monotonic_ns - replay->scope.offset_ns;
+	return 0;
+}
+
+const struct outcome *query_outcome(const struct query *query)
+{
+	return &query->outcome;
+}

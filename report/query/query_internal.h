@@ -1,0 +1,30 @@
+/* The inside of a query, for query.c, which runs it, and describe.c, which answers for it. */
+#pragma once
+
+#include "report/engine/replay.h"
+#include "report/metrics/metrics.h"
+#include "report/query/query.h"
+#include "report/query/row_builder.h"
+#include "report/query/trials.h"
+
+struct query {
+	struct view view; /* The caller's, adjusted to the recordings. Its lists are borrowed. */
+	struct modes modes;
+	struct hints hints;
+	struct diagnostics *diagnostics;
+	struct catalog catalog;
+	struct metrics *metrics;
+	const formula_vec *formulas; /* Those of @metrics. */
+	struct row_builder *builder;
+	struct trials *trials;
+	bool averages_trials;
+
+	VEC(struct replay) replays; /* One for each origin. */
+	size_t planned_measures;
+	uint32_t round; /* From 1. The nth recording of every origin is played together. */
+	bool has_bins, has_rows, is_done;
+	bool is_cut_trial; /* That of the last rowset. */
+	uint64_t last_time_ns;
+	struct outcome outcome; /* Of the last recording that ended. */
+	struct bin merged;
+};
