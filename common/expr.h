@@ -79,7 +79,6 @@ struct expr_scope {
 
 /* *expr must start zeroed, and be cleared even after a failure. */
 MUST_CHECK struct error *expr_parse(const char *text, struct expr_scope scope, struct expr *expr);
-/* Dividing by zero gives NaN. If @used is not NULL, it is set for each operand that is looked at.
- */
+/* Dividing by zero gives NaN. @used, unless NULL, is set for each operand that is looked at. */
 struct expr_value expr_eval(struct expr *expr, const struct expr_value *operands, bool *used);
 void expr_clear(struct expr *expr);

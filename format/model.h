@@ -79,6 +79,10 @@ struct region {
 	const char *path; /* "a/b" for b inside a. */
 };
 
+/*
+ * When a thread exits, sync_child_event() adds its counts to the root's child_count (Linux 6.1).
+ * That is why PART_SETTLED cannot give a root's own values alone.
+ */
 enum part_kind {
 	PART_SAMPLE,  /* A thread's own values so far. */
 	PART_EXIT,    /* Its final ones. */

@@ -14,8 +14,7 @@ struct writer;
 
 /* @fd is borrowed. */
 struct writer *writer_new(int fd, uint64_t id);
-/* @definitions come from definitions_put(). @anchor's piece is not 0 if earlier files are missing.
- */
+/* @definitions are from definitions_put(). @anchor's piece is 0 unless files are missing. */
 void writer_begin(struct writer *writer, const struct buffer *definitions, struct anchor anchor);
 void writer_amend(struct writer *writer, const struct buffer *definitions);
 /* Sets the pair of times that the next keyframe will carry. */

@@ -70,6 +70,13 @@ static void put_machine(struct buffer *text, const struct machine *machine)
 			 cpus_format(&pool, online), size.cores, size.dies, size.packages);
 }
 
+static const char *split_name(const struct run *run)
+{
+	if (run->keeps_cpus)
+		return run->keeps_threads ? "cpu,thread" : "cpu";
+	return run->keeps_threads ? "thread" : "none";
+}
+
 static void put_run(struct buffer *text, const struct source *source)
 {
 	const struct run *run = &source->recording.run;
@@ -93,10 +100,7 @@ static void put_run(struct buffer *text, const struct source *source)
 	put_fact(text, "time", "%.6f s to %.6f s, every %g ms",
 		 clock_seconds(source->recording.start_ns), clock_seconds(source->last_tick_ns),
 		 (double)run->interval_ns / 1e6);
-	put_fact(text, "split", "%s",
-		 run->keeps_cpus      ? run->keeps_threads ? "cpu,thread" : "cpu"
-		 : run->keeps_threads ? "thread"
-				      : "none");
+	put_fact(text, "split", "%s", split_name(run));
 	put_fact(text, "read by", "%s", run->read_method);
 	if (outcome->has_command)
 		put_fact(text, "exit status", "%u, after %.6f s user and %.6f s sys",
@@ -116,12 +120,12 @@ static void put_events(struct buffer *text, const struct recording *recording)
 		SCOPED(buffer) more = { 0 };
 		if (event->group != NONE)
 			buffer_printf(&more, " group=%u", event->group);
-		const char *const optional[][2] = { { " cgroup=", event->cgroup },
-						    { " filter=", event->filter },
-						    { "  not supported: ", event->failure } };
-		for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
-			if (*optional[i][1])
-				buffer_printf(&more, "%s%s", optional[i][0], optional[i][1]);
+		if (*event->cgroup)
+			buffer_printf(&more, " cgroup=%s", event->cgroup);
+		if (*event->filter)
+			buffer_printf(&more, " filter=%s", event->filter);
+		if (*event->failure)
+			buffer_printf(&more, "  not supported: %s", event->failure);
 		put_fact(text, "event",
 			 "%u %s  pmu=%s type=%u config=0x%llx config1=0x%llx config2=0x%llx "
 			 "levels=%s%s",

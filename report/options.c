@@ -356,8 +356,10 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	options->style.top = USUAL_TOP;
 	options->fail_above = NAN;
 	opterr = 0;
-	for (int flag;
-	     (flag = getopt_long(argc, argv, "-:i:o:e:C:p:t:I:M:x:jABhV", flags, NULL)) != -1;) {
+	for (;;) {
+		int flag = getopt_long(argc, argv, "-:i:o:e:C:p:t:I:M:x:jABhV", flags, NULL);
+		if (flag == -1)
+			break;
 		if (flag == '?' || flag == ':')
 			return flags_refusal(flag, argv, flags);
 		if (flag == 'h' || flag == 'V') {

@@ -102,8 +102,8 @@ static void keep_last_childless_reads(struct aggregator *aggregator, const struc
 				     !scope->modes->follow))
 			continue;
 		uint32_t reads = 0;
-		for (uint32_t tick; reads < track->count; reads++) {
-			tick = track_tick(track, reads);
+		for (; reads < track->count; reads++) {
+			uint32_t tick = track_tick(track, reads);
 			if (!lineage_is_childless(&aggregator->lineage, root,
 						  times[tick] + sweeps[tick]))
 				break;

@@ -119,21 +119,23 @@ static uint32_t add_measure(struct catalog *catalog, const struct event *event, 
 			 ((event->flags & EVENT_CORE_TYPE) && !view->hybrid_merge);
 	/* Counts of another size, from another machine, cannot be added to these. */
 	AUTO_FREE char *scale = xasprintf("%.12g", event->scale);
-	const int32_t identity[] = {
-		catalog_add_text(catalog, shown_name),
-		catalog_add_text(catalog, event_levels(event)),
-		*event->cgroup ? catalog_add_text(catalog, event->cgroup) : ID_ABSENT,
-		keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : ID_ABSENT,
-		catalog_add_text(catalog, scale),
+	const struct {
+		int32_t name, levels, cgroup, pmu, scale;
+	} identity = {
+		.name = catalog_add_text(catalog, shown_name),
+		.levels = catalog_add_text(catalog, event_levels(event)),
+		.cgroup = *event->cgroup ? catalog_add_text(catalog, event->cgroup) : ID_ABSENT,
+		.pmu = keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : ID_ABSENT,
+		.scale = catalog_add_text(catalog, scale),
 	};
-	uint32_t index = intern_add(&catalog->measure_ids, identity, sizeof(identity));
+	uint32_t index = intern_add(&catalog->measure_ids, &identity, sizeof(identity));
 	if (index < catalog->measures.count)
 		return index;
 
-	struct measure measure = { .name = catalog_text(catalog, identity[0]),
+	struct measure measure = { .name = catalog_text(catalog, identity.name),
 				   .levels = event_levels(event),
-				   .cgroup = identity[2],
-				   .pmu = identity[3],
+				   .cgroup = identity.cgroup,
+				   .pmu = identity.pmu,
 				   .event = *event };
 	measure.event.name = name;
 	const char **texts[] = { &measure.event.name,	   &measure.event.pmu,
@@ -172,7 +174,10 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 		struct measure *measure = &catalog->measures.at[index];
 		vec_resize(&instances, catalog->measures.count);
 		vec_resize(&failures, catalog->measures.count);
-		(*event->failure ? &failures : &instances)->at[index]++;
+		if (*event->failure)
+			failures.at[index]++;
+		else
+			instances.at[index]++;
 		measure->recordings += !*event->failure && instances.at[index] == 1;
 		measure->instances = MAX(measure->instances, instances.at[index]);
 		measure->is_supported |= !*event->failure;

@@ -2,7 +2,9 @@
  * The names behind the numbers of one query, shared by all its recordings.
  *
  * A measure is what a row counts: an event, after merging. A place is where it was counted: a value
- * for each kept key. A slot is a measure at a place.
+ * for each kept key. A slot is a measure at a place. Each is numbered as it is first met and never
+ * removed. Texts and places stay where they are, so equal ones have equal addresses; the list of
+ * measures moves as it grows.
  */
 #pragma once
 

@@ -1,5 +1,7 @@
 #include "report/engine/cells.h"
 
+#include <assert.h>
+
 static void add_new_series(struct cells *cells)
 {
 	const struct scope *scope = cells->scope;
@@ -24,11 +26,13 @@ static void add_new_series(struct cells *cells)
 static void prefetch(const struct track *track)
 {
 	enum { PER_LINE = 8, LINES = 6 };
-	for (uint32_t column = 0; column < track->width; column++)
-		for (uint32_t i = 0;
-		     track->columns[column] && i < MIN(track->count, LINES * PER_LINE);
-		     i += PER_LINE)
+	const uint32_t count = MIN(track->count, LINES * PER_LINE);
+	for (uint32_t column = 0; column < track->width; column++) {
+		if (!track->columns[column])
+			continue;
+		for (uint32_t i = 0; i < count; i += PER_LINE)
 			__builtin_prefetch(track->columns[column] + i);
+	}
 }
 
 void cells_enter_block(struct cells *cells, const struct ticks *ticks)
@@ -38,6 +42,7 @@ void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 		if (vec_index(&ticks->tracks, track) + 4 < ticks->tracks.count)
 			prefetch(track + 4);
 		struct series_cells *series = &cells->series.at[track->series];
+		assert(!series->track); /* The last block has been left. */
 		cells->active += !series->has_reads;
 		series->has_reads = true;
 		series->track = track;
@@ -53,8 +58,7 @@ void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 	}
 }
 
-/* Takes one read. If anything in it went backwards, the base moves too, so the step counts for 0.
- */
+/* Takes one read. If anything in it went backwards, the base moves too: the step counts for 0. */
 static void take_doubtful_read(struct cells *cells, struct series_cells *series)
 {
 	struct cell_column *columns = &cells->columns.at[series->first];
@@ -120,16 +124,23 @@ static void count_reads(struct cells *cells, const struct series_cells *series,
 			const struct cut *cuts)
 {
 	const struct track *track = series->track;
-	for (uint32_t cut = 0, read = series->next_read; cut < cells->cuts; cut++) {
-		while (track && track->ticks && read < track->count &&
-		       track->ticks[read] < cuts[cut].ticks)
+	uint32_t *reads_before = cells->reads_before.at;
+	if (!track || !track->ticks) {
+		for (uint32_t cut = 0; cut < cells->cuts; cut++)
+			reads_before[cut] = track ? cuts[cut].ticks : 0;
+		return;
+	}
+	uint32_t read = series->next_read;
+	for (uint32_t cut = 0; cut < cells->cuts; cut++) {
+		while (read < track->count && track->ticks[read] < cuts[cut].ticks)
 			read++;
-		cells->reads_before.at[cut] = !track ? 0 : track->ticks ? read : cuts[cut].ticks;
+		reads_before[cut] = read;
 	}
 }
 
 void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
 {
+	assert(count);
 	cells->cuts = count;
 	vec_reserve(&cells->gathered, cells->columns.count * count);
 	vec_reset(&cells->lost, cells->series.count * count);
@@ -169,11 +180,13 @@ void cells_leave_block(struct cells *cells)
 			continue;
 		while (series->falls && series->next_read < track->count)
 			take_doubtful_read(cells, series);
-		for (uint32_t i = series->first;
-		     series->next_read < track->count && i < series->first + series->count; i++)
-			cells->columns.at[i].last =
-				track->columns[cells->columns.at[i].column][track->count - 1];
 		series->track = NULL;
+		if (series->next_read == track->count)
+			continue;
+		for (uint32_t i = series->first; i < series->first + series->count; i++) {
+			struct cell_column *column = &cells->columns.at[i];
+			column->last = track->columns[column->column][track->count - 1];
+		}
 	}
 }
 

@@ -1,4 +1,12 @@
-/* Follows each series through the ticks, and gives its deltas between cuts. */
+/*
+ * Follows each series through the ticks, and gives its deltas between cuts.
+ *
+ * For each block: cells_enter_block(), then cells_advance() over its cuts in order, in batches of
+ * any size, then cells_leave_block(). The cut that ends a recording is advanced over outside any
+ * block. Steps may point into the block, and last until the next call.
+ *
+ * Steps never go backwards: a read in which a total fell counts for 0, and sets its flag in @lost.
+ */
 #pragma once
 
 #include "report/engine/edges.h"

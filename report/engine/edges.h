@@ -1,6 +1,9 @@
 /*
  * Decides which ticks end a bin. An edge moves to the nearest tick, so whether a tick is one is
  * known only once the next has been seen: a cut may fall on the last tick of the block before.
+ *
+ * Fill in the first fields and call edges_start(); then edges_add_ticks() for each block, and
+ * edges_finish() at the end of the recording. A mark must be listed before the ticks that cover it.
  */
 #pragma once
 

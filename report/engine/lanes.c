@@ -25,8 +25,7 @@ VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t vectors, struc
 		u64x4 is_short = (u64x4)((i64x4)run < (i64x4)ena),
 		      is_scaled = is_short & (u64x4)(run != 0);
 
-		/* Rounded, the quotient is right or one too high; the exact remainder says which.
-		 */
+		/* Rounded, the quotient is right or one too high; the remainder says which. */
 		f64x4 quotient = TO_DOUBLES(val) * TO_DOUBLES(ena) / TO_DOUBLES(run);
 		u64x4 count = (u64x4)(quotient + 0x1p52) ^ BITS_OF_2_TO_52;
 		u64x4 is_too_large = is_scaled & (u64x4)(quotient >= (double)SMALL);

@@ -1,4 +1,9 @@
-/* What a recording's list of threads says about who belongs to whom. */
+/*
+ * What a recording's list of threads says about who belongs to whom. A root is a task on which
+ * counters were opened; its series count it and all its descendants, which make its tree.
+ *
+ * The list grows as the source is read, so call lineage_update() before asking about new threads.
+ */
 #pragma once
 
 #include "report/engine/scope.h"

@@ -65,8 +65,7 @@ static void take_read(struct parts *parts, const struct waiting_read *read)
 	uint32_t width = width_of(parts, state);
 	uint64_t *last = parts->values.at + state->values, *base = last + width;
 
-	/* When earlier files of a set are missing, so is the point that an old thread starts from.
-	 */
+	/* Without the earlier files of a set, an old thread has no point to start from. */
 	bool is_lost = !state->has_reads &&
 		       recording->threads.at[state->key.thread].birth_ns < recording->start_ns;
 	for (uint32_t column = COLUMN_RUN; column < width; column++)
@@ -98,11 +97,12 @@ void parts_advance(struct parts *parts, uint64_t time_ns)
 		vec_sort(&parts->waiting, compare_reads);
 		parts->needs_sorting = false;
 	}
-	for (; parts->taken < parts->waiting.count &&
-	       parts->waiting.at[parts->taken].time_ns <= time_ns;
-	     parts->taken++) {
-		take_read(parts, &parts->waiting.at[parts->taken]);
-		free(parts->waiting.at[parts->taken].values);
+	for (; parts->taken < parts->waiting.count; parts->taken++) {
+		struct waiting_read *read = &parts->waiting.at[parts->taken];
+		if (read->time_ns > time_ns)
+			break;
+		take_read(parts, read);
+		free(read->values);
 	}
 }
 

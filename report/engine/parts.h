@@ -1,4 +1,10 @@
-/* Follows the reads of threads and regions, which come with times of their own. */
+/*
+ * Follows the reads of threads and regions, which come with times of their own.
+ *
+ * They arrive ahead of the ticks and in no order, so parts_receive() only queues them. For each
+ * segment, parts_advance() takes in those up to its end, parts_delta() says what they added, and
+ * parts_cut() starts the next.
+ */
 #pragma once
 
 #include "report/engine/edges.h"
@@ -13,8 +19,8 @@ struct part_key {
 
 struct part_state {
 	struct part_key key;
-	size_t values; /* In parts.values: the series' columns and entries, at the last read and
-			  cut. */
+	/* In parts.values: the series' columns and entries, at the last read and the last cut. */
+	size_t values;
 	bool is_changed, has_reads, lost_step;
 };
 

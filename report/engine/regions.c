@@ -1,5 +1,4 @@
-/* Regions have counters of their own, so what they count is taken out of their thread's or tree's.
- */
+/* Regions have counters of their own, so their counts are taken out of a thread's or a tree's. */
 #include "report/engine/segment.h"
 
 static int32_t region_name(const struct segment *segment, uint32_t region)

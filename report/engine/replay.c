@@ -38,7 +38,9 @@ static struct error *run_prescan(struct source *prescan)
 {
 	bool found;
 	TRY(source_next_recording(prescan, &found));
-	for (enum item item = ITEM_NOTES; found && item != ITEM_END;) {
+	if (!found)
+		return NULL;
+	for (enum item item = ITEM_NOTES; item != ITEM_END;) {
 		source_skip_to(prescan, TIME_NEVER, SPAN_HAS_PARTS);
 		TRY(source_next(prescan, &item));
 	}
@@ -67,10 +69,9 @@ struct error *replay_start(struct replay *replay)
 	assert(replay->is_playing && !replay->intervals && !replay->totals);
 	const struct scope *scope = &replay->scope;
 	OWNED(error) refusal = scope_check(scope);
-	if (refusal)
-		return scope->modes->skips_unanswerable
-			       ? NULL
-			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
+	if (refusal && scope->modes->skips_unanswerable)
+		return NULL;
+	TRY(error_wrap(TAKE(refusal), "%s", replay->origin->name));
 	scope_fill_filter(scope, &replay->source->filter);
 	if (view_has_intervals(scope->view))
 		replay->intervals = aggregator_new(scope, false);
@@ -91,7 +92,7 @@ static void skip_ahead(struct replay *replay)
 		return;
 	uint32_t stop_flags = SPAN_COUNT_FALLS | SPAN_HAS_NOTES;
 	stop_flags |= replay->source->options.skip_parts ? 0 : SPAN_HAS_PARTS;
-	/* The ena of an inherited series drops when a child exits, but its clock stands in for it.
+	/* A child's exit can lower an inherited ena (seen on Linux 7.3). A clock stands in for it.
 	 */
 	vec_each (series, &replay->scope.recording->series)
 		if (series->clock == NONE && series->member_count &&

@@ -1,4 +1,11 @@
-/* Plays the recordings of one origin, and hands out their bins: intervals first, then the total. */
+/*
+ * Plays the recordings of one origin, and hands out their bins: intervals first, then the total.
+ *
+ * After replay_open(), for each recording: replay_load(), replay_start(), and replay_advance()
+ * until it leaves no bin. Set @bin to NULL before asking for the next. Loading and starting are
+ * apart because the metrics must see every origin's events before anyone knows which columns to
+ * decode.
+ */
 #pragma once
 
 #include "report/engine/aggregator.h"
@@ -9,7 +16,7 @@ struct replay {
 	struct inputs *inputs;
 	const struct origin *origin;
 	struct source *source;
-	struct source *prescan;		       /* Reads each recording's threads ahead of us. */
+	struct source *prescan; /* A first pass over each recording, for its threads' fates. */
 	struct aggregator *intervals, *totals; /* NULL if the view does not want them. */
 	bool is_playing, has_ended, has_marks;
 	const struct bin *total; /* Held back until the intervals are out. */

@@ -1,5 +1,7 @@
 #include "report/engine/scaler.h"
 
+#include <assert.h>
+
 /* A task's series with no clock, which counts only while the task is on its CPU or core type. */
 static bool is_one_of_copies(const struct scope *scope, const struct series *series)
 {
@@ -7,19 +9,21 @@ static bool is_one_of_copies(const struct scope *scope, const struct series *ser
 	       (series->cpu != CPU_ANY || (scope_event(scope, series, 0)->flags & EVENT_CORE_TYPE));
 }
 
-static enum timing timing_of(const struct scope *scope, uint32_t index, uint32_t member)
+/* group_sched_in() (Linux 6.1) runs all of a group or none, so even a software event can wait. */
+static bool may_multiplex(const struct scope *scope, const struct series *series)
+{
+	for (uint32_t member = 0; member < series->member_count; member++)
+		if (!(scope_event(scope, series, member)->flags & EVENT_NEVER_MULTIPLEXED))
+			return true;
+	return false;
+}
+
+static enum timing timing_of(const struct scope *scope, uint32_t index)
 {
 	const struct series *series = &scope->recording->series.at[index];
 	if (series->clock == NONE)
 		return is_one_of_copies(scope, series) ? TIMING_SHARED : TIMING_OWN;
-	/* In a group with hardware events, even a software event takes turns. */
-	bool never_multiplexes =
-		scope_event(scope, series, member)->flags & EVENT_NEVER_MULTIPLEXED;
-	for (uint32_t other = 0;
-	     never_multiplexes && series->clock != index && other < series->member_count; other++)
-		never_multiplexes =
-			scope_event(scope, series, other)->flags & EVENT_NEVER_MULTIPLEXED;
-	return never_multiplexes || series->clock == index ? TIMING_NONE : TIMING_CLOCK;
+	return series->clock != index && may_multiplex(scope, series) ? TIMING_CLOCK : TIMING_NONE;
 }
 
 static void plan_cell(struct scaler *scaler, const struct cells *cells, struct cell cell,
@@ -27,12 +31,14 @@ static void plan_cell(struct scaler *scaler, const struct cells *cells, struct c
 {
 	const struct scope *scope = cells->scope;
 	const struct series *series = &scope->recording->series.at[cell.series];
-	cell.timing = timing_of(scope, cell.series, cell.member);
 	cell.val = cells_find(cells, cell.series, COLUMN_VAL + cell.member);
 	cell.run = cells_find(cells, cell.series, COLUMN_RUN);
-	cell.ena = cell.timing == TIMING_NONE	 ? cell.run
-		   : cell.timing == TIMING_CLOCK ? cells_find(cells, series->clock, COLUMN_RUN)
-						 : cells_find(cells, cell.series, COLUMN_ENA);
+	if (cell.timing == TIMING_NONE)
+		cell.ena = cell.run;
+	else if (cell.timing == TIMING_CLOCK)
+		cell.ena = cells_find(cells, series->clock, COLUMN_RUN);
+	else
+		cell.ena = cells_find(cells, cell.series, COLUMN_ENA);
 	cell.copy_set = scaler->copy_set_of_series.at[cell.series];
 	cell.package = NONE;
 	if (scope_event(scope, series, cell.member)->flags & EVENT_PER_PKG) {
@@ -60,8 +66,10 @@ void scaler_plan(struct scaler *scaler, const struct cells *cells)
 						    series->thread };
 			*copy_set = intern_add(&copy_sets, copies, sizeof(copies));
 		}
+		const enum timing timing = timing_of(scope, index);
 		for (uint32_t member = 0; member < series->member_count; member++) {
 			struct cell cell = { .series = index,
+					     .timing = timing,
 					     .member = member,
 					     .measure = scope_measure(scope, series, member) };
 			if (cell.measure != NONE)
@@ -76,17 +84,19 @@ static void find_shared_factors(struct scaler *scaler, const struct cells *cells
 {
 	vec_reset(&scaler->most_ena, (size_t)scaler->copy_sets * cells->cuts);
 	vec_reset(&scaler->total_run, (size_t)scaler->copy_sets * cells->cuts);
-	for (uint32_t series = 0; scaler->copy_sets && series < scaler->copy_set_of_series.count;
-	     series++) {
+	if (!scaler->copy_sets)
+		return;
+	for (uint32_t series = 0; series < scaler->copy_set_of_series.count; series++) {
 		if (scaler->copy_set_of_series.at[series] == NONE)
 			continue;
 		struct steps ena = cells_steps(cells, cells_find(cells, series, COLUMN_ENA));
 		struct steps run = cells_steps(cells, cells_find(cells, series, COLUMN_RUN));
-		size_t at = (size_t)scaler->copy_set_of_series.at[series] * cells->cuts;
-		for (uint32_t cut = 0; cut < cells->cuts; cut++, at++) {
-			scaler->most_ena.at[at] =
-				MAX(scaler->most_ena.at[at], steps_delta(ena, cut));
-			scaler->total_run.at[at] += steps_delta(run, cut);
+		size_t first = (size_t)scaler->copy_set_of_series.at[series] * cells->cuts;
+		uint64_t *most_ena = scaler->most_ena.at + first,
+			 *total_run = scaler->total_run.at + first;
+		for (uint32_t cut = 0; cut < cells->cuts; cut++) {
+			most_ena[cut] = MAX(most_ena[cut], steps_delta(ena, cut));
+			total_run[cut] += steps_delta(run, cut);
 		}
 	}
 }
@@ -124,9 +134,8 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 		if (cell->package != NONE && ena && run) {
 			bool *counted = &scaler->package_counted
 						 .at[cell->package * (size_t)cells->cuts + cut];
-			val = *counted ? 0 : val;
-			ena = *counted ? 0 : ena;
-			run = *counted ? 0 : run;
+			if (*counted)
+				val = ena = run = 0;
 			*counted = true;
 		}
 		size_t shared = cell->copy_set * (size_t)cells->cuts + cut;
@@ -182,6 +191,7 @@ static bool sum_in_lanes(struct scaler *scaler, const struct cells *cells, size_
 void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
 		struct tally *sums, size_t sum_count)
 {
+	assert(cells->cuts); /* cells_advance() comes first. */
 	size_t vectors = (cells->cuts - 1) / LANES;
 	bool uses_lanes = vectors && !cells->scope->view->no_scale &&
 			  sum_in_lanes(scaler, cells, vectors, sums, sum_count);

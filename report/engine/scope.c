@@ -7,8 +7,7 @@ bool scope_wants(const struct scope *scope, uint32_t index, uint32_t column)
 		return scope_measure(scope, series, column - COLUMN_VAL) != NONE;
 	if (series->clock != NONE && column == COLUMN_ENA)
 		return false;
-	/* Other series may be scaled by a task's times, whether or not its own events are wanted.
-	 */
+	/* Other series may be scaled by a task's times, even if its own events are not wanted. */
 	if (series->thread != NONE || series->clock == index)
 		return true;
 	for (uint32_t member = 0; member < series->member_count; member++)

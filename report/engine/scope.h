@@ -13,8 +13,7 @@ struct scope {
 	bool by_cpu, by_thread, by_region; /* What the view makes us tell apart. */
 	const struct source *source;
 	const struct recording *recording;
-	/* The same recording read to its end, for threads' last names; else the recording itself.
-	 */
+	/* The same recording read to its end, for threads' last names; else @recording. */
 	const struct recording *finished;
 	bool has_later_damage; /* Found by reading ahead. */
 	struct place place;    /* Its host, command and trial. */

@@ -1,4 +1,9 @@
-/* The time between two cuts, when its counts are to be shared out among threads or regions. */
+/*
+ * The time between two cuts, when its counts are to be shared out among threads or regions.
+ *
+ * The cells, the parts and the list of living threads must all have been brought up to the cut.
+ * Split by thread first: regions are taken out of the rows that are already in the bin.
+ */
 #pragma once
 
 #include "report/engine/bin.h"

@@ -3,6 +3,8 @@
  * each thread has what its own reads show, and over the whole run the rest goes to the root, if
  * nobody else can have a claim on it, or else to the remainder.
  */
+#include <assert.h>
+
 #include "common/clock.h"
 #include "report/engine/segment.h"
 
@@ -14,8 +16,8 @@ struct share {
 struct split {
 	const struct segment *segment;
 	u32_vec first_cell; /* Of each series, in the scaler; the next series' is its end. */
-	VEC(struct share) descendants,
-		exited;			     /* For each cell, the sums of those threads' parts. */
+			    /* For each cell, the sums of those threads' parts. */
+	VEC(struct share) descendants, exited;
 	VEC(bool) has_rows, has_open_claims; /* For each thread, and each root. */
 };
 
@@ -78,8 +80,9 @@ static void add_tally(struct split *split, const struct cell *cell, uint32_t thr
 	/* A thread has no row for a CPU that it never used. */
 	if (!(tally.flags & ~(uint32_t)SAW_LAG) && scope->by_cpu && series->cpu != CPU_ANY)
 		return;
-	if (series->thread == NONE ? view_filters_threads(scope->view)
-				   : !lineage_set_keys(segment->lineage, thread, &place))
+	if (series->thread == NONE && view_filters_threads(scope->view))
+		return;
+	if (series->thread != NONE && !lineage_set_keys(segment->lineage, thread, &place))
 		return;
 	if (thread != NONE)
 		split->has_rows.at[thread] = true;
@@ -194,7 +197,10 @@ static void sum_descendants(struct split *split)
 	}
 }
 
-/* A root has no exit record. Its total, where that can be known, stands in for one. */
+/*
+ * A root has no exit record: sync_child_event() writes them, and runs only for inherited events
+ * (Linux 6.1). Its total, where that can be known, stands in for one.
+ */
 static void add_last_of_root(struct split *split, const struct cell *cell, uint32_t root)
 {
 	const struct segment *segment = split->segment;
@@ -204,7 +210,9 @@ static void add_last_of_root(struct split *split, const struct cell *cell, uint3
 		is_open ? read_part(parts_total, segment, cell, root, REGION_OF_SETTLED)
 			: (struct share){ columns[cell->val].last, columns[cell->run].last,
 					  columns[cell->ena].last };
-	if (share_take(&own, (is_open ? split->exited.at : split->descendants.at)[cell->sum]) &&
+	struct share others =
+		is_open ? split->exited.at[cell->sum] : split->descendants.at[cell->sum];
+	if (share_take(&own, others) &&
 	    share_take(&own, read_part(parts_total, segment, cell, root, NONE)) &&
 	    (own.val || own.run))
 		add_share(split, cell, root, own, SAW_LAG);
@@ -326,6 +334,7 @@ static void split_clear(struct split *split)
 
 void segment_split_by_thread(const struct segment *segment)
 {
+	assert(segment->cells->cuts == 1); /* So that cell_tallies has one for each cell. */
 	SCOPED(split) split = { .segment = segment };
 	split_start(&split);
 	vec_each (index, &segment->parts->changed)

@@ -119,8 +119,7 @@ static struct error *add_row(struct points *points, const struct query *query,
 	return add_point(points, row, label_set, query_wall_time(query, rowset->end_ns));
 }
 
-/* Prometheus multiplies the seconds by 1000 and truncates, which can fall short of the millisecond.
- */
+/* Prometheus multiplies the seconds by 1000 and truncates, which can lose a millisecond. */
 static void put_timestamp(struct buffer *text, uint64_t ms)
 {
 	size_t start = text->count;

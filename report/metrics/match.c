@@ -32,9 +32,11 @@ bool measure_is_clock(const struct measure *measure)
 static bool levels_fit(const char *modifiers, const struct measure *measure)
 {
 	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
-	return (!user && !kernel) || strcmp(measure->levels, !kernel ? "u"
-							     : user  ? "uk"
-								     : "k") == 0;
+	if (!user && !kernel)
+		return true;
+	if (user && kernel)
+		return strcmp(measure->levels, "uk") == 0;
+	return strcmp(measure->levels, user ? "u" : "k") == 0;
 }
 
 enum match event_name_match(const struct event_name *name, const struct measure *measure,

@@ -38,7 +38,7 @@ static const char *amount(struct pool *pool, double value)
 	struct buffer text = { 0 };
 	if (!isfinite(value))
 		return NULL;
-	put_decimals(&text, value, fabs(value) < 10 ? 3 : fabs(value) < 1e5 ? 1 : 0);
+	put_decimals(&text, value, decimals_for_size(value, 1));
 	separate_thousands(&text, 0);
 	return pool_keep(pool, buffer_take_string(&text));
 }

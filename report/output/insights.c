@@ -41,8 +41,7 @@ static size_t mark_bottleneck(const struct query *query, const struct rowset *ro
 {
 	const struct row *rows = rowset->rows.at;
 	size_t end = first, parent = SIZE_MAX;
-	while (end < rowset->rows.count && rows[end].place == rows[first].place &&
-	       rows[end].pmu == rows[first].pmu && rows[end].cgroup == rows[first].cgroup)
+	while (end < rowset->rows.count && rows_share_keys(&rows[end], &rows[first]))
 		end++;
 	for (int depth = 1;; depth++) {
 		size_t largest = SIZE_MAX;
@@ -73,6 +72,8 @@ void insights_find(const struct query *query, const struct rowset *rowset, insig
 		vec_push(insights, { .inclusive = NAN });
 	if (query_keeps(query) & KEEP(REGION))
 		add_inclusive_totals(query, rowset, insights->at);
-	for (size_t first = 0; query_view(query)->metrics.topdown && first < rowset->rows.count;)
+	if (!query_view(query)->metrics.topdown)
+		return;
+	for (size_t first = 0; first < rowset->rows.count;)
 		first = mark_bottleneck(query, rowset, first, insights->at);
 }

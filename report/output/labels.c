@@ -108,7 +108,10 @@ const char *label_metric(struct labels *labels, const struct row *row, double *v
 	static const char *const rates[] = { "/sec", "K/sec", "M/sec", "G/sec" };
 	const struct builtin *builtin = query_formula(labels->query, row)->builtin;
 	*value = row->value;
-	*decimals = builtin ? builtin->decimals : *row->unit ? 1 : 2;
+	if (builtin)
+		*decimals = builtin->decimals;
+	else
+		*decimals = *row->unit ? 1 : 2;
 	if (builtin && builtin->label)
 		return builtin->label;
 	if (builtin) {
@@ -137,6 +140,13 @@ void put_event_value(struct buffer *text, const struct row *row, int decimals)
 		put_u64(text, row->tally.count);
 	else
 		put_decimals(text, row->value, decimals);
+}
+
+int decimals_for_size(double value, int usual)
+{
+	if (fabs(value) < 10)
+		return 3;
+	return fabs(value) < 1e5 ? usual : 0;
 }
 
 double running_percent(const struct row *row)

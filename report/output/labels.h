@@ -24,6 +24,8 @@ void labels_clear(struct labels *labels);
 
 /* An event's value, or why there is none. A count is exact; any other gets @decimals. */
 void put_event_value(struct buffer *text, const struct row *row, int decimals);
+/* Three for a small value, none for a large one, and @usual between. */
+int decimals_for_size(double value, int usual);
 double running_percent(const struct row *row);
 /* The standard error of the mean in percent of it, which is what perf's "+-" is. */
 double noise_percent(const struct row *row);

@@ -142,9 +142,12 @@ void separate_thousands(struct buffer *text, size_t start)
 		end++;
 	size_t commas = end > start ? (end - start - 1) / 3 : 0;
 	open_gap(text, end, commas, ',');
-	for (uint8_t *from = text->at + end, *to = from + commas; to > from; *--to = ',')
+	uint8_t *from = text->at + end, *to = from + commas;
+	while (to > from) {
 		for (int i = 0; i < 3; i++)
 			*--to = *--from;
+		*--to = ',';
+	}
 }
 
 /* The length of @value if it is printable ASCII with none of the three bytes; else SIZE_MAX. */

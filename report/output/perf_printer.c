@@ -40,16 +40,24 @@ static void put_counter(struct perf_line *line, const struct row *row)
 	put_decimals(perf_line_field(line, "pcnt-running"), running_percent(row), 2);
 }
 
+static void skip_fields(struct perf_line *line, int count)
+{
+	if (line->is_json)
+		return;
+	for (int i = 0; i < count; i++)
+		perf_line_field(line, "");
+}
+
 /* A line with only a metric has as many fields as the others. */
 static void skip_counter(struct perf_line *line, const struct row *row)
 {
 	const struct query *query = line->printer->query;
-	for (int i = 0; i < 3 && !line->is_json; i++)
-		perf_line_field(line, "");
+	skip_fields(line, 3); /* The value, the unit and the event. */
 	if (query_keeps(query) & KEEP(CGROUP))
 		perf_line_text(line, "cgroup", query_row_text(query, row, KEY_CGROUP));
-	for (int i = 0; i < (row->spread ? 3 : 2) && !line->is_json; i++)
-		perf_line_field(line, "");
+	if (row->spread)
+		skip_fields(line, 1); /* The variance. */
+	skip_fields(line, 2);	      /* The time running, and its share. */
 }
 
 static void put_metric(struct perf_line *line, const struct row *row)
@@ -76,7 +84,10 @@ static void perf_print(struct printer *printer, const struct rowset *rowset)
 			diagnose(query_diagnostics(printer->query), DIAG_PERF_LACKS_STATE,
 				 .state = entry->row->state);
 		perf_line_lead(line, rowset, entry->row);
-		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);
+		if (row_is_metric(entry->row))
+			skip_counter(line, entry->row);
+		else
+			put_counter(line, entry->row);
 		if (entry->first_metric == NONE)
 			put_metric(line, row_is_metric(entry->row) ? entry->row : NULL);
 		for (uint32_t i = entry->first_metric; i != NONE;

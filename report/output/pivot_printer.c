@@ -116,11 +116,17 @@ static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset
 	perf_line_end(line);
 }
 
+static void put_line(struct pivot_printer *own, const struct rowset *rowset, const struct row *row)
+{
+	if (own->is_table)
+		put_table_line(own, rowset, row);
+	else
+		put_perf_line(own, rowset, row);
+}
+
 static void pivot_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct pivot_printer *own = (struct pivot_printer *)printer;
-	void (*put_line)(struct pivot_printer *, const struct rowset *, const struct row *) =
-		own->is_table ? put_table_line : put_perf_line;
 	if (!own->has_heading && !own->line.is_json)
 		put_line(own, rowset, NULL);
 	own->has_heading = true;
@@ -128,9 +134,7 @@ static void pivot_print(struct printer *printer, const struct rowset *rowset)
 	for (size_t first = 0, end; first < rowset->rows.count; first = end) {
 		vec_reset(&own->row_of_column, own->headings.count);
 		for (end = first;
-		     end < rowset->rows.count && rows[end].place == rows[first].place &&
-		     rows[end].cgroup == rows[first].cgroup && rows[end].pmu == rows[first].pmu;
-		     end++) {
+		     end < rowset->rows.count && rows_share_keys(&rows[end], &rows[first]); end++) {
 			uint32_t column =
 				intern_find(&own->names, rows[end].name, strlen(rows[end].name));
 			if (column != NONE)

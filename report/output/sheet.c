@@ -115,7 +115,8 @@ void sheet_finish(struct sheet *sheet)
 	AUTO_FREE char *table = NULL;
 	if (!sheet->table || scols_print_table_to_string(sheet->table, &table) != 0)
 		return;
-	for (char *rest = table, *line; (line = strsep(&rest, "\n")) && (*line || rest);) {
+	for (char *rest = table; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
 		buffer_text(&sheet->out->text, line);
 		end_line(&sheet->out->text);
 	}

@@ -211,8 +211,9 @@ static void put_entry(struct table_printer *own, const struct rowset *rowset,
 	pad_right(text, start, row_is_metric(entry->row) ? 0 : METRIC_WIDTH + LABEL_WIDTH);
 	put_caveats(own, entry->row, &own->insights.at[vec_index(&rowset->rows, entry->row)]);
 	end_line(text);
-	for (uint32_t i = entry->first_metric;
-	     i != NONE && (i = own->arrangement.next_metric.at[i]) != NONE;) {
+	const uint32_t *next_metric = own->arrangement.next_metric.at;
+	uint32_t second = entry->first_metric == NONE ? NONE : next_metric[entry->first_metric];
+	for (uint32_t i = second; i != NONE; i = next_metric[i]) {
 		put_lead(own, rowset, entry->row);
 		pad_right(text, text->count, counter_width);
 		put_comment(own, &rowset->rows.at[i]);
@@ -265,7 +266,8 @@ static void table_print(struct printer *printer, const struct rowset *rowset)
 		rowset->is_total ? MAX(rowset->end_ns - rowset->start_ns, 1) : own->elapsed_ns;
 
 	const struct entry *entries = own->arrangement.entries.at;
-	for (size_t first = 0, end = 1; first < own->arrangement.entries.count; first = end++) {
+	for (size_t first = 0, end; first < own->arrangement.entries.count; first = end) {
+		end = first + 1;
 		const struct row *row = entries[first].row;
 		while (own->arrangement.is_by_event && end < own->arrangement.entries.count &&
 		       entries[end].row->measure == row->measure &&

@@ -37,6 +37,12 @@ static inline bool row_is_metric(const struct row *row)
 	return row->formula != NONE;
 }
 
+/* True if they have the same id for every key. */
+static inline bool rows_share_keys(const struct row *a, const struct row *b)
+{
+	return a->place == b->place && a->cgroup == b->cgroup && a->pmu == b->pmu;
+}
+
 /* The row's id for any key, whether its place or its measure holds it. */
 static inline int32_t row_key_id(const struct row *row, enum key key)
 {

@@ -77,7 +77,10 @@ static double critical_t(double df)
 	double low = 1.9, high = 13; /* The values for endless degrees of freedom, and for one. */
 	for (int i = 0; i < 40; i++) {
 		double middle = (low + high) / 2;
-		*(two_tails(middle, df) > 0.05 ? &low : &high) = middle;
+		if (two_tails(middle, df) > 0.05)
+			low = middle;
+		else
+			high = middle;
 	}
 	return high;
 }

@@ -122,9 +122,10 @@ static void summarize(struct average *average)
 	average->row.value = average->summary.mean;
 	average->row.tally.ena /= spread->n;
 	average->row.tally.run /= spread->n;
-	average->row.state = !isfinite(average->row.value) ? STATE_UNDEFINED
-			     : average->has_gaps	   ? STATE_PARTIAL
-							   : average->worst;
+	if (!isfinite(average->row.value))
+		average->row.state = STATE_UNDEFINED;
+	else
+		average->row.state = average->has_gaps ? STATE_PARTIAL : average->worst;
 }
 
 static const struct average *find_baseline(const struct trials *trials,
@@ -179,10 +180,12 @@ static void compare_sides(struct trials *trials)
 	vec_free(&chances);
 	vec_each (average, &trials->averages) {
 		struct spread *spread = &average->spread;
-		if (!isnan(spread->p) && spread->verdict != VERDICT_UNDEFINED)
-			spread->verdict = spread->p >= 0.05    ? VERDICT_NO_CHANGE
-					  : spread->change > 0 ? VERDICT_HIGHER
-							       : VERDICT_LOWER;
+		if (isnan(spread->p) || spread->verdict == VERDICT_UNDEFINED)
+			continue;
+		if (spread->p >= 0.05)
+			spread->verdict = VERDICT_NO_CHANGE;
+		else
+			spread->verdict = spread->change > 0 ? VERDICT_HIGHER : VERDICT_LOWER;
 	}
 }
 

@@ -53,7 +53,7 @@ static size_t describe(const struct relation *relation UNUSED, struct relation_c
 static bool next_tick_read(struct reads_cursor *own)
 {
 	const struct ticks *ticks = &own->walk.source->ticks;
-	for (; own->tick < ticks->count; own->tick++, own->next = 0) {
+	for (; own->tick < ticks->count; own->tick++) {
 		while (own->next < ticks->tracks.count) {
 			const struct track *track = &ticks->tracks.at[own->next];
 			uint32_t *taken = &own->reads_taken.at[own->next++];
@@ -66,6 +66,7 @@ static bool next_tick_read(struct reads_cursor *own)
 			own->read = (*taken)++;
 			return true;
 		}
+		own->next = 0;
 	}
 	return false;
 }

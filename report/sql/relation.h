@@ -1,4 +1,9 @@
-/* The tables that SQL sees, as cursors that know nothing of SQLite. */
+/*
+ * The tables that SQL sees, as cursors that know nothing of SQLite.
+ *
+ * relation_open() gives a cursor that stands before the first row. Call its relation's step() until
+ * it sets is_done, and value() between steps. Every cursor makes its own pass over the inputs.
+ */
 #pragma once
 
 #include "report/output/schema.h"

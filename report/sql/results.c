@@ -88,8 +88,9 @@ static struct error *step(struct relation_cursor *cursor)
 	struct results_cursor *own = (struct results_cursor *)cursor;
 	if (!own->query)
 		TRY(start(own));
-	for (own->row++; !cursor->is_done && (!own->rowset || own->row >= own->rowset->rows.count);
-	     own->row = 0) {
+	own->row++;
+	while (!cursor->is_done && (!own->rowset || own->row >= own->rowset->rows.count)) {
+		own->row = 0;
 		TRY(query_next(own->query, &own->rowset));
 		cursor->is_done = !own->rowset;
 	}

@@ -67,12 +67,15 @@ static int table_disconnect(sqlite3_vtab *table)
 static enum hint hint_of(const char *column, int op)
 {
 	bool is_equal = op == SQLITE_INDEX_CONSTRAINT_EQ;
+	if (is_equal && strcmp(column, "name") == 0)
+		return HINT_NAME;
+	if (is_equal && strcmp(column, "cpu") == 0)
+		return HINT_CPU;
+	if (is_equal && strcmp(column, "event") == 0)
+		return HINT_EVENT;
 	if (strcmp(column, "start_ns") != 0 && strcmp(column, "end_ns") != 0 &&
-	    strcmp(column, "time_ns") != 0) {
-		bool is_known = strcmp(column, "name") == 0 || strcmp(column, "cpu") == 0 ||
-				strcmp(column, "event") == 0;
-		return is_equal && is_known ? (enum hint)column[0] : HINT_NONE;
-	}
+	    strcmp(column, "time_ns") != 0)
+		return HINT_NONE;
 	if (op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE)
 		return HINT_FROM;
 	if (op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE)
@@ -87,12 +90,11 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 	struct relation_column columns[MOST_COLUMNS];
 	SCOPED(buffer) plan = { 0 };
 	relation->describe(relation, columns);
-	for (int i = 0; i < info->nConstraint && !((struct table *)base)->context->takes_no_hints;
-	     i++) {
+	int constraints = ((struct table *)base)->context->takes_no_hints ? 0 : info->nConstraint;
+	for (int i = 0; i < constraints; i++) {
 		const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
 		sqlite3_value *constant;
-		/* Every scan replays the file, so IN lists and joins are better checked row by row.
-		 */
+		/* Every scan replays the file, so IN lists and joins are left to SQLite. */
 		if (!constraint->usable || constraint->iColumn < 0 ||
 		    sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK ||
 		    strcmp(sqlite3_vtab_collation(info, i), "BINARY") != 0)
@@ -142,8 +144,10 @@ static void narrow(struct narrowing *narrowing, enum hint hint, sqlite3_value *v
 	    sqlite3_value_type(value) != SQLITE_FLOAT)
 		return;
 	int64_t number = sqlite3_value_int64(value);
-	narrowing->cpu = hint == HINT_CPU ? number : narrowing->cpu;
-	narrowing->event = hint == HINT_EVENT ? number : narrowing->event;
+	if (hint == HINT_CPU)
+		narrowing->cpu = number;
+	if (hint == HINT_EVENT)
+		narrowing->event = number;
 	uint64_t time_ns = (uint64_t)MAX(number, 0);
 	if (hint == HINT_FROM || hint == HINT_AT)
 		narrowing->from_ns = MAX(narrowing->from_ns, time_ns);

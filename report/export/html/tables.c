@@ -55,18 +55,15 @@ static void put_name_td(struct buffer *text, struct totals *totals, const struct
 
 static void put_number_td(struct buffer *text, const struct row *row)
 {
-	bool is_estimate = row->state > STATE_EXACT && state_has_value(row->state);
-	buffer_printf(text, "<td class=\"number%s\" title=\"%s\">",
-		      is_estimate		    ? " estimate"
-		      : state_has_value(row->state) ? ""
-						    : " absent",
-		      state_name(row->state));
+	const char *class = "";
+	if (!state_has_value(row->state))
+		class = " absent";
+	else if (row->state > STATE_EXACT)
+		class = " estimate";
+	buffer_printf(text, "<td class=\"number%s\" title=\"%s\">", class, state_name(row->state));
 	size_t start = text->count;
 	if (state_has_value(row->state))
-		put_event_value(text, row,
-				fabs(row->value) < 10	 ? 3
-				: fabs(row->value) < 1e5 ? 2
-							 : 0);
+		put_event_value(text, row, decimals_for_size(row->value, 2));
 	else
 		buffer_text(text, "&ndash;");
 	separate_thousands(text, start);
@@ -205,9 +202,10 @@ void html_add_topdown(struct html_page *page)
 		put_name_td(text, &totals, row);
 		put_number_td(text, row);
 		put_bar_td(text, row->value / 100);
-		put_text_td(text, is_bottleneck		  ? "bottleneck"
-				  : row->passes_threshold ? "past its threshold"
-							  : "");
+		if (is_bottleneck)
+			put_text_td(text, "bottleneck");
+		else
+			put_text_td(text, row->passes_threshold ? "past its threshold" : "");
 	}
 	end_table(text, 0, 0);
 }
