@@ -1,6 +1,9 @@
 /*
- * Scales and sums the usual cell four cuts at a time. The results are those of tally_of_cell() and
- * tally_add(), which deal with everything that this declines.
+ * Scales and sums the usual cell four cuts at a time. It is only a faster way to the results of
+ * tally_of_cell() and tally_add(), which deal with everything that it declines: a change to
+ * common/scale.h must be made here too, and tests/unit/lanes_test.c fails until it is.
+ *
+ * Start from zeroed sums, call lanes_add() for each cell, and then lanes_to_tallies().
  */
 #pragma once
 

@@ -109,7 +109,8 @@ static struct tally scale_shared(uint64_t val, uint64_t run, uint64_t most_ena, 
 	if (total_run >= most_ena || run == 0)
 		return tally_of_cell(val, run, run, scales);
 	struct tally tally = tally_of_cell(val, most_ena, total_run, scales);
-	scale_count(run, most_ena, total_run, &tally.ena);
+	/* Its ena is its share of the task's time, so that the copies add up to that. */
+	scale_estimate(run, most_ena, total_run, &tally.ena);
 	tally.run = run;
 	return tally;
 }

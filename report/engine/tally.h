@@ -59,14 +59,20 @@ static inline void tally_add(struct tally *sum, const struct tally *more)
 static inline struct tally tally_of_cell(uint64_t val, uint64_t ena, uint64_t run, bool scales)
 {
 	struct tally cell = { .count = val, .val = val, .ena = ena, .run = run, .cells = 1 };
-	if (run >= ena) {
+	switch (scales ? scale_estimate(val, ena, run, &cell.count) : scale_kind(ena, run)) {
+	case ESTIMATE_EXACT:
 		cell.flags = run || val ? SAW_ESTIMATE : 0;
-	} else if (run == 0) {
+		break;
+	case ESTIMATE_SCALED:
+		cell.flags = SAW_ESTIMATE | SAW_SCALING;
+		break;
+	case ESTIMATE_NONE:
 		cell.count = 0;
 		cell.flags = SAW_NO_ESTIMATE;
-	} else {
-		bool fits = !scales || scale_count(val, ena, run, &cell.count);
-		cell.flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
+		break;
+	case ESTIMATE_TOO_LARGE:
+		cell.flags = SAW_ESTIMATE | SAW_SCALING | SAW_OVERFLOW;
+		break;
 	}
 	return cell;
 }
