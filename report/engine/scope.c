@@ -38,6 +38,8 @@ static int32_t first_sibling(const struct machine *machine, int32_t number)
 struct place scope_cell_place(const struct scope *scope, const struct series *series,
 			      uint32_t member)
 {
+	if (!scope->by_cpu)
+		return scope->place;
 	const struct machine *machine = &scope->recording->machine;
 	bool is_per_core = (scope_event(scope, series, member)->flags & EVENT_PER_CORE) &&
 			   !scope->modes->is_cell_table;

@@ -78,10 +78,11 @@ const char *label_place(struct labels *labels, const struct place *place)
 
 const char *label_event(struct labels *labels, const struct row *row)
 {
-	const struct query *query = labels->query;
-	const struct event *event = row->measure == NONE ? NULL : &query_measure(query, row)->event;
-	uint32_t flags = event ? event->flags : 0;
-	const char *pmu = query_row_text(query, row, KEY_PMU);
+	const struct measure *measure = query_measure(labels->query, row);
+	uint32_t flags = measure ? measure->event.flags : 0;
+	if (!(flags & (EVENT_UNCORE | EVENT_CORE_TYPE | EVENT_FELL_BACK)))
+		return row->name;
+	const char *pmu = query_row_text(labels->query, row, KEY_PMU);
 	bool names_pmu =
 		*pmu && (flags & (EVENT_UNCORE | EVENT_CORE_TYPE)) && !strstr(row->name, pmu);
 	bool fell_back = (flags & EVENT_FELL_BACK) && !row_is_metric(row);

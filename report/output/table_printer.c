@@ -46,7 +46,7 @@ static void fit_columns(struct table_printer *own)
 	const struct query *query = own->printer.query;
 	vec_each (entry, &own->arrangement.entries) {
 		const struct row *row = entry->row;
-		if (query_keeps(query))
+		if (own->labels.key_count)
 			widen(&own->place_width, strlen(label_place(&own->labels, row->place)));
 		widen(&own->unit_width, strlen(row->unit));
 		widen(&own->name_width,
