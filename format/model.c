@@ -107,13 +107,33 @@ static bool is_one_of(const char *name, const char *const *names)
 	return false;
 }
 
+enum tool_event tool_event_named(const char *name)
+{
+	static const char *const names[] = {
+		[TOOL_EVENT_DURATION] = "duration_time",
+		[TOOL_EVENT_USER_TIME] = "user_time",
+		[TOOL_EVENT_SYSTEM_TIME] = "system_time",
+	};
+	for (enum tool_event tool = TOOL_EVENT_DURATION; tool < ARRAY_SIZE(names); tool++)
+		if (strcmp(name, names[tool]) == 0)
+			return tool;
+	return TOOL_EVENT_NONE;
+}
+
+/* name= can give any event a tool's name. A real tool has no PMU, its own, or the dummy's attr. */
+static bool has_own_counter(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr.perf;
+	bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+	return *event->pmu && strcmp(event->pmu, "tool") != 0 && !is_dummy;
+}
+
 void event_classify(struct event *event)
 {
-	static const char *const tools[] = { "duration_time", "user_time", "system_time", NULL };
 	static const char *const unlimited_pmus[] = { "msr", "uprobe", "kprobe", NULL };
 	const struct perf_event_attr *attr = &event->attr.perf;
 
-	if (is_one_of(event->name, tools)) {
+	if (tool_event_named(event->name) != TOOL_EVENT_NONE && !has_own_counter(event)) {
 		event->flags |= EVENT_TOOL | EVENT_NEVER_MULTIPLEXED;
 		event->unit = "ns";
 	}

@@ -29,6 +29,14 @@ enum event_flag {
 	EVENT_PER_CORE = 1 << 8,    /* The percore term: SMT siblings are shown as one. */
 };
 
+/* What an event with EVENT_TOOL measures. */
+enum tool_event {
+	TOOL_EVENT_NONE,
+	TOOL_EVENT_DURATION,
+	TOOL_EVENT_USER_TIME,
+	TOOL_EVENT_SYSTEM_TIME,
+};
+
 /* One event on one PMU, for one cgroup. */
 struct event {
 	const char *name; /* As typed. */
@@ -186,6 +194,8 @@ struct event event_named(const char *name);
 const char *event_levels(const struct event *event);
 /* For "cpu_core/cycles/u" on a hybrid machine, "cycles:u". Otherwise the name itself. */
 const char *event_plain_name(const struct event *event, struct pool *pool);
+/* The tool event that -e @name asks for. */
+enum tool_event tool_event_named(const char *name);
 /* Sets the scale and flags that follow from the attr and the PMU's name. */
 void event_classify(struct event *event);
 bool event_is(const struct event *event, uint32_t type, uint64_t config);
