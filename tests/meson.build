@@ -1,7 +1,7 @@
 subdir('workloads')
 subdir('fuzz')
 
-foreach name : ['codec', 'damage', 'lanes', 'numbers', 'page']
+foreach name : ['codec', 'damage', 'keys', 'lanes', 'numbers', 'page']
   program = executable(
     name + '_test',
     'unit' / name + '_test.c',
