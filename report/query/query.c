@@ -143,13 +143,13 @@ static struct error *start_round(struct query *query)
 			TRY(metrics_bind(query->metrics));
 		row_builder_plan(query->builder);
 	}
-	struct site *site = query->catalog.sites.at;
+	size_t site = 0; /* meet_recordings() added one for each that plays in the first round. */
 	vec_each (replay, &query->replays) {
 		if (!replay->is_playing)
 			continue;
 		place_recording(query, replay, earliest_wall_ns);
 		if (query->round == 1)
-			(site++)->side = replay->scope.place.id[KEY_COMMAND];
+			query->catalog.sites.at[site++].side = replay->scope.place.id[KEY_COMMAND];
 		TRY(replay_start(replay));
 	}
 	return NULL;
