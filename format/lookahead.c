@@ -2,14 +2,38 @@
 
 #include <unistd.h>
 
+#include "common/thread_pool.h"
+
+struct lookahead {
+	struct thread_pool threads;
+	struct decoder {
+		ZSTD_DCtx *zstd;
+		struct buffer payload;
+		struct codec codec;
+	} decoders[1 + THREAD_POOL_MOST];
+	/* A ring, in the order of the file. */
+	struct early_block {
+		struct job job;
+		struct decoder *decoders;
+		const struct source *source;
+		struct block_header header;
+		uint64_t offset;
+		struct buffer frame;
+		bool is_decoded;
+		struct ticks ticks;
+	} blocks[1 + THREAD_POOL_MOST];
+	size_t first, count, capacity;
+	uint64_t end_offset; /* Of what has been looked at. */
+};
+
 /* Smaller blocks are not worth waking a thread for, and several larger ones too much to hold. */
 enum { SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 8 << 20 };
 
 /* A block that fails here is decoded again by the reader, which deals with the damage. */
-static void decode(struct job *job, size_t seat)
+static void decode(struct job *job, size_t worker)
 {
 	struct early_block *block = (struct early_block *)job;
-	struct decoder *decoder = &block->decoders[seat];
+	struct decoder *decoder = &block->decoders[worker];
 	if (!block_decompress(&decoder->zstd, &block->header, block->frame.at, &decoder->payload))
 		return;
 	struct cursor in = { .data = decoder->payload.at, .size = block->header.raw_size };
@@ -28,9 +52,9 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 {
 	if (header->raw_size < SMALLEST_BLOCK ||
 	    MAX(header->raw_size, header->stored_size) > LARGEST_BLOCK ||
-	    !crew_start(&ahead->crew, CREW_MOST_THREADS))
+	    !thread_pool_start(&ahead->threads, THREAD_POOL_MOST))
 		return false;
-	ahead->capacity = 1 + ahead->crew.thread_count;
+	ahead->capacity = 1 + ahead->threads.thread_count;
 	struct early_block *block = &ahead->blocks[(ahead->first + ahead->count) % ahead->capacity];
 	vec_reserve(&block->frame, header->stored_size);
 	if (!read_at(source, block->frame.at, header->stored_size,
@@ -43,16 +67,21 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 	block->offset = ahead->end_offset;
 	block->is_decoded = false;
 	ahead->count++;
-	crew_submit(&ahead->crew, &block->job);
+	thread_pool_submit(&ahead->threads, &block->job);
 	return true;
+}
+
+struct lookahead *lookahead_new(void)
+{
+	return xcalloc(1, sizeof(struct lookahead));
 }
 
 void lookahead_fill(struct lookahead *ahead, const struct source *source)
 {
 	if (!ahead->count)
 		ahead->end_offset = source->input.offset;
-	for (struct block_header header; ahead->count < MAX(ahead->capacity, 1);
-	     ahead->end_offset += BLOCK_HEADER_SIZE + (uint64_t)header.stored_size) {
+	while (ahead->count < MAX(ahead->capacity, 1)) {
+		struct block_header header;
 		uint8_t bytes[BLOCK_HEADER_SIZE];
 		if (!read_at(source, bytes, sizeof(bytes), ahead->end_offset) ||
 		    !block_header_get(bytes, &header))
@@ -60,13 +89,14 @@ void lookahead_fill(struct lookahead *ahead, const struct source *source)
 		if (header.type != BLOCK_PARTS && header.type != BLOCK_NOTES &&
 		    (header.type != BLOCK_TICKS || !submit(ahead, source, &header)))
 			return;
+		ahead->end_offset += BLOCK_HEADER_SIZE + (uint64_t)header.stored_size;
 	}
 }
 
 static struct early_block *finish_first(struct lookahead *ahead)
 {
 	struct early_block *block = &ahead->blocks[ahead->first];
-	crew_finish(&ahead->crew, &block->job);
+	thread_pool_wait(&ahead->threads, &block->job);
 	ahead->first = (ahead->first + 1) % ahead->capacity;
 	ahead->count--;
 	return block;
@@ -92,9 +122,12 @@ void lookahead_drop(struct lookahead *ahead)
 		finish_first(ahead);
 }
 
-void lookahead_clear(struct lookahead *ahead)
+void lookahead_cleanup(struct lookahead **ahead_pointer)
 {
-	crew_clear(&ahead->crew);
+	struct lookahead *ahead = TAKE(*ahead_pointer);
+	if (!ahead)
+		return;
+	thread_pool_clear(&ahead->threads);
 	for (size_t i = 0; i < ARRAY_SIZE(ahead->decoders); i++) {
 		ZSTD_freeDCtx(ahead->decoders[i].zstd);
 		buffer_clear(&ahead->decoders[i].payload);
@@ -104,4 +137,5 @@ void lookahead_clear(struct lookahead *ahead)
 		buffer_clear(&ahead->blocks[i].frame);
 		ticks_clear(&ahead->blocks[i].ticks);
 	}
+	free(ahead);
 }

@@ -1,5 +1,7 @@
 #include "format/scanner.h"
 
+#include <assert.h>
+
 #include "common/bounds.h"
 #include "format/definitions.h"
 
@@ -155,6 +157,7 @@ static bool decompress(struct scanner *scanner, const struct block_header *block
 
 struct error *scanner_payload(struct scanner *scanner, struct cursor *ret)
 {
+	assert(scanner->has_block);
 	const struct block_header *block = &scanner->block;
 	const uint8_t *bytes =
 		input_peek(&scanner->source->input, BLOCK_HEADER_SIZE + block->stored_size);
@@ -166,6 +169,7 @@ struct error *scanner_payload(struct scanner *scanner, struct cursor *ret)
 
 void scanner_advance(struct scanner *scanner, bool damaged)
 {
+	assert(scanner->has_block);
 	scanner->has_block = false;
 	scanner->recording = scanner->block.recording;
 	if (damaged)
@@ -215,8 +219,8 @@ static size_t find_span(const struct scanner *scanner, uint64_t offset)
 	return low ? low - 1 : scanner->index.count;
 }
 
-/* True if an intact key starts where @span says. Landing anywhere else would lose counts. */
-static bool is_intact_key(struct scanner *scanner, const struct span *span)
+/* True if an intact keyframe starts where @span says. Landing anywhere else would lose counts. */
+static bool is_intact_keyframe(struct scanner *scanner, const struct span *span)
 {
 	const uint32_t types[] = { BLOCK_DEFINITIONS, BLOCK_STANDING };
 	uint64_t offset = span->offset;
@@ -255,7 +259,7 @@ void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_fl
 		last++;
 	if (last == first || spans[last].offset <= here)
 		return;
-	if (is_intact_key(scanner, &spans[last])) {
+	if (is_intact_keyframe(scanner, &spans[last])) {
 		scanner->sequence = spans[last].sequence;
 		here = spans[last].offset;
 	} else {

@@ -8,8 +8,8 @@
 #include "format/codec.h"
 #include "format/definitions.h"
 
-/* A key is written when the blocks since the last are this large, and dwarf the key itself. */
-enum { SPAN_BYTES = 128 << 10, SPAN_BYTES_PER_KEY_BYTE = 100 };
+/* A keyframe is written when the blocks since the last are this large, and dwarf it. */
+enum { SPAN_BYTES = 128 << 10, SPAN_BYTES_PER_KEYFRAME_BYTE = 100 };
 
 struct writer {
 	int fd;
@@ -20,9 +20,9 @@ struct writer {
 	ZSTD_CCtx *zstd;
 	struct codec codec;
 	VEC(struct span) index;
-	uint64_t key_size;
-	struct error
-		*refusal; /* A block that no reader would accept. Reported at the next flush. */
+	uint64_t keyframe_size;
+	/* A block that no reader would accept. Reported at the next flush. */
+	struct error *refusal;
 
 	bool has_tick, awaits_baseline;
 	uint64_t last_tick[TICK_COLUMNS];
@@ -44,9 +44,11 @@ static size_t compress(struct writer *writer, const struct buffer *sections, siz
 	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, raw_size);
 	for (size_t i = 0; i < count; i++) {
 		ZSTD_inBuffer from = { sections[i].at, sections[i].count, 0 };
-		ZSTD_EndDirective then = i + 1 == count		      ? ZSTD_e_end
-					 : from.size >= WORTH_A_TABLE ? ZSTD_e_flush
-								      : ZSTD_e_continue;
+		ZSTD_EndDirective then = ZSTD_e_continue;
+		if (i + 1 == count)
+			then = ZSTD_e_end;
+		else if (from.size >= WORTH_A_TABLE)
+			then = ZSTD_e_flush;
 		size_t left = ZSTD_compressStream2(writer->zstd, &to, &from, then);
 		if (ZSTD_isError(left) && !writer->refusal)
 			writer->refusal =
@@ -115,8 +117,8 @@ static void put_standing(struct writer *writer)
 	put_ticks(writer, BLOCK_STANDING, &ticks);
 }
 
-/* The first key of a file is doubled: without it, nothing up to the second could be read. */
-static void put_key(struct writer *writer, int copies)
+/* The first keyframe of a file is doubled: without it, nothing up to the second could be read. */
+static void put_keyframe(struct writer *writer, int copies)
 {
 	uint64_t start = writer_size(writer);
 	vec_push(&writer->index, { .offset = start,
@@ -128,11 +130,12 @@ static void put_key(struct writer *writer, int copies)
 		if (writer->has_tick)
 			put_standing(writer);
 	}
-	writer->key_size = (writer_size(writer) - start) / (uint64_t)copies;
+	writer->keyframe_size = (writer_size(writer) - start) / (uint64_t)copies;
 }
 
 static struct span *current_span(struct writer *writer)
 {
+	assert(writer->index.count); /* writer_begin() comes first. */
 	return &writer->index.at[writer->index.count - 1];
 }
 
@@ -167,7 +170,7 @@ void writer_begin(struct writer *writer, const struct buffer *definitions, struc
 		read->count = 0;
 	writer->definitions.count = 0;
 	buffer_put(&writer->definitions, definitions->at, definitions->count);
-	put_key(writer, 2);
+	put_keyframe(writer, 2);
 }
 
 void writer_amend(struct writer *writer, const struct buffer *definitions)
@@ -186,6 +189,7 @@ void writer_set_wall_clock(struct writer *writer, uint64_t time_ns, uint64_t wal
 
 void writer_records(struct writer *writer, enum block_type type, const struct buffer *records)
 {
+	assert(type == BLOCK_NOTES || type == BLOCK_PARTS);
 	if (!records->count)
 		return;
 	current_span(writer)->flags |= type == BLOCK_NOTES ? SPAN_HAS_NOTES : SPAN_HAS_PARTS;
@@ -219,8 +223,8 @@ void writer_ticks(struct writer *writer, const struct ticks *ticks)
 		remember_last_read(writer, track);
 
 	uint64_t span_size = writer_size(writer) - current_span(writer)->offset;
-	if (span_size >= MAX(SPAN_BYTES, SPAN_BYTES_PER_KEY_BYTE * writer->key_size))
-		put_key(writer, 1);
+	if (span_size >= MAX(SPAN_BYTES, SPAN_BYTES_PER_KEYFRAME_BYTE * writer->keyframe_size))
+		put_keyframe(writer, 1);
 }
 
 void writer_end(struct writer *writer, const struct outcome *outcome)
@@ -264,7 +268,7 @@ struct error *writer_rotate(struct writer *writer, int fd)
 	writer->fd = fd;
 	writer->anchor.piece++;
 	start_file(writer);
-	put_key(writer, 2);
+	put_keyframe(writer, 2);
 	return writer_flush(writer);
 }
 

@@ -70,6 +70,13 @@ static void put_machine(struct buffer *text, const struct machine *machine)
 			 cpus_format(&pool, online), size.cores, size.dies, size.packages);
 }
 
+static const char *split_name(const struct run *run)
+{
+	if (run->keeps_cpus)
+		return run->keeps_threads ? "cpu,thread" : "cpu";
+	return run->keeps_threads ? "thread" : "none";
+}
+
 static void put_run(struct buffer *text, const struct source *source)
 {
 	const struct run *run = &source->recording.run;
@@ -93,10 +100,7 @@ static void put_run(struct buffer *text, const struct source *source)
 	put_fact(text, "time", "%.6f s to %.6f s, every %g ms",
 		 clock_seconds(source->recording.start_ns), clock_seconds(source->last_tick_ns),
 		 (double)run->interval_ns / 1e6);
-	put_fact(text, "split", "%s",
-		 run->keeps_cpus      ? run->keeps_threads ? "cpu,thread" : "cpu"
-		 : run->keeps_threads ? "thread"
-				      : "none");
+	put_fact(text, "split", "%s", split_name(run));
 	put_fact(text, "read by", "%s", run->read_method);
 	if (outcome->has_command)
 		put_fact(text, "exit status", "%u, after %.6f s user and %.6f s sys",
@@ -116,12 +120,12 @@ static void put_events(struct buffer *text, const struct recording *recording)
 		SCOPED(buffer) more = { 0 };
 		if (event->group != NONE)
 			buffer_printf(&more, " group=%u", event->group);
-		const char *const optional[][2] = { { " cgroup=", event->cgroup },
-						    { " filter=", event->filter },
-						    { "  not supported: ", event->failure } };
-		for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
-			if (*optional[i][1])
-				buffer_printf(&more, "%s%s", optional[i][0], optional[i][1]);
+		if (*event->cgroup)
+			buffer_printf(&more, " cgroup=%s", event->cgroup);
+		if (*event->filter)
+			buffer_printf(&more, " filter=%s", event->filter);
+		if (*event->failure)
+			buffer_printf(&more, "  not supported: %s", event->failure);
 		put_fact(text, "event",
 			 "%u %s  pmu=%s type=%u config=0x%llx config1=0x%llx config2=0x%llx "
 			 "levels=%s%s",
@@ -200,32 +204,31 @@ struct error *inspect_check(struct inputs *inputs, struct out *out)
 	return NULL;
 }
 
-static void list_metric(struct sheet *sheet, struct intern *listed, const char *name,
-			const struct metric *metric)
+static void list_metric(struct sheet *sheet, struct intern *listed, const struct metric *metric)
 {
 	const char *unit;
 	uint32_t before = intern_count(listed);
 	scale_unit_parse(metric->scale_unit, &unit);
-	if (intern_name(listed, name) == before)
-		sheet_add(sheet, (struct datum[]){ datum_text(name), datum_text(unit),
+	if (intern_name(listed, metric->name) == before)
+		sheet_add(sheet, (struct datum[]){ datum_text(metric->name), datum_text(unit),
 						   datum_text(metric->groups),
 						   datum_text(metric->description) });
 }
 
-struct error *inspect_list(struct inputs *inputs, const struct view *view, struct out *out,
+struct error *inspect_list(struct inputs *inputs, const struct request *request, struct out *out,
 			   enum format format)
 {
 	static const char *const names[] = { "metric", "unit", "groups", "description" };
 	OWNED(query) query = NULL;
-	TRY(query_open(inputs, view, &query));
+	TRY(query_open(inputs, request, &query));
 	SCOPED(sheet) sheet = { 0 };
 	SCOPED(intern) listed = { 0 };
 	sheet_start(&sheet, out, format, names, ARRAY_SIZE(names));
-	vec_each (formula, &query->metrics.formulas)
-		list_metric(&sheet, &listed, formula->metric->name, formula->metric);
-	vec_each (metric, &query->metrics.library.metrics)
-		if (!view_names_metrics(view) && metrics_can_answer(&query->metrics, *metric))
-			list_metric(&sheet, &listed, (*metric)->name, *metric);
+	metric_list metrics = { 0 };
+	query_list_metrics(query, &metrics);
+	vec_each (metric, &metrics)
+		list_metric(&sheet, &listed, *metric);
+	vec_free(&metrics);
 	sheet_finish(&sheet);
 	return NULL;
 }

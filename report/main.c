@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/progress.h"
+#include "report/gate.h"
 #include "report/inspect.h"
 #include "report/options.h"
 #include "report/sql/relation.h"
@@ -16,65 +17,32 @@ struct report {
 	const struct options *options;
 	struct inputs inputs;
 	struct out out;
-	bool has_regression;
-	bool has_compared; /* Some row that --fail-above judges has a verdict. */
+	struct gate gate;
 };
-
-static void look_for_regressions(struct report *report, const struct query *query,
-				 const struct page *page)
-{
-	const struct options *options = report->options;
-	vec_each (row, &page->rows) {
-		/* With -M, the events beside a metric are its inputs, not what is being judged. */
-		bool is_chosen = row_is_metric(row)
-					 ? query->metrics.formulas.at[row->formula].is_chosen
-					 : query->view.event_patterns.count ||
-						   !view_names_metrics(&query->view);
-		enum verdict bad = VERDICT_HIGHER;
-		vec_each (name, &options->higher_is_better)
-			bad = pattern_matches(*name, row->name) ? VERDICT_LOWER : bad;
-		const struct spread *spread = row->spread;
-		report->has_compared |= is_chosen && !isnan(spread->p);
-		if (is_chosen && !isnan(spread->base) && isnan(spread->p))
-			inputs_remark(&report->inputs,
-				      "--fail-above passes over rows with no verdict");
-		/* A rise from nothing has no percentage, and is above any. */
-		bool is_from_zero = spread->verdict == VERDICT_UNDEFINED && spread->p < 0.05 &&
-				    (row->value > 0) == (bad == VERDICT_HIGHER);
-		if (!is_chosen || !(is_from_zero || (spread->verdict == bad &&
-						     fabs(spread->change) > options->fail_above)))
-			continue;
-		report->has_regression = true;
-		inputs_remark(&report->inputs,
-			      "regression: %s went from %.6g to %.6g, past --fail-above %g",
-			      row->name, spread->base, row->value, options->fail_above);
-	}
-}
 
 static struct error *print_results(struct report *report)
 {
 	const struct options *options = report->options;
+	const bool has_gate = !isnan(options->fail_above);
+	report->gate = (struct gate){ .limit_percent = options->fail_above,
+				      .higher_is_better = &options->higher_is_better,
+				      .diagnostics = &report->inputs.diagnostics };
 	OWNED(query) query = NULL;
-	TRY(query_open(&report->inputs, &options->view, &query));
+	TRY(query_open(&report->inputs, &options->request, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(&report->out, &options->style, query, &printer));
-	for (const struct page *page; !report->out.error;) {
-		TRY(query_next(query, &page));
-		if (!page)
+	for (const struct rowset *rowset; !report->out.error;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			break;
-		printer->ops->page(printer, page);
-		if (!isnan(options->fail_above))
-			look_for_regressions(report, query, page);
-		if (options->view.follow)
+		printer_print(printer, rowset);
+		if (has_gate)
+			gate_judge(&report->gate, query, rowset);
+		if (options->request.modes.follow)
 			out_write(&report->out);
 	}
-	if (printer->ops->finish)
-		printer->ops->finish(printer);
-	if (!isnan(options->fail_above) && !report->has_compared)
-		return error_new(ERROR_INPUT,
-				 "--fail-above has nothing to judge: no chosen row "
-				 "has a value in two trials of both sides; record with rec -r N");
-	return NULL;
+	printer_finish(printer);
+	return has_gate ? gate_finish(&report->gate) : NULL;
 }
 
 static struct error *act(struct report *report)
@@ -85,19 +53,19 @@ static struct error *act(struct report *report)
 	case ACTION_REPORT:
 		return print_results(report);
 	case ACTION_SQL:
-		return sql_print(&report->inputs, &options->view, options->sql, &report->out,
+		return sql_print(&report->inputs, &options->request, options->sql, &report->out,
 				 format);
 	case ACTION_INFO:
 		return inspect_info(&report->inputs, &report->out);
 	case ACTION_CHECK:
 		return inspect_check(&report->inputs, &report->out);
 	case ACTION_LIST:
-		return inspect_list(&report->inputs, &options->view, &report->out, format);
+		return inspect_list(&report->inputs, &options->request, &report->out, format);
 	case ACTION_DUMP:
 		/* A table would have to hold every read in memory to line them up. */
 		return relation_print(&reads_relation,
 				      &(struct relation_context){ .inputs = &report->inputs,
-								  .view = &options->view },
+								  .request = &options->request },
 				      &report->out, format == FORMAT_TABLE ? FORMAT_CSV : format);
 	default:
 		return NULL;
@@ -108,7 +76,7 @@ static struct error *run_export(struct report *report, const struct export *expo
 {
 	SCOPED(outfile) file = { 0 };
 	TRY(outfile_open(&file, export->path, &report->inputs));
-	TRY(error_wrap(export->write(&report->inputs, &report->options->view, &file), "%s",
+	TRY(error_wrap(export->write(&report->inputs, &report->options->request, &file), "%s",
 		       export->path));
 	return outfile_commit(&file);
 }
@@ -123,8 +91,8 @@ static struct error *run(struct report *report)
 		return out_flush(&report->out);
 	}
 	bool reads_twice = options->exports.count || options->action == ACTION_SQL ||
-			   view_needs_threads(&options->view);
-	TRY(origins_find(&options->paths, reads_twice && !options->view.follow,
+			   view_needs_threads(&options->request.view);
+	TRY(origins_find(&options->paths, reads_twice && !options->request.modes.follow,
 			 &report->inputs.origins));
 	if (options->output && strcmp(options->output, "-") != 0) {
 		TRY(refuse_overwriting(options->output, &report->inputs));
@@ -135,7 +103,7 @@ static struct error *run(struct report *report)
 		if (report->out.fd < 0)
 			return error_os("cannot create %s", options->output);
 	}
-	if (!options->view.follow)
+	if (!options->request.modes.follow)
 		progress_enable(NS_PER_S);
 	vec_each (export, &options->exports)
 		TRY(run_export(report, export));
@@ -151,14 +119,14 @@ int main(int argc, char **argv)
 	struct report report = { .options = &options, .out.fd = STDOUT_FILENO };
 	OWNED(error) error = options_parse(argc, argv, &options) ?: run(&report);
 	progress_hide();
-	inputs_say_remarks(&report.inputs);
+	diagnostics_print(&report.inputs.diagnostics);
 	inputs_clear(&report.inputs);
 	out_clear(&report.out);
 	if (error) {
 		say("%s", error->message);
 		return error->kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
 	}
-	return report.inputs.is_damaged ? STATUS_DAMAGED
-	       : report.has_regression	? STATUS_REGRESSION
-					: STATUS_FINE;
+	if (report.inputs.is_damaged)
+		return STATUS_DAMAGED;
+	return report.gate.has_regression ? STATUS_REGRESSION : STATUS_FINE;
 }

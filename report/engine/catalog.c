@@ -1,55 +1,55 @@
 #include "report/engine/catalog.h"
 
-#include <fnmatch.h>
+#include <assert.h>
 
-#include "common/generic.h"
 #include "common/text.h"
 
-struct key key_absent(void)
+static int compare_ids(const struct catalog *catalog, enum key key, int32_t a, int32_t b)
 {
-	struct key key = { 0 };
-	for (int dim = 0; dim < DIMS; dim++)
-		key.id[dim] = KEY_ABSENT;
-	return key;
+	if (a == ID_ABSENT || b == ID_ABSENT)
+		return a == ID_ABSENT ? 1 : -1;
+	if (key_table[key].type != TYPE_TEXT)
+		return ORDER(a, b);
+	/* Only the remainder can print like another id, and it goes second. */
+	return strcmp(catalog_key_text(catalog, key, a), catalog_key_text(catalog, key, b))
+		       ?: ORDER(b, a);
 }
 
-int key_compare(const struct catalog *catalog, const struct key *a, const struct key *b)
+int catalog_compare_places(const struct catalog *catalog, const struct place *a,
+			   const struct place *b)
 {
-	for (int dim = 0; dim < DIMS; dim++) {
-		int32_t x = a->id[dim], y = b->id[dim];
-		if (dim == DIM_COMM && a->incarnation != b->incarnation)
+	const bool is_same_incarnation = a->incarnation == b->incarnation;
+	for (enum key key = 0; key < KEYS; key++) {
+		if (a->id[key] != b->id[key])
+			return compare_ids(catalog, key, a->id[key], b->id[key]);
+		if (!is_same_incarnation && key_table[key].is_reused)
 			return ORDER(a->incarnation, b->incarnation);
-		if (x == y)
-			continue;
-		if (x == KEY_ABSENT || y == KEY_ABSENT)
-			return x == KEY_ABSENT ? 1 : -1;
-		/* Commands stay in the order in which they were given: the first is the baseline.
-		 */
-		if ((TEXT_DIMS >> dim & 1) && dim != DIM_COMMAND)
-			return strcmp(catalog_text(catalog, x), catalog_text(catalog, y));
-		return ORDER(x, y);
 	}
 	return 0;
 }
 
-void key_set_cpu(struct key *key, const struct catalog *catalog, const struct machine *machine,
-		 int32_t cpu)
+static int32_t id_of_cpu(const struct catalog *catalog, const struct machine *machine,
+			 const struct cpu *cpu, const struct key_info *info)
 {
-	const struct cpu *known = machine_cpu(machine, cpu);
-	int level = catalog->keeps & KEEP(CACHE)
-			    ? catalog->view->cache_level ?: machine_last_cache(machine)
-			    : 0;
-	const int32_t ids[DIMS] = {
-		[DIM_SOCKET] = known->socket,
-		[DIM_DIE] = known->die,
-		[DIM_CLUSTER] = known->cluster,
-		[DIM_CACHE] = level ? known->cache[level - 1] : -1,
-		[DIM_CORE] = known->core,
-		[DIM_NODE] = known->node,
-		[DIM_CPU] = cpu,
-	};
-	for (int dim = DIM_SOCKET; dim <= DIM_CPU; dim++)
-		key->id[dim] = (catalog->keeps >> dim & 1) && ids[dim] >= 0 ? ids[dim] : KEY_ABSENT;
+	const int32_t *ids = (const int32_t *)((const char *)cpu + info->cpu_field);
+	if (!info->has_levels)
+		return *ids;
+	int level = catalog->view->cache_level ?: machine_last_cache(machine);
+	return level ? ids[level - 1] : -1;
+}
+
+void place_set_cpu(struct place *place, const struct catalog *catalog,
+		   const struct machine *machine, int32_t number)
+{
+	struct cpu cpu = *machine_cpu(machine, number);
+	cpu.number = number; /* It is known even where the topology is not. */
+	for (uint32_t left = catalog->keeps; left; left &= left - 1) {
+		enum key key = (enum key)__builtin_ctz(left);
+		if (key_table[key].side != SIDE_CPU)
+			continue;
+		int32_t id = id_of_cpu(catalog, machine, &cpu, &key_table[key]);
+		place->id[key] = id >= 0 ? id : ID_ABSENT;
+	}
 }
 
 int32_t catalog_add_text(struct catalog *catalog, const char *text)
@@ -58,10 +58,13 @@ int32_t catalog_add_text(struct catalog *catalog, const char *text)
 	return (int32_t)intern_text(&catalog->texts, valid);
 }
 
-int32_t catalog_add_side(struct catalog *catalog, const char *command)
+int32_t catalog_add_key_text(struct catalog *catalog, enum key key, const char *text)
 {
-	return (int32_t)intern_text(&catalog->sides,
-				    catalog_text(catalog, catalog_add_text(catalog, command)));
+	assert(key_table[key].type != TYPE_NUMBER);
+	int32_t id = catalog_add_text(catalog, text);
+	if (key_table[key].type == TYPE_TEXT_AS_GIVEN)
+		return (int32_t)intern_text(&catalog->texts_as_given, catalog_text(catalog, id));
+	return id;
 }
 
 static const char *keep(struct catalog *catalog, const char *text)
@@ -69,9 +72,9 @@ static const char *keep(struct catalog *catalog, const char *text)
 	return catalog_text(catalog, catalog_add_text(catalog, text));
 }
 
-uint32_t catalog_add_place(struct catalog *catalog, const struct key *key)
+uint32_t catalog_add_place(struct catalog *catalog, const struct place *place)
 {
-	return intern_add(&catalog->places, key, sizeof(*key));
+	return intern_add(&catalog->places, place, sizeof(*place));
 }
 
 uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t measure)
@@ -81,7 +84,7 @@ uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t meas
 
 void catalog_add_site(struct catalog *catalog, const char *name, const struct recording *recording)
 {
-	struct site site = { name, catalog_add_text(catalog, recording->machine.host), KEY_ABSENT,
+	struct site site = { name, catalog_add_text(catalog, recording->machine.host), ID_ABSENT,
 			     recording->machine, recording->run };
 	const char **texts[] = {
 		&site.machine.host,	&site.machine.kernel, &site.machine.arch,
@@ -97,33 +100,15 @@ void catalog_add_site(struct catalog *catalog, const char *name, const struct re
 	vec_push(&catalog->sites, site);
 }
 
-bool pattern_matches(const char *pattern, const char *name)
+static bool is_selected(const struct catalog *catalog, const struct measure *measure)
 {
-	return strcasecmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
-}
-
-bool measure_matches(const struct measure *measure, const char *pattern)
-{
-	/* After a fallback the table shows "cycles:u", so that is what people will type. */
-	AUTO_FREE char *with_levels = xasprintf("%s:%s", measure->name, measure->levels);
-	uint32_t type;
-	uint64_t config;
-	return (generic_event_find(pattern, &type, &config) &&
-		event_is(&measure->event, type, config) &&
-		generic_event_find(measure->name, &type, &config)) ||
-	       pattern_matches(pattern, measure->name) ||
-	       pattern_matches(pattern, measure->event.name) ||
-	       ((measure->event.flags & EVENT_FELL_BACK) && pattern_matches(pattern, with_levels));
-}
-
-static bool is_selected(const struct view *view, const struct measure *measure)
-{
-	if (view->only_name && strcmp(view->only_name, measure->name) != 0)
+	const struct view *view = catalog->view;
+	if (catalog->hints->only_name && strcmp(catalog->hints->only_name, measure->name) != 0)
 		return false;
-	vec_each (pattern, &view->event_patterns)
+	vec_each (pattern, &view->filter.event_patterns)
 		if (measure_matches(measure, *pattern))
 			return true;
-	return !view->event_patterns.count && !view_names_metrics(view);
+	return !view->filter.event_patterns.count && !metrics_are_chosen(&view->metrics);
 }
 
 static uint32_t add_measure(struct catalog *catalog, const struct event *event, const char *name,
@@ -134,21 +119,23 @@ static uint32_t add_measure(struct catalog *catalog, const struct event *event, 
 			 ((event->flags & EVENT_CORE_TYPE) && !view->hybrid_merge);
 	/* Counts of another size, from another machine, cannot be added to these. */
 	AUTO_FREE char *scale = xasprintf("%.12g", event->scale);
-	const int32_t identity[] = {
-		catalog_add_text(catalog, shown_name),
-		catalog_add_text(catalog, event_levels(event)),
-		*event->cgroup ? catalog_add_text(catalog, event->cgroup) : KEY_ABSENT,
-		keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : KEY_ABSENT,
-		catalog_add_text(catalog, scale),
+	const struct {
+		int32_t name, levels, cgroup, pmu, scale;
+	} identity = {
+		.name = catalog_add_text(catalog, shown_name),
+		.levels = catalog_add_text(catalog, event_levels(event)),
+		.cgroup = *event->cgroup ? catalog_add_text(catalog, event->cgroup) : ID_ABSENT,
+		.pmu = keeps_pmu && *event->pmu ? catalog_add_text(catalog, event->pmu) : ID_ABSENT,
+		.scale = catalog_add_text(catalog, scale),
 	};
-	uint32_t index = intern_add(&catalog->measure_ids, identity, sizeof(identity));
+	uint32_t index = intern_add(&catalog->measure_ids, &identity, sizeof(identity));
 	if (index < catalog->measures.count)
 		return index;
 
-	struct measure measure = { .name = catalog_text(catalog, identity[0]),
+	struct measure measure = { .name = catalog_text(catalog, identity.name),
 				   .levels = event_levels(event),
-				   .cgroup = identity[2],
-				   .pmu = identity[3],
+				   .cgroup = identity.cgroup,
+				   .pmu = identity.pmu,
 				   .event = *event };
 	measure.event.name = name;
 	const char **texts[] = { &measure.event.name,	   &measure.event.pmu,
@@ -157,7 +144,7 @@ static uint32_t add_measure(struct catalog *catalog, const struct event *event, 
 				 &measure.event.failure };
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = keep(catalog, *texts[i]);
-	measure.is_shown = measure.is_needed = is_selected(view, &measure);
+	measure.is_shown = measure.is_needed = is_selected(catalog, &measure);
 	catalog->keeps |= (keeps_pmu ? KEEP(PMU) : 0) | (*event->cgroup ? KEEP(CGROUP) : 0);
 	vec_push(&catalog->measures, measure);
 	return index;
@@ -187,7 +174,10 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 		struct measure *measure = &catalog->measures.at[index];
 		vec_resize(&instances, catalog->measures.count);
 		vec_resize(&failures, catalog->measures.count);
-		(*event->failure ? &failures : &instances)->at[index]++;
+		if (*event->failure)
+			failures.at[index]++;
+		else
+			instances.at[index]++;
 		measure->recordings += !*event->failure && instances.at[index] == 1;
 		measure->instances = MAX(measure->instances, instances.at[index]);
 		measure->is_supported |= !*event->failure;
@@ -202,7 +192,7 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 void catalog_clear(struct catalog *catalog)
 {
 	intern_clear(&catalog->texts);
-	intern_clear(&catalog->sides);
+	intern_clear(&catalog->texts_as_given);
 	intern_clear(&catalog->places);
 	intern_clear(&catalog->slots);
 	intern_clear(&catalog->measure_ids);

@@ -2,33 +2,14 @@
  * The names behind the numbers of one query, shared by all its recordings.
  *
  * A measure is what a row counts: an event, after merging. A place is where it was counted: a value
- * for each kept key. A slot is a measure at a place.
+ * for each kept key. A slot is a measure at a place. Each is numbered as it is first met and never
+ * removed. Texts and places stay where they are, so equal ones have equal addresses; the list of
+ * measures moves as it grows.
  */
 #pragma once
 
-#include "format/model.h"
-#include "report/view.h"
-
-enum { KEY_ABSENT = INT32_MIN };
-
-/* Text keys hold an index: see catalog_key_text(). cgroup and pmu belong to measures, and stay
- * absent. */
-struct key {
-	int32_t id[DIMS];
-	uint32_t incarnation; /* Tells apart threads or processes that had the same id. */
-};
-
-struct measure {
-	const char *name; /* With " #2" if another would print alike. */
-	const char *levels;
-	int32_t cgroup, pmu;
-	struct event event; /* The first of those merged. */
-	bool is_shown, is_needed;
-	bool is_supported;	  /* Any of those merged could be opened. */
-	bool has_failed_instance; /* Its sum lacks a PMU or a host. */
-	uint32_t recordings;	  /* How many have counted it. */
-	uint32_t instances;	  /* How many were merged. */
-};
+#include "report/engine/measure.h"
+#include "report/request.h"
 
 struct slot {
 	uint32_t place, measure;
@@ -36,55 +17,51 @@ struct slot {
 
 struct catalog {
 	const struct view *view;
+	const struct hints *hints;
 	bool sums_sites; /* Rows add up several files. */
 	uint32_t keeps;	 /* The view's keys, and those that the recordings force apart. */
 	struct pool pool;
 	struct intern texts, places, slots, measure_ids;
-	struct intern sides; /* Commands, numbered in the order in which they were given. */
-	VEC(struct measure) measures;
-	/* The first recording of each origin, less its threads and series. */
-	VEC(struct site {
-		const char *name;
-		int32_t host;
-		int32_t side; /* Its command key. */
-		struct machine machine;
-		struct run run;
-	}) sites;
+	struct intern
+		texts_as_given; /* Numbered apart from the others, so that ids keep their order. */
+	measure_vec measures;
+	site_vec sites;
 };
 
-struct key key_absent(void);
-/* Text goes by name, with absent keys last. */
-int key_compare(const struct catalog *catalog, const struct key *a, const struct key *b);
-/* Sets the kept CPU-side keys of @key from @cpu. */
-void key_set_cpu(struct key *key, const struct catalog *catalog, const struct machine *machine,
-		 int32_t cpu);
+/* Key by key, each as its type says, with absent keys last. */
+int catalog_compare_places(const struct catalog *catalog, const struct place *a,
+			   const struct place *b);
+/* Sets the kept CPU-side keys of @place to those of CPU @number. */
+void place_set_cpu(struct place *place, const struct catalog *catalog,
+		   const struct machine *machine, int32_t number);
 
 /* Bytes that are not UTF-8 are kept as \xNN. */
 int32_t catalog_add_text(struct catalog *catalog, const char *text);
-int32_t catalog_add_side(struct catalog *catalog, const char *command);
-uint32_t catalog_add_place(struct catalog *catalog, const struct key *key);
+/* The id of a value of a text key. */
+int32_t catalog_add_key_text(struct catalog *catalog, enum key key, const char *text);
+uint32_t catalog_add_place(struct catalog *catalog, const struct place *place);
 uint32_t catalog_add_slot(struct catalog *catalog, uint32_t place, uint32_t measure);
 void catalog_add_site(struct catalog *catalog, const char *name, const struct recording *recording);
 /* Finds or adds the measure of each event. */
 void catalog_add_events(struct catalog *catalog, const struct recording *recording,
 			u32_vec *measure_of);
-/* True if a -e pattern selects the measure or metric of this name. */
-bool pattern_matches(const char *pattern, const char *name);
-bool measure_matches(const struct measure *measure, const char *pattern);
 void catalog_clear(struct catalog *catalog);
 
 static inline const char *catalog_text(const struct catalog *catalog, int32_t id)
 {
-	return id == KEY_ABSENT ? "" : intern_key(&catalog->texts, (uint32_t)id);
+	return id == ID_ABSENT ? "" : intern_key(&catalog->texts, (uint32_t)id);
 }
 
-static inline const char *catalog_key_text(const struct catalog *catalog, enum dim dim, int32_t id)
+static inline const char *catalog_key_text(const struct catalog *catalog, enum key key, int32_t id)
 {
-	return dim == DIM_COMMAND && id != KEY_ABSENT ? intern_key(&catalog->sides, (uint32_t)id)
-						      : catalog_text(catalog, id);
+	if (id == ID_REMAINDER)
+		return key_table[key].remainder;
+	if (key_table[key].type == TYPE_TEXT_AS_GIVEN && id != ID_ABSENT)
+		return intern_key(&catalog->texts_as_given, (uint32_t)id);
+	return catalog_text(catalog, id);
 }
 
-static inline const struct key *catalog_place(const struct catalog *catalog, uint32_t place)
+static inline const struct place *catalog_place(const struct catalog *catalog, uint32_t place)
 {
 	return intern_key(&catalog->places, place);
 }

@@ -1,6 +1,9 @@
 /*
  * Decides which ticks end a bin. An edge moves to the nearest tick, so whether a tick is one is
  * known only once the next has been seen: a cut may fall on the last tick of the block before.
+ *
+ * Fill in the first fields and call edges_start(); then edges_add_ticks() for each block, and
+ * edges_finish() at the end of the recording. A mark must be listed before the ticks that cover it.
  */
 #pragma once
 
@@ -16,7 +19,7 @@ struct moment {
 	uint64_t time_ns, sweep_ns, off_ns;
 };
 
-/* Closes the stretch from the last cut. */
+/* Closes the segment from the last cut. */
 struct cut {
 	enum cut_kind kind;
 	uint32_t ticks; /* How many ticks of the current block it covers. */

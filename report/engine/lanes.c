@@ -11,10 +11,10 @@ typedef int64_t i64x4 __attribute__((vector_size(32)));
 #define DELTAS(steps, cut)                                                                         \
 	(*(const u64x4 *)((steps).at + (cut) + 1) - *(const u64x4 *)((steps).at + (cut)))
 
-VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t groups, struct steps val_steps,
+VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t vectors, struct steps val_steps,
 			  struct steps ena_steps, struct steps run_steps)
 {
-	const size_t last = LANES * groups;
+	const size_t last = LANES * vectors;
 	if (((val_steps.at[last] - val_steps.at[0]) | (ena_steps.at[last] - ena_steps.at[0]) |
 	     (run_steps.at[last] - run_steps.at[0])) >= SMALL)
 		return false;
@@ -25,8 +25,7 @@ VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t groups, struct
 		u64x4 is_short = (u64x4)((i64x4)run < (i64x4)ena),
 		      is_scaled = is_short & (u64x4)(run != 0);
 
-		/* Rounded, the quotient is right or one too high; the exact remainder says which.
-		 */
+		/* Rounded, the quotient is right or one too high; the remainder says which. */
 		f64x4 quotient = TO_DOUBLES(val) * TO_DOUBLES(ena) / TO_DOUBLES(run);
 		u64x4 count = (u64x4)(quotient + 0x1p52) ^ BITS_OF_2_TO_52;
 		u64x4 is_too_large = is_scaled & (u64x4)(quotient >= (double)SMALL);
@@ -45,10 +44,10 @@ VECTORIZED bool lanes_add(struct lane_sums *restrict sums, size_t groups, struct
 	return true;
 }
 
-bool lanes_to_tallies(const struct lane_sums *sums, size_t groups, struct tally *tallies)
+bool lanes_to_tallies(const struct lane_sums *sums, size_t vectors, struct tally *tallies)
 {
 	uint64_t flags = 0;
-	for (const struct lane_sums *end = sums + groups; sums < end; sums++) {
+	for (const struct lane_sums *end = sums + vectors; sums < end; sums++) {
 		for (int i = 0; i < LANES; i++) {
 			*tallies++ = (struct tally){ sums->count[i],
 						     sums->val[i],

@@ -1,4 +1,9 @@
-/* What a recording's list of threads says about who belongs to whom. */
+/*
+ * What a recording's list of threads says about who belongs to whom. A root is a task on which
+ * counters were opened; its series count it and all its descendants, which make its tree.
+ *
+ * The list grows as the source is read, so call lineage_update() before asking about new threads.
+ */
 #pragma once
 
 #include "report/engine/scope.h"
@@ -24,6 +29,6 @@ bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t
 /* Lists the threads that lived between the two times, which must never go back. */
 void lineage_find_living(struct lineage *lineage, uint64_t start_ns, uint64_t end_ns);
 const struct thread *lineage_thread(const struct lineage *lineage, uint32_t thread);
-/* Sets the kept thread keys; NONE is the row "other". False if -p or -t leaves the thread out. */
-bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct key *key);
+/* Sets the kept thread keys; NONE is the remainder. False if -p or -t leaves the thread out. */
+bool lineage_set_keys(const struct lineage *lineage, uint32_t thread, struct place *place);
 void lineage_clear(struct lineage *lineage);

@@ -1,52 +1,64 @@
 #include "report/engine/replay.h"
 
+#include <assert.h>
+
 #include "common/clock.h"
 #include "common/progress.h"
 
 struct error *replay_open(struct replay *replay, const struct origin *origin, struct inputs *inputs,
-			  struct catalog *catalog)
+			  struct catalog *catalog, const struct modes *modes)
 {
 	const struct view *view = catalog->view;
-	bool needs_parts = view_needs_threads(view) || (view->keeps & KEEP(REGION));
+	replay->inputs = inputs;
 	replay->origin = origin;
-	replay->scope = (struct scope){ .inputs = inputs, .catalog = catalog, .view = view };
+	replay->scope = (struct scope){ .diagnostics = &inputs->diagnostics,
+					.catalog = catalog,
+					.view = view,
+					.modes = modes,
+					.hints = catalog->hints,
+					.by_cpu = view->keeps & keys_on_side(SIDE_CPU),
+					.by_thread = view_needs_threads(view),
+					.by_region = view->keeps & keys_on_side(SIDE_REGION) };
+	bool needs_parts = replay->scope.by_thread || replay->scope.by_region;
 	TRY(source_open(
 		origin,
-		(struct source_options){ .follow = view->follow, .skip_parts = !needs_parts },
+		(struct source_options){ .follow = modes->follow, .skip_parts = !needs_parts },
 		&replay->source));
-	if (view_needs_threads(view) && !view->follow)
+	if (replay->scope.by_thread && !modes->follow)
 		TRY(source_open(origin, (struct source_options){ .skip_ticks = true },
-				&replay->scout));
+				&replay->prescan));
 	replay->scope.source = replay->source;
 	replay->scope.recording = &replay->source->recording;
 	replay->scope.finished =
-		replay->scout ? &replay->scout->recording : replay->scope.recording;
+		replay->prescan ? &replay->prescan->recording : replay->scope.recording;
 	return NULL;
 }
 
-static struct error *scout_ahead(struct source *scout)
+static struct error *run_prescan(struct source *prescan)
 {
 	bool found;
-	TRY(source_next_recording(scout, &found));
-	for (enum item item = ITEM_NOTES; found && item != ITEM_END;) {
-		source_skip_to(scout, TIME_NEVER, SPAN_HAS_PARTS);
-		TRY(source_next(scout, &item));
+	TRY(source_next_recording(prescan, &found));
+	if (!found)
+		return NULL;
+	for (enum item item = ITEM_NOTES; item != ITEM_END;) {
+		source_skip_to(prescan, TIME_NEVER, SPAN_HAS_PARTS);
+		TRY(source_next(prescan, &item));
 	}
 	return NULL;
 }
 
 struct error *replay_load(struct replay *replay)
 {
-	summer_clear(&replay->intervals);
-	summer_clear(&replay->totals);
+	aggregator_cleanup(&replay->intervals);
+	aggregator_cleanup(&replay->totals);
 	replay->has_ended = replay->has_marks = false;
 	replay->bin = replay->total = NULL;
 	TRY(source_next_recording(replay->source, &replay->is_playing));
 	if (!replay->is_playing)
 		return NULL;
-	if (replay->scout)
-		TRY(scout_ahead(replay->scout));
-	replay->scope.has_later_damage = replay->scout && replay->scout->damage_count;
+	if (replay->prescan)
+		TRY(run_prescan(replay->prescan));
+	replay->scope.has_later_damage = replay->prescan && replay->prescan->damage_count;
 	catalog_add_events(replay->scope.catalog, replay->scope.recording,
 			   &replay->scope.measure_of);
 	return NULL;
@@ -54,17 +66,17 @@ struct error *replay_load(struct replay *replay)
 
 struct error *replay_start(struct replay *replay)
 {
+	assert(replay->is_playing && !replay->intervals && !replay->totals);
 	const struct scope *scope = &replay->scope;
 	OWNED(error) refusal = scope_check(scope);
-	if (refusal)
-		return scope->view->skips_unanswerable
-			       ? NULL
-			       : error_wrap(TAKE(refusal), "%s", replay->origin->name);
+	if (refusal && scope->modes->skips_unanswerable)
+		return NULL;
+	TRY(error_wrap(TAKE(refusal), "%s", replay->origin->name));
 	scope_fill_filter(scope, &replay->source->filter);
 	if (view_has_intervals(scope->view))
-		summer_start(&replay->intervals, scope, false);
-	if (scope->view->has_totals)
-		summer_start(&replay->totals, scope, true);
+		replay->intervals = aggregator_new(scope, false);
+	if (scope->view->time.has_totals)
+		replay->totals = aggregator_new(scope, true);
 	return NULL;
 }
 
@@ -72,15 +84,15 @@ struct error *replay_start(struct replay *replay)
 static void skip_ahead(struct replay *replay)
 {
 	uint64_t horizon = TIME_NEVER;
-	if (replay->intervals.scope)
-		horizon = edges_horizon(&replay->intervals.edges);
-	if (replay->totals.scope)
-		horizon = MIN(horizon, edges_horizon(&replay->totals.edges));
+	if (replay->intervals)
+		horizon = aggregator_horizon(replay->intervals);
+	if (replay->totals)
+		horizon = MIN(horizon, aggregator_horizon(replay->totals));
 	if (horizon <= replay->source->last_tick_ns)
 		return;
 	uint32_t stop_flags = SPAN_COUNT_FALLS | SPAN_HAS_NOTES;
 	stop_flags |= replay->source->options.skip_parts ? 0 : SPAN_HAS_PARTS;
-	/* The ena of an inherited series drops when a child exits, but its clock stands in for it.
+	/* A child's exit can lower an inherited ena (seen on Linux 7.3). A clock stands in for it.
 	 */
 	vec_each (series, &replay->scope.recording->series)
 		if (series->clock == NONE && series->member_count &&
@@ -93,19 +105,14 @@ static struct error *check_end(const struct replay *replay)
 {
 	const struct scope *scope = &replay->scope;
 	const struct recording *recording = scope->recording;
-	if (view_needs_threads(scope->view) && recording->outcome.threads_alive &&
+	if (scope->by_thread && recording->outcome.threads_alive &&
 	    !(recording->threads.count && (recording->threads.at[0].flags & THREAD_READ_AT_TICKS)))
-		inputs_remark(scope->inputs,
-			      "threads that were still alive at the end (%zu) have lagged rows, "
-			      "and the rest of their counts is in the row 'other'",
-			      (size_t)recording->outcome.threads_alive);
-	if ((scope->view->keeps & KEEP(REGION)) && recording->run.keeps_regions &&
-	    !recording->regions.count && !replay->has_marks)
-		inputs_remark(scope->inputs,
-			      "no region was entered; the command must call recrep_begin()");
-	if (!(scope->view->keeps & KEEP(REGION)) || replay->has_marks ||
-	    scope->recording->run.keeps_regions || replay->source->damage_count ||
-	    scope->recording->start_ns)
+		diagnose(scope->diagnostics, DIAG_THREADS_ALIVE, .outcome = &recording->outcome);
+	if (scope->by_region && recording->run.keeps_regions && !recording->regions.count &&
+	    !replay->has_marks)
+		diagnose(scope->diagnostics, DIAG_NO_REGION_ENTERED);
+	if (!scope->by_region || replay->has_marks || scope->recording->run.keeps_regions ||
+	    replay->source->damage_count || scope->recording->start_ns)
 		return NULL;
 	return error_new(ERROR_INPUT,
 			 "%s: it has no regions; record with rec --regions, or mark phases with "
@@ -113,16 +120,13 @@ static struct error *check_end(const struct replay *replay)
 			 replay->origin->name);
 }
 
-static void remark_on_region_cost(const struct scope *scope, const struct note *note)
+static void diagnose_region_cost(const struct scope *scope, const struct note *note)
 {
 	vec_each (measure, &scope->catalog->measures)
 		if (note->number && measure->is_shown &&
 		    strcmp(measure->event.name, note->text) == 0)
-			inputs_remark(scope->inputs,
-				      "each entry adds about %g%s%s to a region's count of %s",
-				      (double)note->number * measure->event.scale,
-				      *measure->event.unit ? " " : "", measure->event.unit,
-				      note->text);
+			diagnose(scope->diagnostics, DIAG_REGION_COST, .note = note,
+				 .event = &measure->event);
 }
 
 static struct error *read_item(struct replay *replay)
@@ -131,28 +135,34 @@ static struct error *read_item(struct replay *replay)
 	skip_ahead(replay);
 	TRY(source_next(replay->source, &item));
 	progress_show(replay->origin->name, replay->source->position, replay->source->size);
-	inputs_review(replay->scope.inputs, replay->source, item);
+	inputs_review(replay->inputs, replay->source, item);
 	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;
-		if (note->kind == NOTE_REGION_COST && (replay->scope.view->keeps & KEEP(REGION)))
-			remark_on_region_cost(&replay->scope, note);
+		if (note->kind == NOTE_REGION_COST && replay->scope.by_region)
+			diagnose_region_cost(&replay->scope, note);
 	}
 	replay->has_ended = item == ITEM_END;
 	if (replay->has_ended)
 		TRY(check_end(replay));
-	if (replay->intervals.scope)
-		summer_feed(&replay->intervals, item);
-	if (replay->totals.scope && !replay->total) {
-		summer_feed(&replay->totals, item);
-		replay->total = summer_next(&replay->totals);
+	if (replay->intervals)
+		aggregator_feed(replay->intervals, item);
+	if (replay->totals && !replay->total) {
+		aggregator_feed(replay->totals, item);
+		replay->total = aggregator_next(replay->totals);
 	}
 	return NULL;
 }
 
 struct error *replay_advance(struct replay *replay)
 {
-	while (!(replay->bin = summer_next(&replay->intervals)) && !replay->has_ended)
+	assert(replay->is_playing && !replay->bin);
+	for (;;) {
+		if (replay->intervals)
+			replay->bin = aggregator_next(replay->intervals);
+		if (replay->bin || replay->has_ended)
+			break;
 		TRY(read_item(replay));
+	}
 	if (!replay->bin)
 		replay->bin = TAKE(replay->total);
 	return NULL;
@@ -160,9 +170,9 @@ struct error *replay_advance(struct replay *replay)
 
 void replay_clear(struct replay *replay)
 {
-	summer_clear(&replay->intervals);
-	summer_clear(&replay->totals);
-	source_cleanup(&replay->scout);
-	inputs_close(replay->scope.inputs, &replay->source);
+	aggregator_cleanup(&replay->intervals);
+	aggregator_cleanup(&replay->totals);
+	source_cleanup(&replay->prescan);
+	inputs_close(replay->inputs, &replay->source);
 	vec_free(&replay->scope.measure_of);
 }

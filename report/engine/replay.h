@@ -1,21 +1,31 @@
-/* Plays the recordings of one origin, and hands out their bins: intervals first, then the total. */
+/*
+ * Plays the recordings of one origin, and hands out their bins: intervals first, then the total.
+ *
+ * After replay_open(), for each recording: replay_load(), replay_start(), and replay_advance()
+ * until it leaves no bin. Set @bin to NULL before asking for the next. Loading and starting are
+ * apart because the metrics must see every origin's events before anyone knows which columns to
+ * decode.
+ */
 #pragma once
 
-#include "report/engine/summer.h"
+#include "report/engine/aggregator.h"
+#include "report/inputs.h"
 
 struct replay {
 	struct scope scope;
+	struct inputs *inputs;
 	const struct origin *origin;
 	struct source *source;
-	struct source *scout; /* Reads each recording's threads ahead of us. */
-	struct summer intervals, totals;
+	struct source *prescan; /* A first pass over each recording, for its threads' fates. */
+	struct aggregator *intervals, *totals; /* NULL if the view does not want them. */
 	bool is_playing, has_ended, has_marks;
 	const struct bin *total; /* Held back until the intervals are out. */
 	const struct bin *bin;	 /* After replay_advance(); NULL at the end of the recording. */
 };
 
 MUST_CHECK struct error *replay_open(struct replay *replay, const struct origin *origin,
-				     struct inputs *inputs, struct catalog *catalog);
+				     struct inputs *inputs, struct catalog *catalog,
+				     const struct modes *modes);
 /* Loads the next recording's events into the catalog, and sets is_playing if there is one. */
 MUST_CHECK struct error *replay_load(struct replay *replay);
 /* Call once the catalog knows which measures are needed, and scope.key and offset_ns are set. */

@@ -1,7 +1,8 @@
+#include "report/metrics/binder.h"
+
 #include <math.h>
 
 #include "common/cpuid.h"
-#include "report/metrics/formula.h"
 
 /* An expression whose events are yet to be chosen. */
 struct draft {
@@ -84,7 +85,7 @@ u32_vec binder_find(struct binder *binder, const struct event_name *name)
 static struct error *bind_constant(struct binder *binder, const char *name, struct binding *binding)
 {
 	const struct site *site = &binder->catalog->sites.at[0];
-	vec_each (constant, &binder->catalog->view->constants) {
+	vec_each (constant, &binder->asked->constants) {
 		if (strcasecmp(constant->name, name) == 0) {
 			binding->number = constant->value;
 			return NULL;
@@ -108,7 +109,7 @@ static struct error *bind_constant(struct binder *binder, const char *name, stru
 
 static bool names_constant(const struct binder *binder, const char *name)
 {
-	vec_each (constant, &binder->catalog->view->constants)
+	vec_each (constant, &binder->asked->constants)
 		if (strcasecmp(constant->name, name) == 0)
 			return true;
 	return false;
@@ -180,7 +181,7 @@ static int fit(const struct binder *binder, const struct draft *draft, uint32_t 
 	bool other_core_type = (event->flags & anchor->event.flags & EVENT_CORE_TYPE) &&
 			       measure->pmu != anchor->pmu;
 	bool other_cgroup = measure->cgroup != anchor->cgroup &&
-			    !(is_machine_wide && measure->cgroup == KEY_ABSENT);
+			    !(is_machine_wide && measure->cgroup == ID_ABSENT);
 	if (other_cgroup || other_core_type || (!same_levels && !ignores_levels) ||
 	    (draft->is_builtin && !measure->is_supported))
 		return 0;
@@ -280,8 +281,8 @@ static struct formula make_formula(const struct binder *binder, const struct met
 		.name = metric->name,
 		.value = value,
 		.anchor = anchor ? vec_index(&binder->catalog->measures, anchor) : NONE,
-		.cgroup = anchor ? anchor->cgroup : KEY_ABSENT,
-		.pmu = anchor ? anchor->pmu : KEY_ABSENT,
+		.cgroup = anchor ? anchor->cgroup : ID_ABSENT,
+		.pmu = anchor ? anchor->pmu : ID_ABSENT,
 	};
 	formula.scale = scale_unit_parse(metric->scale_unit, &formula.unit);
 	describe_inputs(binder, &formula);
@@ -319,7 +320,7 @@ static void bind_instances(struct binder *binder, const struct draft *draft, uin
 	size_t first = formulas->count;
 	vec_each (index, &draft->candidates[operand]) {
 		const struct measure *anchor = &binder->catalog->measures.at[*index];
-		if (*draft->metric->pmu && anchor->pmu != KEY_ABSENT &&
+		if (*draft->metric->pmu && anchor->pmu != ID_ABSENT &&
 		    (anchor->event.flags & EVENT_CORE_TYPE) &&
 		    strcmp(anchor->event.pmu, draft->metric->pmu) != 0)
 			continue;
@@ -346,10 +347,28 @@ static void bind_instances(struct binder *binder, const struct draft *draft, uin
 	vec_free(&fits);
 }
 
+/* A threshold only adds a warning, so a metric does without one that cannot be had. */
+static void bind_thresholds(struct binder *binder, const struct metric *metric,
+			    struct formula *formulas, size_t count)
+{
+	struct draft draft = { .metric = metric };
+	struct error *fault = draft_start(binder, metric->threshold, &draft);
+	if (fault)
+		vec_push(&binder->threshold_faults, fault);
+	for (struct formula *formula = formulas; formula < formulas + count; formula++) {
+		struct context context = { .operand = NONE, .is_exact = true };
+		if (formula->anchor != NONE)
+			context.anchor = &binder->catalog->measures.at[formula->anchor];
+		formula->threshold_fault = fault;
+		if (!fault && !bind_events(binder, &draft, context, &formula->threshold, NULL))
+			formula->threshold.expr = NULL;
+	}
+}
+
 struct error *binder_bind(struct binder *binder, const struct metric *metric, formula_vec *formulas,
 			  string_vec *missing)
 {
-	struct draft draft = { .metric = metric }, threshold = { .metric = metric };
+	struct draft draft = { .metric = metric };
 	struct bound_expr value;
 	size_t first = formulas->count;
 	TRY(draft_start(binder, metric->expr, &draft));
@@ -362,20 +381,8 @@ struct error *binder_bind(struct binder *binder, const struct metric *metric, fo
 		return NULL;
 	missing->count = 0;
 
-	/* A threshold only adds a warning, so a metric does without one that cannot be had. */
-	OWNED(error) unusable =
-		*metric->threshold ? draft_start(binder, metric->threshold, &threshold) : NULL;
-	for (size_t i = first; *metric->threshold && i < formulas->count; i++) {
-		struct formula *formula = &formulas->at[i];
-		struct context context = { formula->anchor == NONE
-						   ? NULL
-						   : &binder->catalog->measures.at[formula->anchor],
-					   NONE, true };
-		if (unusable)
-			formula->threshold_fault = pool_strdup(&binder->pool, unusable->message);
-		else if (!bind_events(binder, &threshold, context, &formula->threshold, NULL))
-			formula->threshold.expr = NULL;
-	}
+	if (*metric->threshold)
+		bind_thresholds(binder, metric, formulas->at + first, formulas->count - first);
 	return NULL;
 }
 
@@ -403,6 +410,9 @@ void binder_clear(struct binder *binder)
 		expr_clear(*expr);
 	vec_each (measures, &binder->measures_of_spelling)
 		vec_free(measures);
+	vec_each (fault, &binder->threshold_faults)
+		error_free(*fault);
+	vec_free(&binder->threshold_faults);
 	vec_free(&binder->exprs);
 	vec_free(&binder->names);
 	vec_free(&binder->measures_of_spelling);

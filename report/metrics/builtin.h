@@ -1,13 +1,14 @@
 /* The ratios that are shown beside events without being asked for. */
 #pragma once
 
-#include "report/engine/catalog.h"
+#include "report/engine/measure.h"
 
 struct builtin {
 	struct metric metric;
 	const char *shown_on; /* The generic event that it stands beside. */
 	const char *label;    /* As perf prints it; NULL for a rate, whose label fits its size. */
 	int decimals;
+	bool is_per_cpu_time;
 };
 
 /* Ends with a NULL name. */

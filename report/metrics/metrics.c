@@ -1,8 +1,42 @@
 #include "report/metrics/metrics.h"
 
+#include <assert.h>
 #include <ctype.h>
 
+#include "common/tables/tables.h"
 #include "common/text.h"
+#include "report/metrics/binder.h"
+
+struct metrics {
+	struct catalog *catalog;
+	const struct view_metrics *asked;
+	const string_vec *event_patterns;
+	struct diagnostics *diagnostics;
+	struct tables tables;
+	/* The user's, then the file's, then the tables', then the built-in. */
+	struct library library;
+	const struct builtin *builtins;
+	struct binder binder;
+	formula_vec formulas;
+	struct intern bound, names;
+	u32_vec uses_of_name;
+};
+
+struct metrics *metrics_new(struct catalog *catalog, const struct view_metrics *asked,
+			    const string_vec *event_patterns, struct diagnostics *diagnostics)
+{
+	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
+	*metrics = (struct metrics){ .catalog = catalog,
+				     .asked = asked,
+				     .event_patterns = event_patterns,
+				     .diagnostics = diagnostics };
+	return metrics;
+}
+
+const formula_vec *metrics_formulas(const struct metrics *metrics)
+{
+	return &metrics->formulas;
+}
 
 static const struct metric *keep(struct metrics *metrics, struct metric metric)
 {
@@ -54,34 +88,35 @@ static void add_stored(struct metrics *metrics, const struct metric *metric)
 {
 	const struct metric *known = library_find(&metrics->library, metric->name, metric->pmu);
 	if (known && strcmp(known->pmu, metric->pmu) == 0 && strcmp(known->expr, metric->expr) != 0)
-		inputs_remark(metrics->inputs,
-			      "%s has several definitions; the first is used for every file: %s",
-			      metric->name, known->expr);
+		diagnose(metrics->diagnostics, DIAG_METRIC_REDEFINED, .name = metric->name,
+			 .metric = known);
 	library_add(&metrics->library, keep(metrics, *metric));
 }
 
 struct error *metrics_load(struct metrics *metrics, const struct recording *const *recordings,
 			   size_t count)
 {
-	const struct view *view = metrics->catalog->view;
-	metrics->binder =
-		(struct binder){ .catalog = metrics->catalog, .library = &metrics->library };
+	assert(count && !metrics->builtins);
+	metrics->binder = (struct binder){ .catalog = metrics->catalog,
+					   .asked = metrics->asked,
+					   .library = &metrics->library };
 	metrics->builtins = builtins(&metrics->binder.pool);
 	binder_update(&metrics->binder);
-	vec_each (own, &view->own_metrics)
+	vec_each (own, &metrics->asked->own)
 		library_add(&metrics->library,
 			    keep(metrics,
 				 metric_new(own->name, escape_recorded_names(metrics, own->expr))));
 	for (size_t i = 0; i < count; i++)
 		vec_each (metric, &recordings[i]->metrics)
 			add_stored(metrics, metric);
-	OWNED(error) error = view->tables ? tables_load(&metrics->tables, view->tables,
-							recordings[0]->machine.cpuid)
-					  : NULL;
-	if (error && !view->tables_are_optional)
+	OWNED(error) error = metrics->asked->tables
+				     ? tables_load(&metrics->tables, metrics->asked->tables,
+						   recordings[0]->machine.cpuid)
+				     : NULL;
+	if (error && !metrics->asked->tables_are_optional)
 		return TAKE(error);
 	if (error)
-		inputs_remark(metrics->inputs, "RECREP_TABLES: %s", error->message);
+		diagnose(metrics->diagnostics, DIAG_TABLES_UNUSABLE, .cause = error);
 	vec_each (metric, &metrics->tables.metrics)
 		library_add(&metrics->library, metric);
 	for (const struct builtin *builtin = metrics->builtins; builtin->metric.name; builtin++)
@@ -133,11 +168,11 @@ static void add_formula(struct metrics *metrics, struct formula formula)
 						  : formula.name));
 	formula.unit = catalog_text(catalog, catalog_add_text(catalog, formula.unit));
 	mark_inputs(metrics, formula.value, true,
-		    view_names_metrics(catalog->view) && !catalog->view->event_patterns.count);
+		    metrics_are_chosen(metrics->asked) && !metrics->event_patterns->count);
 	mark_inputs(metrics, formula.threshold, true, false);
 	if (formula.threshold_fault)
-		inputs_remark(metrics->inputs, "a MetricThreshold is ignored: %s",
-			      formula.threshold_fault);
+		diagnose(metrics->diagnostics, DIAG_THRESHOLD_IGNORED,
+			 .cause = formula.threshold_fault);
 	/* With no event of its own, it stands wherever any was counted. */
 	vec_each (measure, &catalog->measures)
 		measure->is_needed |= formula.anchor == NONE ||
@@ -163,15 +198,14 @@ static bool is_selected_by(const string_vec *names, const struct metric *metric)
 
 static void add_if_wanted(struct metrics *metrics, struct formula formula)
 {
-	const struct view *view = metrics->catalog->view;
 	/* A table's metric of the same name takes the built-in's place once it is asked for. */
 	vec_each (other, &metrics->formulas)
 		if (!other->builtin && strcasecmp(other->name, formula.name) == 0)
 			return;
-	formula.is_chosen = is_selected_by(&view->metric_names, formula.metric) ||
-			    is_named_by(&view->event_patterns, formula.metric);
-	if (formula.is_chosen ||
-	    (!view_names_metrics(view) && mark_inputs(metrics, formula.value, false, false)))
+	formula.is_chosen = is_selected_by(&metrics->asked->names, formula.metric) ||
+			    is_named_by(metrics->event_patterns, formula.metric);
+	if (formula.is_chosen || (!metrics_are_chosen(metrics->asked) &&
+				  mark_inputs(metrics, formula.value, false, false)))
 		add_formula(metrics, formula);
 }
 
@@ -227,7 +261,7 @@ static struct error *lacks_events(struct metrics *metrics, const struct metric *
 	if (!events.count)
 		return error;
 	bool is_own = is_builtin(metrics, metric);
-	vec_each (own, &metrics->catalog->view->own_metrics)
+	vec_each (own, &metrics->asked->own)
 		is_own |= strcmp(own->name, metric->name) == 0;
 	const char *argument = is_own ? buffer_string(&events) : metric->name;
 	AUTO_FREE char *quoted = text_shell_join(&argument, 1);
@@ -242,7 +276,7 @@ static struct error *add_metric(struct metrics *metrics, const struct metric *me
 	string_vec missing = { 0 };
 	struct error *error = binder_bind(&metrics->binder, metric, &found, &missing);
 	vec_each (formula, &found) {
-		formula->is_chosen = view_names_metrics(metrics->catalog->view);
+		formula->is_chosen = metrics_are_chosen(metrics->asked);
 		formula->depth = depth;
 		if (!is_builtin(metrics, metric))
 			add_formula(metrics, *formula);
@@ -271,7 +305,7 @@ static struct error *unknown_metric(const struct metrics *metrics, const char *n
 
 static struct error *add_named(struct metrics *metrics)
 {
-	const string_vec *names = &metrics->catalog->view->metric_names;
+	const string_vec *names = &metrics->asked->names;
 	AUTO_FREE struct error **lacks = xcalloc(names->count, sizeof(struct error *));
 	struct error *error = NULL;
 	for (size_t i = 0; i < names->count; i++)
@@ -283,8 +317,8 @@ static struct error *add_named(struct metrics *metrics)
 		if (!error && !has_formula_for(metrics, names->at[i]))
 			error = TAKE(lacks[i]) ?: unknown_metric(metrics, names->at[i]);
 		if (lacks[i] && !library_find(&metrics->library, names->at[i], "") && !error)
-			inputs_remark(metrics->inputs, "part of %s is left out: %s", names->at[i],
-				      lacks[i]->message);
+			diagnose(metrics->diagnostics, DIAG_METRICS_LEFT_OUT, .name = names->at[i],
+				 .cause = lacks[i]);
 		error_free(lacks[i]);
 	}
 	return error;
@@ -295,8 +329,7 @@ static struct error *add_topdown(struct metrics *metrics)
 	topdown_vec nodes = { 0 };
 	OWNED(error) lack = NULL;
 	size_t before = metrics->formulas.count;
-	library_topdown(&metrics->library, metrics->catalog->view->topdown_depth ?: TOPDOWN_LEVELS,
-			&nodes);
+	library_topdown(&metrics->library, metrics->asked->topdown_depth ?: TOPDOWN_LEVELS, &nodes);
 	pool_keep(&metrics->binder.pool, nodes.at);
 	vec_each (node, &nodes)
 		TRY(add_metric(metrics, node->metric, node->depth, &lack));
@@ -309,40 +342,30 @@ static struct error *add_topdown(struct metrics *metrics)
 
 struct error *metrics_bind(struct metrics *metrics)
 {
-	const struct view *view = metrics->catalog->view;
+	assert(metrics->builtins); /* metrics_load() comes first. */
 	OWNED(error) lack = NULL;
 	binder_update(&metrics->binder);
-	if (view->topdown)
+	if (metrics->asked->topdown)
 		TRY(add_topdown(metrics));
-	vec_each (own, &view->own_metrics) {
+	vec_each (own, &metrics->asked->own) {
 		TRY(add_metric(metrics, library_find(&metrics->library, own->name, ""), 0, &lack));
 		TRY(TAKE(lack));
 	}
 	vec_each (metric, &metrics->library.metrics) {
-		bool is_wanted = (*metric)->requested && !view_names_metrics(view) &&
-				 (!view->event_patterns.count ||
-				  is_named_by(&view->event_patterns, *metric));
+		bool is_wanted = (*metric)->requested && !metrics_are_chosen(metrics->asked) &&
+				 (!metrics->event_patterns->count ||
+				  is_named_by(metrics->event_patterns, *metric));
 		/* One bad definition in the file should not hide the counts. */
 		struct error *error = is_wanted ? add_metric(metrics, *metric, 0, &lack) : NULL;
 		lack = error_first(lack, error);
 	}
 	if (lack)
-		inputs_remark(metrics->inputs, "%s", lack->message);
+		diagnose(metrics->diagnostics, DIAG_METRIC_LEFT_OUT, .cause = lack);
 	return add_named(metrics);
 }
 
-void metrics_clear(struct metrics *metrics)
-{
-	binder_clear(&metrics->binder);
-	library_clear(&metrics->library);
-	tables_clear(&metrics->tables);
-	vec_free(&metrics->formulas);
-	vec_free(&metrics->uses_of_name);
-	intern_clear(&metrics->bound);
-	intern_clear(&metrics->names);
-}
-
-bool metrics_can_answer(struct metrics *metrics, const struct metric *metric)
+/* True if every event that a table's or user's metric needs was counted. */
+static bool can_answer(struct metrics *metrics, const struct metric *metric)
 {
 	formula_vec found = { 0 };
 	string_vec missing = { 0 };
@@ -356,4 +379,30 @@ bool metrics_can_answer(struct metrics *metrics, const struct metric *metric)
 	vec_free(&found);
 	vec_free(&missing);
 	return can;
+}
+
+void metrics_list(struct metrics *metrics, metric_list *list)
+{
+	vec_each (formula, &metrics->formulas)
+		vec_push(list, formula->metric);
+	if (metrics_are_chosen(metrics->asked))
+		return;
+	vec_each (metric, &metrics->library.metrics)
+		if (can_answer(metrics, *metric))
+			vec_push(list, *metric);
+}
+
+void metrics_cleanup(struct metrics **metrics_pointer)
+{
+	struct metrics *metrics = TAKE(*metrics_pointer);
+	if (!metrics)
+		return;
+	binder_clear(&metrics->binder);
+	library_clear(&metrics->library);
+	tables_clear(&metrics->tables);
+	vec_free(&metrics->formulas);
+	vec_free(&metrics->uses_of_name);
+	intern_clear(&metrics->bound);
+	intern_clear(&metrics->names);
+	free(metrics);
 }

@@ -13,63 +13,76 @@ static bool cores_need_cluster(const struct machine *machine)
 	return intern_count(&with) != intern_count(&without);
 }
 
+/* The kept keys, less those that another makes needless. */
+static uint32_t shown_keys(const struct query *query)
+{
+	uint32_t keys = query_keeps(query) & ~keys_on_side(SIDE_EVENT);
+	bool needs_cluster = !(keys & KEEP(CORE));
+	vec_each (site, query_sites(query))
+		needs_cluster |= cores_need_cluster(&site->machine);
+	if (!needs_cluster)
+		keys &= ~KEEP(CLUSTER);
+	if (keys & KEEP(TID))
+		keys &= ~KEEP(PID);
+	return keys;
+}
+
+static void list_keys(struct labels *labels, uint32_t keys, bool numbers)
+{
+	for (enum key key = 0; key < KEYS; key++)
+		if (keys_have(keys, key) && (key_table[key].type == TYPE_NUMBER) == numbers)
+			labels->keys[labels->key_count++] = key;
+}
+
 void labels_start(struct labels *labels, const struct query *query)
 {
-	*labels = (struct labels){ .query = query,
-				   .shows_cluster = !(query->catalog.keeps & KEEP(CORE)) };
-	vec_each (site, &query->catalog.sites)
-		labels->shows_cluster |= cores_need_cluster(&site->machine);
+	*labels = (struct labels){ .query = query, .cache_level = query_view(query)->cache_level };
+	if (!labels->cache_level && query_sites(query)->count)
+		labels->cache_level = machine_last_cache(&query_sites(query)->at[0].machine);
+	/* On each side, names come before numbers: cc1-4711. */
+	const uint32_t shown = shown_keys(query);
+	for (enum key_side side = 0; side < SIDES; side++) {
+		list_keys(labels, shown & keys_on_side(side), false);
+		list_keys(labels, shown & keys_on_side(side), true);
+	}
 }
 
-static void put_id(struct buffer *text, const char *separator, const char *prefix, int32_t id)
+static void put_key(struct labels *labels, enum key key, int32_t id)
 {
-	if (id == KEY_ABSENT)
-		return;
-	buffer_text(text, text->count ? separator : "");
-	buffer_text(text, prefix);
-	put_u64(text, (uint32_t)id);
-}
-
-static void put_name(struct labels *labels, const struct key *key, enum dim dim)
-{
-	if (key->id[dim] == KEY_ABSENT)
-		return;
-	buffer_text(&labels->scratch, labels->scratch.count ? " " : "");
-	buffer_text(&labels->scratch, catalog_key_text(&labels->query->catalog, dim, key->id[dim]));
-}
-
-const char *label_key(struct labels *labels, const struct key *key)
-{
-	const struct query *query = labels->query;
+	const struct key_info *info = &key_table[key];
 	struct buffer *text = &labels->scratch;
-	text->count = 0;
-	put_name(labels, key, DIM_HOST);
-	put_name(labels, key, DIM_COMMAND);
-	put_id(text, " ", "trial ", key->id[DIM_TRIAL]);
-	put_id(text, " ", "S", key->id[DIM_SOCKET]);
-	put_id(text, "-", "D", key->id[DIM_DIE]);
-	put_id(text, "-", "CLS", labels->shows_cluster ? key->id[DIM_CLUSTER] : KEY_ABSENT);
-	if (key->id[DIM_CACHE] != KEY_ABSENT)
-		put_id(text, "-", "L",
-		       query->view.cache_level
-			       ?: machine_last_cache(&query->catalog.sites.at[0].machine));
-	put_id(text, "-", "ID", key->id[DIM_CACHE]);
-	put_id(text, "-", "C", key->id[DIM_CORE]);
-	put_id(text, " ", "N", key->id[DIM_NODE]);
-	put_id(text, " ", "CPU", key->id[DIM_CPU]);
-	put_name(labels, key, DIM_COMM);
-	put_id(text, "-", "", key->id[DIM_TID] != KEY_ABSENT ? key->id[DIM_TID] : key->id[DIM_PID]);
-	put_name(labels, key, DIM_REGION);
-	return buffer_string(text);
+	if (text->count)
+		buffer_text(text, info->label.joiner);
+	if (info->has_levels) {
+		buffer_byte(text, 'L');
+		put_u64(text, (uint32_t)labels->cache_level);
+		buffer_byte(text, '-');
+	}
+	buffer_text(text, info->label.prefix);
+	if (info->type == TYPE_NUMBER)
+		put_u64(text, (uint32_t)id);
+	else
+		buffer_text(text, query_key_text(labels->query, key, id));
+}
+
+const char *label_place(struct labels *labels, const struct place *place)
+{
+	labels->scratch.count = 0;
+	for (size_t i = 0; i < labels->key_count; i++) {
+		enum key key = labels->keys[i];
+		if (place->id[key] != ID_ABSENT)
+			put_key(labels, key, place->id[key]);
+	}
+	return buffer_string(&labels->scratch);
 }
 
 const char *label_event(struct labels *labels, const struct row *row)
 {
-	const struct catalog *catalog = &labels->query->catalog;
-	const struct event *event =
-		row->measure == NONE ? NULL : &catalog->measures.at[row->measure].event;
-	uint32_t flags = event ? event->flags : 0;
-	const char *pmu = catalog_text(catalog, row->pmu);
+	const struct measure *measure = query_measure(labels->query, row);
+	uint32_t flags = measure ? measure->event.flags : 0;
+	if (!(flags & (EVENT_UNCORE | EVENT_CORE_TYPE | EVENT_FELL_BACK)))
+		return row->name;
+	const char *pmu = query_row_text(labels->query, row, KEY_PMU);
 	bool names_pmu =
 		*pmu && (flags & (EVENT_UNCORE | EVENT_CORE_TYPE)) && !strstr(row->name, pmu);
 	bool fell_back = (flags & EVENT_FELL_BACK) && !row_is_metric(row);
@@ -94,9 +107,12 @@ const char *label_event(struct labels *labels, const struct row *row)
 const char *label_metric(struct labels *labels, const struct row *row, double *value, int *decimals)
 {
 	static const char *const rates[] = { "/sec", "K/sec", "M/sec", "G/sec" };
-	const struct builtin *builtin = labels->query->metrics.formulas.at[row->formula].builtin;
+	const struct builtin *builtin = query_formula(labels->query, row)->builtin;
 	*value = row->value;
-	*decimals = builtin ? builtin->decimals : *row->unit ? 1 : 2;
+	if (builtin)
+		*decimals = builtin->decimals;
+	else
+		*decimals = *row->unit ? 1 : 2;
 	if (builtin && builtin->label)
 		return builtin->label;
 	if (builtin) {
@@ -127,6 +143,13 @@ void put_event_value(struct buffer *text, const struct row *row, int decimals)
 		put_decimals(text, row->value, decimals);
 }
 
+int decimals_for_size(double value, int usual)
+{
+	if (fabs(value) < 10)
+		return 3;
+	return fabs(value) < 1e5 ? usual : 0;
+}
+
 double running_percent(const struct row *row)
 {
 	return row->tally.run >= row->tally.ena
@@ -138,19 +161,4 @@ double noise_percent(const struct row *row)
 {
 	double noise = 100 * row->spread->stddev / sqrt(row->spread->n) / fabs(row->value);
 	return isfinite(noise) ? noise : 0;
-}
-
-struct error *perf_mode(const struct query *query, const char **key_name, bool *counts_cells)
-{
-	uint32_t keeps = query->catalog.keeps & ~(KEEP(PMU) | KEEP(CGROUP));
-	*key_name = NULL;
-	*counts_cells = keeps & KEEP_CPU_SIDE & ~KEEP(CPU);
-	for (const struct grouping *grouping = groupings; grouping->name; grouping++)
-		if (grouping->keeps == keeps && (keeps & (KEEP_CPU_SIDE | KEEP(TID))))
-			*key_name = grouping->name;
-	if (*key_name || !keeps)
-		return NULL;
-	return error_new(ERROR_USAGE,
-			 "-x and -j have perf's columns, and perf has none for these keys; "
-			 "use --format=csv or --format=json");
 }

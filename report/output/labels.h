@@ -5,13 +5,16 @@
 
 struct labels {
 	const struct query *query;
-	bool shows_cluster;
+	/* The keys that a place's label shows, in order. */
+	enum key keys[KEYS];
+	size_t key_count;
+	int cache_level;
 	struct buffer scratch;
 };
 
 void labels_start(struct labels *labels, const struct query *query);
 /* Each of these is borrowed until the next. Such as "S0-D0-C3", or "N1 cc1-4711". */
-const char *label_key(struct labels *labels, const struct key *key);
+const char *label_place(struct labels *labels, const struct place *place);
 /* Such as "cycles:u", "cpu_core/cycles/" or "cas_count_read [uncore_imc_0]". */
 const char *label_event(struct labels *labels, const struct row *row);
 /* A metric's value in the unit that suits its size, and what it is: 1.5 "K/sec". */
@@ -21,11 +24,8 @@ void labels_clear(struct labels *labels);
 
 /* An event's value, or why there is none. A count is exact; any other gets @decimals. */
 void put_event_value(struct buffer *text, const struct row *row, int decimals);
+/* Three for a small value, none for a large one, and @usual between. */
+int decimals_for_size(double value, int usual);
 double running_percent(const struct row *row);
 /* The standard error of the mean in percent of it, which is what perf's "+-" is. */
 double noise_percent(const struct row *row);
-
-/* The JSON key that perf has for the kept keys: NULL for none. An error if perf has no such mode.
- */
-MUST_CHECK struct error *perf_mode(const struct query *query, const char **key_name,
-				   bool *counts_cells);

@@ -10,13 +10,15 @@ struct perf_printer {
 
 static struct error *perf_start(struct printer *printer)
 {
-	return perf_line_start(&((struct perf_printer *)printer)->line, printer);
+	struct perf_printer *own = (struct perf_printer *)printer;
+	arrangement_start(&own->arrangement, printer->query, false);
+	return perf_line_start(&own->line, printer);
 }
 
 static void put_counter(struct perf_line *line, const struct row *row)
 {
-	const struct catalog *catalog = &line->printer->query->catalog;
-	const double scale = catalog->measures.at[row->measure].event.scale;
+	const struct query *query = line->printer->query;
+	const double scale = query_measure(query, row)->event.scale;
 	struct buffer *text = perf_line_field(line, "counter-value");
 	if (line->is_json) {
 		buffer_byte(text, '"');
@@ -28,8 +30,8 @@ static void put_counter(struct perf_line *line, const struct row *row)
 	}
 	perf_line_text(line, "unit", row->unit);
 	perf_line_text(line, "event", label_event(&line->labels, row));
-	if (catalog->keeps & KEEP(CGROUP))
-		perf_line_text(line, "cgroup", catalog_text(catalog, row->cgroup));
+	if (query_keeps(query) & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", query_row_text(query, row, KEY_CGROUP));
 	if (row->spread) {
 		put_decimals(perf_line_field(line, "variance"), noise_percent(row), 2);
 		buffer_text(text, line->is_json ? "" : "%");
@@ -38,16 +40,24 @@ static void put_counter(struct perf_line *line, const struct row *row)
 	put_decimals(perf_line_field(line, "pcnt-running"), running_percent(row), 2);
 }
 
+static void skip_fields(struct perf_line *line, int count)
+{
+	if (line->is_json)
+		return;
+	for (int i = 0; i < count; i++)
+		perf_line_field(line, "");
+}
+
 /* A line with only a metric has as many fields as the others. */
 static void skip_counter(struct perf_line *line, const struct row *row)
 {
-	const struct catalog *catalog = &line->printer->query->catalog;
-	for (int i = 0; i < 3 && !line->is_json; i++)
-		perf_line_field(line, "");
-	if (catalog->keeps & KEEP(CGROUP))
-		perf_line_text(line, "cgroup", catalog_text(catalog, row->cgroup));
-	for (int i = 0; i < (row->spread ? 3 : 2) && !line->is_json; i++)
-		perf_line_field(line, "");
+	const struct query *query = line->printer->query;
+	skip_fields(line, 3); /* The value, the unit and the event. */
+	if (query_keeps(query) & KEEP(CGROUP))
+		perf_line_text(line, "cgroup", query_row_text(query, row, KEY_CGROUP));
+	if (row->spread)
+		skip_fields(line, 1); /* The variance. */
+	skip_fields(line, 2);	      /* The time running, and its share. */
 }
 
 static void put_metric(struct perf_line *line, const struct row *row)
@@ -64,28 +74,29 @@ static void put_metric(struct perf_line *line, const struct row *row)
 	perf_line_end(line);
 }
 
-static void perf_page(struct printer *printer, const struct page *page)
+static void perf_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct perf_printer *own = (struct perf_printer *)printer;
 	struct perf_line *line = &own->line;
-	arrange(&own->arrangement, printer->query, page, false);
+	arrange(&own->arrangement, rowset);
 	vec_each (entry, &own->arrangement.entries) {
 		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
-			inputs_remark(printer->query->inputs,
-				      "some rows are %s, which perf's columns cannot say; "
-				      "--format=csv does",
-				      state_name(entry->row->state));
-		perf_line_lead(line, page, entry->row);
-		(row_is_metric(entry->row) ? skip_counter : put_counter)(line, entry->row);
+			diagnose(query_diagnostics(printer->query), DIAG_PERF_LACKS_STATE,
+				 .state = entry->row->state);
+		perf_line_lead(line, rowset, entry->row);
+		if (row_is_metric(entry->row))
+			skip_counter(line, entry->row);
+		else
+			put_counter(line, entry->row);
 		if (entry->first_metric == NONE)
 			put_metric(line, row_is_metric(entry->row) ? entry->row : NULL);
 		for (uint32_t i = entry->first_metric; i != NONE;
 		     i = own->arrangement.next_metric.at[i]) {
 			if (i != entry->first_metric) {
-				perf_line_lead(line, page, entry->row);
+				perf_line_lead(line, rowset, entry->row);
 				skip_counter(line, entry->row);
 			}
-			put_metric(line, &page->rows.at[i]);
+			put_metric(line, &rowset->rows.at[i]);
 		}
 	}
 }
@@ -100,6 +111,6 @@ static void perf_clear(struct printer *printer)
 const struct printer_ops perf_printer = {
 	.size = sizeof(struct perf_printer),
 	.start = perf_start,
-	.page = perf_page,
+	.print = perf_print,
 	.clear = perf_clear,
 };

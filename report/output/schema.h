@@ -8,8 +8,8 @@ enum field {
 	FIELD_BIN,
 	FIELD_START,
 	FIELD_END,
-	FIELD_KEYS, /* One for each enum dim. */
-	FIELD_KIND = FIELD_KEYS + DIMS,
+	FIELD_KEYS, /* One for each enum key. */
+	FIELD_KIND = FIELD_KEYS + KEYS,
 	FIELD_NAME,
 	FIELD_LEVELS,
 	FIELD_COUNT,
@@ -31,12 +31,23 @@ enum field {
 	FIELDS,
 };
 
-extern const char *const field_names[FIELDS];
-const char *state_name(enum state state);
+static inline bool field_is_key(enum field field)
+{
+	return field >= FIELD_KEYS && field < FIELD_KEYS + KEYS;
+}
+
+static inline enum key field_key(enum field field)
+{
+	return (enum key)(field - FIELD_KEYS);
+}
+
+const char *field_name(enum field field);
+/* "" where a value past 2^63 must stay exact as text. */
+const char *field_sql_type(enum field field);
 const char *verdict_name(enum verdict verdict); /* NULL for none. */
 bool field_applies(const struct query *query, enum field field);
-struct datum field_value(const struct query *query, const struct page *page, const struct row *row,
-			 enum field field);
+struct datum field_value(const struct query *query, const struct rowset *rowset,
+			 const struct row *row, enum field field);
 /* The values of several. */
-void field_values(const struct query *query, const struct page *page, const struct row *row,
+void field_values(const struct query *query, const struct rowset *rowset, const struct row *row,
 		  const enum field *fields, size_t count, struct datum *values);

@@ -54,16 +54,16 @@ void sheet_align_right(struct sheet *sheet, size_t column)
 static void add_to_table(struct sheet *sheet, const struct datum *row)
 {
 	struct libscols_line *line = scols_table_new_line(sheet->table, NULL);
-	SCOPED(buffer) cell = { 0 };
+	SCOPED(buffer) text = { 0 };
 	for (size_t i = 0; i < sheet->width; i++) {
-		cell.count = 0;
+		text.count = 0;
 		if (row[i].type == DATUM_TEXT) {
-			put_printable(&cell, row[i].text);
+			put_printable(&text, row[i].text);
 		} else if (row[i].type != DATUM_NULL) {
-			put_number(&cell, &row[i]);
+			put_number(&text, &row[i]);
 			sheet_align_right(sheet, i);
 		}
-		scols_line_set_data(line, i, buffer_string(&cell));
+		scols_line_set_data(line, i, buffer_string(&text));
 	}
 }
 
@@ -115,7 +115,8 @@ void sheet_finish(struct sheet *sheet)
 	AUTO_FREE char *table = NULL;
 	if (!sheet->table || scols_print_table_to_string(sheet->table, &table) != 0)
 		return;
-	for (char *rest = table, *line; (line = strsep(&rest, "\n")) && (*line || rest);) {
+	for (char *rest = table; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
 		buffer_text(&sheet->out->text, line);
 		end_line(&sheet->out->text);
 	}

@@ -2,6 +2,8 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "report/query/mismatch.h"
+#include "report/query/query_internal.h"
 
 static struct error *check_patterns(const struct query *query)
 {
@@ -9,14 +11,14 @@ static struct error *check_patterns(const struct query *query)
 	string_vec names = { 0 };
 	vec_each (measure, &query->catalog.measures)
 		vec_push(&names, measure->name);
-	vec_each (formula, &query->metrics.formulas)
+	vec_each (formula, query->formulas)
 		vec_push(&names, formula->name);
 	pool_keep(&pool, names.at);
-	vec_each (pattern, &query->view.event_patterns) {
+	vec_each (pattern, &query->view.filter.event_patterns) {
 		bool matches = false;
 		vec_each (measure, &query->catalog.measures)
 			matches |= measure_matches(measure, *pattern);
-		vec_each (formula, &query->metrics.formulas)
+		vec_each (formula, query->formulas)
 			matches |= pattern_matches(*pattern, formula->name);
 		if (!matches)
 			return error_new(
@@ -25,49 +27,6 @@ static struct error *check_patterns(const struct query *query)
 					?: "rep --info lists them, and rec -e records others");
 	}
 	return NULL;
-}
-
-static void remark_on_differences(struct query *query, const struct replay *first,
-				  const struct replay *other)
-{
-	const struct recording *a = first->scope.recording, *b = other->scope.recording;
-	if (strcmp(a->machine.cpuid, b->machine.cpuid) != 0 ||
-	    strcmp(a->machine.host, b->machine.host) != 0 ||
-	    strcmp(a->machine.kernel, b->machine.kernel) != 0 ||
-	    a->machine.cpus.count != b->machine.cpus.count)
-		inputs_remark(query->inputs,
-			      "the sides differ in machine: %s is from %s (%s, Linux %s), %s from "
-			      "%s (%s, Linux %s)",
-			      first->origin->name, a->machine.host, a->machine.cpuid,
-			      a->machine.kernel, other->origin->name, b->machine.host,
-			      b->machine.cpuid, b->machine.kernel);
-	SCOPED(intern) names = { 0 };
-	VEC(const struct event *) event_of_name = { 0 };
-	vec_each (event, &a->events)
-		if (intern_text(&names, event->name) == event_of_name.count)
-			vec_push(&event_of_name, event);
-	vec_each (event, &b->events) {
-		uint32_t name = intern_find(&names, event->name, strlen(event->name));
-		const struct event *twin =
-			name < event_of_name.count ? event_of_name.at[name] : NULL;
-		if (!twin || strcmp(twin->pmu, event->pmu) != 0)
-			continue;
-		const struct perf_event_attr *x = &twin->attr.perf, *y = &event->attr.perf;
-		if (strcmp(event_levels(twin), event_levels(event)) != 0)
-			inputs_remark(query->inputs,
-				      "the sides differ in privilege level for %s: %s against %s",
-				      event->name, event_levels(twin), event_levels(event));
-		/* The numbers of tracepoints and probes change from boot to boot and build to
-		 * build. */
-		bool is_probe =
-			x->type == PERF_TYPE_TRACEPOINT || strcmp(event->pmu, "uprobe") == 0;
-		if (!is_probe && (x->config != y->config || x->config1 != y->config1 ||
-				  x->config2 != y->config2 ||
-				  (x->type != y->type && MIN(x->type, y->type) < PERF_TYPE_MAX)))
-			inputs_remark(query->inputs, "the sides differ in the encoding of %s",
-				      event->name);
-	}
-	vec_free(&event_of_name);
 }
 
 /* Trials cannot share bins of time, and neither can the ticks of different machines. */
@@ -81,16 +40,18 @@ static struct error *fit_view(struct query *query)
 		has_sides |= site->run.has_sides;
 		longest_interval = MAX(longest_interval, site->run.interval_ns);
 	}
-	if (view->compare && !has_sides && query->replays.count < 2)
+	if (query->modes.compare && !has_sides && query->replays.count < 2)
 		return error_new(
 			ERROR_USAGE,
 			"--compare needs two files, or one from: rec -r N COMMAND ::: COMMAND");
-	view->keeps |= has_sides || view->compare ? KEEP(COMMAND) : 0;
+	view->keeps |= has_sides || query->modes.compare ? KEEP(COMMAND) : 0;
 	view->keeps |= has_trials && view_has_intervals(view) ? KEEP(TRIAL) : 0;
-	query->averages_trials = (has_trials || view->compare) && !(view->keeps & KEEP(TRIAL));
-	if (view->every_tick && query->catalog.sites.count > 1 && !(view->keeps & KEEP(HOST))) {
-		view->every_tick = false;
-		view->interval_ns = longest_interval ?: TIME_NEVER;
+	query->averages_trials =
+		(has_trials || query->modes.compare) && !(view->keeps & KEEP(TRIAL));
+	if (view->time.every_tick && query->catalog.sites.count > 1 &&
+	    !(view->keeps & KEEP(HOST))) {
+		view->time.every_tick = false;
+		view->time.interval_ns = longest_interval ?: TIME_NEVER;
 	}
 	query->catalog.keeps |= view->keeps;
 	query->catalog.sums_sites = query->catalog.sites.count > 1 && !query->averages_trials &&
@@ -99,27 +60,6 @@ static struct error *fit_view(struct query *query)
 		measure->has_failed_instance |= query->catalog.sums_sites &&
 						measure->recordings < query->catalog.sites.count;
 	return NULL;
-}
-
-/* Files are meant to be of different machines. Several of one are more often a slip. */
-static void remark_on_one_host(struct query *query)
-{
-	SCOPED(intern) hosts = { 0 };
-	SCOPED(intern) runs = { 0 };
-	vec_each (site, &query->catalog.sites) {
-		uint32_t hosts_before = intern_count(&hosts), runs_before = intern_count(&runs);
-		bool is_same_host = intern_text(&hosts, site->machine.host) < hosts_before;
-		if (intern_add(&runs, &site->run.id, sizeof(site->run.id)) < runs_before &&
-		    site->run.id)
-			inputs_remark(query->inputs, "some files hold the same run, which is "
-						     "therefore counted more than once");
-		else if (is_same_host)
-			inputs_remark(query->inputs,
-				      "separate runs on %s are %s; rep --compare keeps them apart",
-				      site->machine.host,
-				      query->averages_trials ? "averaged as trials of one command"
-							     : "added up");
-	}
 }
 
 static struct error *meet_recordings(struct query *query)
@@ -131,53 +71,52 @@ static struct error *meet_recordings(struct query *query)
 			continue;
 		catalog_add_site(&query->catalog, replay->origin->name, replay->scope.recording);
 		vec_push(&recordings, replay->scope.recording);
-		if (first && query->view.compare)
-			remark_on_differences(query, first, replay);
+		if (first && query->modes.compare)
+			mismatch_find_in_sides(query->diagnostics, first->source, replay->source);
 		first = first ?: replay;
 	}
 	pool_keep(&query->catalog.pool, recordings.at);
 	if (!first)
 		return NULL;
 	TRY(fit_view(query));
-	if (!query->view.compare)
-		remark_on_one_host(query);
+	if (!query->modes.compare)
+		mismatch_find_in_sites(query->diagnostics, &query->catalog, query->averages_trials);
 	if (query->averages_trials && (query->view.keeps & KEEP(PID)))
-		inputs_remark(query->inputs,
-			      "ids differ from trial to trial; --per-comm matches threads by name");
-	return query->view.no_metrics
+		diagnose(query->diagnostics, DIAG_IDS_DIFFER);
+	return query->view.metrics.are_off
 		       ? NULL
-		       : metrics_load(&query->metrics, recordings.at, recordings.count);
+		       : metrics_load(query->metrics, recordings.at, recordings.count);
 }
 
 static int32_t side_of(struct query *query, const struct replay *replay)
 {
 	const struct run *run = &replay->scope.recording->run;
 	const char *file = replay->origin->name;
-	if (!query->view.compare || query->replays.count == 1)
-		return catalog_add_side(&query->catalog, run->command);
+	if (!query->modes.compare || query->replays.count == 1)
+		return catalog_add_key_text(&query->catalog, KEY_COMMAND, run->command);
 	/* A file may be compared with itself. */
 	SCOPED(pool) pool = { 0 };
 	for (const struct replay *earlier = query->replays.at; earlier < replay; earlier++)
 		if (strcmp(earlier->origin->name, replay->origin->name) == 0)
 			file = pool_printf(&pool, "%s #%u", replay->origin->name,
 					   vec_index(&query->replays, replay) + 1);
-	return catalog_add_side(&query->catalog,
-				run->has_sides ? pool_printf(&pool, "%s: %s", file, run->command)
-					       : file);
+	return catalog_add_key_text(
+		&query->catalog, KEY_COMMAND,
+		run->has_sides ? pool_printf(&pool, "%s: %s", file, run->command) : file);
 }
 
 static void place_recording(struct query *query, struct replay *replay, uint64_t earliest_wall_ns)
 {
 	const struct recording *recording = replay->scope.recording;
-	struct key *key = &replay->scope.key;
-	*key = key_absent();
+	struct place *place = &replay->scope.place;
+	*place = place_absent();
 	if (query->view.keeps & KEEP(HOST))
-		key->id[DIM_HOST] = catalog_add_text(&query->catalog, recording->machine.host);
+		place->id[KEY_HOST] = catalog_add_text(&query->catalog, recording->machine.host);
 	if (query->view.keeps & KEEP(COMMAND))
-		key->id[DIM_COMMAND] = side_of(query, replay);
+		place->id[KEY_COMMAND] = side_of(query, replay);
 	if (query->view.keeps & KEEP(TRIAL))
-		key->id[DIM_TRIAL] = (int32_t)recording->run.trial;
-	bool is_aligned = recording->run.wall_ns && !query->view.compare;
+		place->id[KEY_TRIAL] = (int32_t)recording->run.trial;
+	bool is_aligned = recording->run.wall_ns && !query->modes.compare;
 	replay->scope.offset_ns = is_aligned ? recording->run.wall_ns - earliest_wall_ns : 0;
 }
 
@@ -200,38 +139,44 @@ static struct error *start_round(struct query *query)
 		return NULL;
 	if (query->planned_measures != query->catalog.measures.count) {
 		query->planned_measures = query->catalog.measures.count;
-		if (!query->view.no_metrics)
-			TRY(metrics_bind(&query->metrics));
-		pager_plan(&query->pager);
+		if (!query->view.metrics.are_off)
+			TRY(metrics_bind(query->metrics));
+		row_builder_plan(query->builder);
 	}
-	struct site *site = query->catalog.sites.at;
+	size_t site = 0; /* meet_recordings() added one for each that plays in the first round. */
 	vec_each (replay, &query->replays) {
 		if (!replay->is_playing)
 			continue;
 		place_recording(query, replay, earliest_wall_ns);
 		if (query->round == 1)
-			(site++)->side = replay->scope.key.id[DIM_COMMAND];
+			query->catalog.sites.at[site++].side = replay->scope.place.id[KEY_COMMAND];
 		TRY(replay_start(replay));
 	}
 	return NULL;
 }
 
-struct error *query_open(struct inputs *inputs, const struct view *view, struct query **ret)
+struct error *query_open(struct inputs *inputs, const struct request *request, struct query **ret)
 {
 	OWNED(query) query = xcalloc(1, sizeof(*query));
-	query->view = *view;
-	query->inputs = inputs;
-	query->catalog = (struct catalog){ .view = &query->view, .keeps = view->keeps };
-	query->metrics = (struct metrics){ .catalog = &query->catalog, .inputs = inputs };
-	query->pager = (struct pager){ .catalog = &query->catalog,
-				       .metrics = &query->metrics,
-				       .inputs = inputs };
-	query->trials = (struct trials){ .catalog = &query->catalog, .inputs = inputs };
+	query->view = request->view;
+	query->modes = request->modes;
+	query->hints = request->hints;
+	query->diagnostics = &inputs->diagnostics;
+	query->catalog = (struct catalog){ .view = &query->view,
+					   .hints = &query->hints,
+					   .keeps = query->view.keeps };
+	query->metrics = metrics_new(&query->catalog, &query->view.metrics,
+				     &query->view.filter.event_patterns, query->diagnostics);
+	query->formulas = metrics_formulas(query->metrics);
+	query->builder = row_builder_new(&query->catalog, &query->modes, query->formulas,
+					 query->diagnostics);
+	query->trials = trials_new(&query->catalog, query->modes.compare, query->diagnostics);
 	vec_reserve(&query->replays, inputs->origins.count);
 	vec_each (origin, &inputs->origins)
-		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog));
+		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog,
+				&query->modes));
 	TRY(start_round(query));
-	if (!query->is_done && !view->is_cell_table)
+	if (!query->is_done && !query->modes.is_cell_table)
 		TRY(check_patterns(query));
 	*ret = TAKE(query);
 	return NULL;
@@ -240,7 +185,7 @@ struct error *query_open(struct inputs *inputs, const struct view *view, struct 
 static int compare_bins(const struct query *query, const struct replay *a, const struct replay *b)
 {
 	return ORDER(a->bin->is_total, b->bin->is_total) ?: ORDER(a->bin->edge, b->bin->edge) ?:
-	       key_compare(&query->catalog, &a->scope.key, &b->scope.key);
+	       catalog_compare_places(&query->catalog, &a->scope.place, &b->scope.place);
 }
 
 /* Adds up the bins that rank with @first's, and marks them all as used. */
@@ -278,8 +223,8 @@ static bool is_cut_trial(const struct replay *replay)
 	return recording->run.trial > 1 && recording->outcome.was_interrupted;
 }
 
-/* Fills the pager with the earliest bin of this round, if any is left. */
-static struct error *page_next_bin(struct query *query, bool *found)
+/* Makes rows of the earliest bin of this round. *rowset is NULL if none is left. */
+static struct error *build_next_rowset(struct query *query, const struct rowset **rowset)
 {
 	struct replay *first = NULL;
 	vec_each (replay, &query->replays) {
@@ -293,13 +238,23 @@ static struct error *page_next_bin(struct query *query, bool *found)
 		query->last_time_ns = MAX(query->last_time_ns,
 					  replay->source->last_tick_ns + replay->scope.offset_ns);
 	}
-	*found = first != NULL;
-	query->has_bins |= *found;
-	query->is_cut_trial = first && is_cut_trial(first);
-	if (first)
-		pager_fill(&query->pager, merge_bins(query, first), &first->scope.key);
-	query->has_rows |= first && query->pager.page.rows.count;
+	*rowset = NULL;
+	if (!first)
+		return NULL;
+	*rowset = row_builder_fill(query->builder, merge_bins(query, first), &first->scope.place);
+	query->has_bins = true;
+	query->has_rows |= (*rowset)->rows.count > 0;
+	query->is_cut_trial = is_cut_trial(first);
 	return NULL;
+}
+
+static const char *narrowest_flag(const struct view *view)
+{
+	if (view_filters_threads(view))
+		return "-p and -t; --per-thread shows the ids";
+	if (view->filter.cpus.count)
+		return "-C; --per-cpu shows where each event was counted";
+	return "--metric-only; rep --list shows the metrics that the file can answer";
 }
 
 static struct error *check_window(const struct query *query)
@@ -309,19 +264,13 @@ static struct error *check_window(const struct query *query)
 	vec_each (replay, &query->replays)
 		is_damaged |= replay->source->damage_count > 0;
 	bool is_narrowed =
-		view->pids.count || view->tids.count || view->cpus.count || view->metric_only;
-	if (query->has_rows || (query->has_bins && !is_narrowed) || view->is_cell_table ||
+		view_filters_threads(view) || view->filter.cpus.count || view->metrics.hides_events;
+	if (query->has_rows || (query->has_bins && !is_narrowed) || query->modes.is_cell_table ||
 	    is_damaged)
 		return NULL;
 	if (query->has_bins)
-		return error_new(ERROR_INPUT, "no row is left after %s",
-				 view->pids.count || view->tids.count
-					 ? "-p and -t; --per-thread shows the ids"
-				 : view->cpus.count
-					 ? "-C; --per-cpu shows where each event was counted"
-					 : "--metric-only; rep --list shows the metrics that the "
-					   "file can answer");
-	if (!view->window_start_ns && view->window_end_ns == TIME_NEVER)
+		return error_new(ERROR_INPUT, "no row is left after %s", narrowest_flag(view));
+	if (!view_has_window(view))
 		return error_new(ERROR_INPUT, "the recording holds no reads");
 	return error_new(ERROR_INPUT,
 			 "no recorded interval falls within --time; the recording is %.6f s long, "
@@ -329,47 +278,22 @@ static struct error *check_window(const struct query *query)
 			 clock_seconds(query->last_time_ns));
 }
 
-struct error *query_next(struct query *query, const struct page **page)
+struct error *query_next(struct query *query, const struct rowset **rowset)
 {
-	*page = NULL;
+	*rowset = NULL;
 	while (!query->is_done) {
-		bool found;
-		TRY(page_next_bin(query, &found));
-		if (found && !query->averages_trials) {
-			*page = &query->pager.page;
-			return NULL;
-		}
-		if (found && query->is_cut_trial)
-			inputs_remark(query->inputs, "a trial that was cut short is left out of "
-						     "the mean; --per-trial shows it");
-		else if (found)
-			trials_add(&query->trials, &query->pager.page);
-		else
+		TRY(build_next_rowset(query, rowset));
+		if (!*rowset)
 			TRY(start_round(query));
+		else if (!query->averages_trials)
+			return NULL;
+		else if (query->is_cut_trial)
+			diagnose(query->diagnostics, DIAG_TRIAL_CUT_SHORT);
+		else
+			trials_add(query->trials, *rowset);
 	}
-	if (query->trials.pages && !query->trials.page.is_total) {
-		trials_finish(&query->trials);
-		*page = &query->trials.page;
-	}
+	*rowset = trials_finish(query->trials);
 	return check_window(query);
-}
-
-uint64_t query_wall_time(const struct query *query, uint64_t time_ns)
-{
-	vec_each (replay, &query->replays)
-		if (replay->is_playing && replay->scope.recording->run.wall_ns)
-			return recording_wall_time(replay->scope.recording,
-						   time_ns - replay->scope.offset_ns);
-	return 0;
-}
-
-uint64_t query_monotonic_start(const struct query *query)
-{
-	vec_each (replay, &query->replays)
-		if (replay->is_playing &&
-		    replay->scope.recording->run.monotonic_ns > replay->scope.offset_ns)
-			return replay->scope.recording->run.monotonic_ns - replay->scope.offset_ns;
-	return 0;
 }
 
 void query_cleanup(struct query **query_pointer)
@@ -380,10 +304,10 @@ void query_cleanup(struct query **query_pointer)
 	vec_each (replay, &query->replays)
 		replay_clear(replay);
 	vec_free(&query->replays);
-	trials_clear(&query->trials);
-	pager_clear(&query->pager);
+	trials_cleanup(&query->trials);
+	row_builder_cleanup(&query->builder);
 	bin_clear(&query->merged);
-	metrics_clear(&query->metrics);
+	metrics_cleanup(&query->metrics);
 	catalog_clear(&query->catalog);
 	free(query);
 }

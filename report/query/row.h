@@ -1,6 +1,8 @@
 /* The one result that every output format prints. Each number in it is computed once. */
 #pragma once
 
+#include "report/engine/tally.h"
+#include "report/keys.h"
 #include "report/metrics/formula.h"
 
 enum verdict { VERDICT_NONE, VERDICT_NO_CHANGE, VERDICT_HIGHER, VERDICT_LOWER, VERDICT_UNDEFINED };
@@ -15,11 +17,11 @@ struct spread {
 };
 
 struct row {
-	const struct key *key;
+	const struct place *place;
 	int32_t cgroup, pmu;
 	const char *name, *levels, *unit;
-	uint32_t
-		measure; /* An event's own; for a metric, the one that it stands beside, or NONE. */
+	/* An event's own; for a metric, the one that it stands beside, or NONE. */
+	uint32_t measure;
 	uint32_t formula; /* NONE for an event. */
 	enum state state;
 	bool is_count; /* The value is tally.count itself, which a double could not hold. */
@@ -35,8 +37,24 @@ static inline bool row_is_metric(const struct row *row)
 	return row->formula != NONE;
 }
 
+/* True if they have the same id for every key. */
+static inline bool rows_share_keys(const struct row *a, const struct row *b)
+{
+	return a->place == b->place && a->cgroup == b->cgroup && a->pmu == b->pmu;
+}
+
+/* The row's id for any key, whether its place or its measure holds it. */
+static inline int32_t row_key_id(const struct row *row, enum key key)
+{
+	if (key == KEY_CGROUP)
+		return row->cgroup;
+	if (key == KEY_PMU)
+		return row->pmu;
+	return row->place->id[key];
+}
+
 /* The rows of one bin, sorted by keys and then by event. */
-struct page {
+struct rowset {
 	bool is_total;
 	uint64_t start_ns, end_ns;
 	VEC(struct row) rows;

@@ -1,11 +1,16 @@
-/* The tables that SQL sees, as cursors that know nothing of SQLite. */
+/*
+ * The tables that SQL sees, as cursors that know nothing of SQLite.
+ *
+ * relation_open() gives a cursor that stands before the first row. Call its relation's step() until
+ * it sets is_done, and value() between steps. Every cursor makes its own pass over the inputs.
+ */
 #pragma once
 
 #include "report/output/schema.h"
 
 struct relation_context {
 	struct inputs *inputs;
-	const struct view *view;
+	const struct request *request;
 	bool is_export; /* A table that the file cannot answer is empty, not an error. */
 	bool takes_no_hints;
 	struct error *error; /* What stopped the last statement, if it was ours. */

@@ -23,23 +23,23 @@ static struct error *ask(struct inputs *inputs, struct view view, struct answers
 {
 	uint64_t totals[8] = { 0 };
 	OWNED(query) query = NULL;
-	view.window_end_ns = TIME_NEVER;
-	view.no_metrics = true;
-	TRY(query_open(inputs, &view, &query));
-	for (const struct page *page;;) {
-		TRY(query_next(query, &page));
-		if (!page)
+	view.time.window_end_ns = TIME_NEVER;
+	view.metrics.are_off = true;
+	TRY(query_open(inputs, &(struct request){ .view = view }, &query));
+	for (const struct rowset *rowset;;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset)
 			return NULL;
-		answers->last_tick_ns = page->end_ns;
-		vec_each (row, &page->rows) {
-			bool is_thread = row->key->id[DIM_TID] != KEY_ABSENT;
+		answers->last_tick_ns = rowset->end_ns;
+		vec_each (row, &rowset->rows) {
+			bool is_thread = row->place->id[KEY_TID] != ID_ABSENT;
 			uint64_t fact[] = { row->measure,
-					    is_thread ? (uint64_t)row->key->id[DIM_TID]
-						      : page->end_ns,
+					    is_thread ? (uint64_t)row->place->id[KEY_TID]
+						      : rowset->end_ns,
 					    is_thread
 						    ? row->tally.count
 						    : (totals[row->measure] += row->tally.count) };
-			if (view.every_tick || (is_thread && row->state == STATE_EXACT))
+			if (view.time.every_tick || (is_thread && row->state == STATE_EXACT))
 				intern_add(&answers->facts, fact, sizeof(fact));
 		}
 	}
@@ -54,9 +54,10 @@ static void read_answers(const uint8_t *data, size_t size, struct answers *answe
 	assert_ok(origins_find(&(string_vec){ (const char *[]){ path }, 1, 1 }, true,
 			       &inputs.origins));
 	OWNED(error) error =
-		ask(&inputs, (struct view){ .keeps = KEEP_THREAD_SIDE, .has_totals = true },
+		ask(&inputs,
+		    (struct view){ .keeps = keys_on_side(SIDE_THREAD), .time.has_totals = true },
 		    answers)
-			?: ask(&inputs, (struct view){ .every_tick = true }, answers);
+			?: ask(&inputs, (struct view){ .time.every_tick = true }, answers);
 	answers->has_failed = error != NULL;
 	answers->is_damaged = inputs.is_damaged;
 }

@@ -23,21 +23,23 @@ void put_html(struct buffer *text, const char *value)
 	}
 }
 
-struct view html_view(const struct html_page *page, uint32_t keeps)
+struct request html_request(const struct html_page *page, uint32_t keeps)
 {
-	struct view view = *page->view;
-	view.keeps = keeps;
-	view.has_totals = true;
-	view.every_tick = view.metric_only = view.compare = false;
-	view.interval_ns = 0;
-	return view;
+	struct request request = *page->request;
+	request.view.keeps = keeps;
+	request.view.time.has_totals = true;
+	request.view.time.every_tick = false;
+	request.view.time.interval_ns = 0;
+	request.view.metrics.hides_events = false;
+	request.modes.compare = false;
+	return request;
 }
 
-char *html_row_name(struct labels *labels, const struct row *row, bool with_key)
+char *html_row_name(struct labels *labels, const struct row *row, bool with_place)
 {
-	const char *cgroup = catalog_text(&labels->query->catalog, row->cgroup);
-	AUTO_FREE char *key = xstrdup(with_key ? label_key(labels, row->key) : "");
-	return xasprintf("%s%s%s%s%s", key, *key ? " " : "", label_event(labels, row),
+	const char *cgroup = query_row_text(labels->query, row, KEY_CGROUP);
+	AUTO_FREE char *place = xstrdup(with_place ? label_place(labels, row->place) : "");
+	return xasprintf("%s%s%s%s%s", place, *place ? " " : "", label_event(labels, row),
 			 *cgroup ? " " : "", cgroup);
 }
 
@@ -71,9 +73,10 @@ static void put_document(struct buffer *text, struct html_page *page)
 	buffer_text(text, "</head><body><h1>");
 	put_html(text, page->title);
 	buffer_text(text, "</h1>\n");
-	for (uint32_t i = 0; i < intern_count(&page->inputs->remarks); i++) {
+	const struct diagnostics *diagnostics = &page->inputs->diagnostics;
+	for (uint32_t i = 0; i < diagnostics_count(diagnostics); i++) {
 		buffer_text(text, "<p class=\"remark\">");
-		put_html(text, intern_key(&page->inputs->remarks, i));
+		put_html(text, diagnostics_line(diagnostics, i));
 		buffer_text(text, "</p>\n");
 	}
 	buffer_printf(
@@ -85,13 +88,13 @@ static void put_document(struct buffer *text, struct html_page *page)
 	buffer_text(text, "</body></html>\n");
 }
 
-struct error *export_html(struct inputs *inputs, const struct view *view,
+struct error *export_html(struct inputs *inputs, const struct request *request,
 			  const struct outfile *file)
 {
 	if (!*chart_script)
 		return error_new(ERROR_INPUT, "this rep was built without the dygraphs library; "
 					      "install libjs-dygraphs, and build again");
-	SCOPED(html_page) page = { .inputs = inputs, .view = view };
+	SCOPED(html_page) page = { .inputs = inputs, .request = request };
 	TRY(html_add_summary(&page));
 	html_add_comparison(&page);
 	html_add_topdown(&page);

@@ -7,31 +7,31 @@ enum { MOST_ROWS = 1000, MOST_THREADS = 12, MOST_COLUMNS = 8 };
 
 struct totals {
 	struct query *query;
-	const struct page *page; /* The first, which for one file is the only one. */
+	const struct rowset *rowset; /* The first, which for one file is the only one. */
 	struct labels labels;
 	insight_vec insights;
 };
 
 static struct error *totals_next(struct totals *totals)
 {
-	TRY(query_next(totals->query, &totals->page));
-	if (totals->page)
-		insights_find(totals->query, totals->page, &totals->insights);
+	TRY(query_next(totals->query, &totals->rowset));
+	if (totals->rowset)
+		insights_find(totals->query, totals->rowset, &totals->insights);
 	return NULL;
 }
 
 static struct error *totals_open(struct totals *totals, const struct html_page *page,
-				 struct view view)
+				 struct request request)
 {
-	TRY(query_open(page->inputs, &view, &totals->query));
+	TRY(query_open(page->inputs, &request, &totals->query));
 	labels_start(&totals->labels, totals->query);
 	return totals_next(totals);
 }
 
-static bool totals_try(struct totals *totals, const struct html_page *page, struct view view)
+static bool totals_try(struct totals *totals, const struct html_page *page, struct request request)
 {
-	OWNED(error) error = totals_open(totals, page, view);
-	return !error && totals->page && totals->page->rows.count;
+	OWNED(error) error = totals_open(totals, page, request);
+	return !error && totals->rowset && totals->rowset->rows.count;
 }
 
 static void totals_clear(struct totals *totals)
@@ -41,38 +41,35 @@ static void totals_clear(struct totals *totals)
 	vec_free(&totals->insights);
 }
 
-static void put_text_cell(struct buffer *text, const char *value)
+static void put_text_td(struct buffer *text, const char *value)
 {
 	buffer_text(text, "<td>");
 	put_html(text, value);
 }
 
-static void put_name_cell(struct buffer *text, struct totals *totals, const struct row *row)
+static void put_name_td(struct buffer *text, struct totals *totals, const struct row *row)
 {
 	AUTO_FREE char *name = html_row_name(&totals->labels, row, true);
-	put_text_cell(text, name);
+	put_text_td(text, name);
 }
 
-static void put_number_cell(struct buffer *text, const struct row *row)
+static void put_number_td(struct buffer *text, const struct row *row)
 {
-	bool is_estimate = row->state > STATE_EXACT && state_has_value(row->state);
-	buffer_printf(text, "<td class=\"number%s\" title=\"%s\">",
-		      is_estimate		    ? " estimate"
-		      : state_has_value(row->state) ? ""
-						    : " absent",
-		      state_name(row->state));
+	const char *class = "";
+	if (!state_has_value(row->state))
+		class = " absent";
+	else if (row->state > STATE_EXACT)
+		class = " estimate";
+	buffer_printf(text, "<td class=\"number%s\" title=\"%s\">", class, state_name(row->state));
 	size_t start = text->count;
 	if (state_has_value(row->state))
-		put_event_value(text, row,
-				fabs(row->value) < 10	 ? 3
-				: fabs(row->value) < 1e5 ? 2
-							 : 0);
+		put_event_value(text, row, decimals_for_size(row->value, 2));
 	else
 		buffer_text(text, "&ndash;");
-	group_thousands(text, start);
+	separate_thousands(text, start);
 }
 
-static void put_bar_cell(struct buffer *text, double share)
+static void put_bar_td(struct buffer *text, double share)
 {
 	buffer_printf(text, "<td class=\"bar\"><div style=\"width:%.1f%%\"></div>",
 		      isfinite(share) ? 100 * fmin(fmax(share, 0), 1) : 0);
@@ -96,21 +93,21 @@ static void end_table(struct buffer *text, size_t rows, size_t most)
 
 static void learn_facts(struct html_page *page, const struct query *query)
 {
-	const struct catalog *catalog = &query->catalog;
-	page->has_cpus = page->has_threads = catalog->sites.count > 0;
-	vec_each (site, &catalog->sites) {
+
+	page->has_cpus = page->has_threads = query_sites(query)->count > 0;
+	vec_each (site, query_sites(query)) {
 		page->has_cpus &= site->run.keeps_cpus;
 		page->has_threads &= site->run.keeps_threads;
-		page->compares |= site->run.has_sides || page->view->compare;
+		page->compares |= site->run.has_sides || page->request->modes.compare;
 		page->cpus += site->machine.cpus.count;
 		page->longest_interval_ns = MAX(page->longest_interval_ns, site->run.interval_ns);
 	}
-	vec_each (measure, &catalog->measures)
+	vec_each (measure, query_measures(query))
 		page->events += measure->is_supported;
-	const struct site *first = catalog->sites.at;
+	const struct site *first = query_sites(query)->at;
 	page->title =
-		catalog->sites.count != 1
-			? xasprintf("%zu recordings", catalog->sites.count)
+		query_sites(query)->count != 1
+			? xasprintf("%zu recordings", query_sites(query)->count)
 			: xasprintf("%.200s on %.100s",
 				    first->run.has_sides ? "Several commands" : first->run.command,
 				    *first->machine.host ? first->machine.host : "an unknown host");
@@ -120,24 +117,24 @@ struct error *html_add_summary(struct html_page *page)
 {
 	struct buffer *text = &page->body;
 	SCOPED(totals) totals = { 0 };
-	struct view view = html_view(page, page->view->keeps);
-	view.compare = page->view->compare;
-	TRY(totals_open(&totals, page, view));
+	struct request request = html_request(page, page->request->view.keeps);
+	request.modes.compare = page->request->modes.compare;
+	TRY(totals_open(&totals, page, request));
 	learn_facts(page, totals.query);
 	start_table(text, "summary", "Summary", "<th><th class=\"number\">value<th>unit<th>state");
 	size_t rows = 0;
-	while (totals.page) {
+	while (totals.rowset) {
 		page->duration_ns =
-			MAX(page->duration_ns, totals.page->end_ns - totals.page->start_ns);
-		vec_each (row, &totals.page->rows) {
+			MAX(page->duration_ns, totals.rowset->end_ns - totals.rowset->start_ns);
+		vec_each (row, &totals.rowset->rows) {
 			if (++rows > MOST_ROWS)
 				continue;
 			buffer_printf(text, "\n<tr class=\"%s\">",
 				      row_is_metric(row) ? "metric" : "event");
-			put_name_cell(text, &totals, row);
-			put_number_cell(text, row);
-			put_text_cell(text, row->unit);
-			put_text_cell(text, state_name(row->state));
+			put_name_td(text, &totals, row);
+			put_number_td(text, row);
+			put_text_td(text, row->unit);
+			put_text_td(text, state_name(row->state));
 			if (row->state == STATE_SCALED && !row_is_metric(row))
 				buffer_printf(text, ", ran %.1f%%", running_percent(row));
 			if (row->spread && row->spread->n > 1)
@@ -156,15 +153,15 @@ void html_add_comparison(struct html_page *page)
 {
 	struct buffer *text = &page->body;
 	SCOPED(totals) totals = { 0 };
-	struct view view = html_view(page, page->view->keeps & ~KEEP(TRIAL));
-	view.compare = true;
-	if (!page->compares || !totals_try(&totals, page, view))
+	struct request request = html_request(page, page->request->view.keeps & ~KEEP(TRIAL));
+	request.modes.compare = true;
+	if (!page->compares || !totals_try(&totals, page, request))
 		return;
 	start_table(text, "comparison", "Against the first",
 		    "<th><th class=\"number\">mean<th class=\"number\">change<th "
 		    "class=\"number\">95% interval<th class=\"number\">p<th>verdict");
 	size_t rows = 0;
-	vec_each (row, &totals.page->rows) {
+	vec_each (row, &totals.rowset->rows) {
 		const struct spread *spread = row->spread;
 		if (!isfinite(spread->change) || ++rows > MOST_ROWS)
 			continue;
@@ -172,8 +169,8 @@ void html_add_comparison(struct html_page *page)
 			      spread->verdict == VERDICT_HIGHER || spread->verdict == VERDICT_LOWER
 				      ? "notable"
 				      : "");
-		put_name_cell(text, &totals, row);
-		put_number_cell(text, row);
+		put_name_td(text, &totals, row);
+		put_number_td(text, row);
 		buffer_printf(text, "<td class=\"number\">%+.2f%%", spread->change);
 		if (spread->verdict != VERDICT_NONE && isfinite(spread->ci_low))
 			buffer_printf(text,
@@ -189,27 +186,26 @@ void html_add_topdown(struct html_page *page)
 {
 	struct buffer *text = &page->body;
 	SCOPED(totals) totals = { 0 };
-	struct view view = html_view(page, 0);
-	view.topdown = true;
-	if (!totals_try(&totals, page, view))
+	struct request request = html_request(page, 0);
+	request.view.metrics.topdown = true;
+	if (!totals_try(&totals, page, request))
 		return;
 	start_table(text, "topdown", "Top-down", "<th><th class=\"number\">share<th><th>");
-	vec_each (row, &totals.page->rows) {
-		const struct formula *formula =
-			row_is_metric(row) ? &totals.query->metrics.formulas.at[row->formula]
-					   : NULL;
+	vec_each (row, &totals.rowset->rows) {
+		const struct formula *formula = query_formula(totals.query, row);
 		if (!formula || !formula->depth)
 			continue;
 		bool is_bottleneck =
-			totals.insights.at[vec_index(&totals.page->rows, row)].is_bottleneck;
+			totals.insights.at[vec_index(&totals.rowset->rows, row)].is_bottleneck;
 		buffer_printf(text, "\n<tr class=\"%s\" style=\"--depth:%d\">",
 			      is_bottleneck ? "notable" : "", formula->depth - 1);
-		put_name_cell(text, &totals, row);
-		put_number_cell(text, row);
-		put_bar_cell(text, row->value / 100);
-		put_text_cell(text, is_bottleneck	    ? "bottleneck"
-				    : row->passes_threshold ? "past its threshold"
-							    : "");
+		put_name_td(text, &totals, row);
+		put_number_td(text, row);
+		put_bar_td(text, row->value / 100);
+		if (is_bottleneck)
+			put_text_td(text, "bottleneck");
+		else
+			put_text_td(text, row->passes_threshold ? "past its threshold" : "");
 	}
 	end_table(text, 0, 0);
 }
@@ -238,13 +234,13 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 		      const u32_vec *columns, double largest)
 {
 	buffer_text(text, "\n<tr>");
-	put_text_cell(text, label_key(&totals->labels, place->first->key));
-	put_bar_cell(text, place->size / largest);
-	if (totals->query->catalog.keeps & KEEP(REGION))
+	put_text_td(text, label_place(&totals->labels, place->first->place));
+	put_bar_td(text, place->size / largest);
+	if (query_keeps(totals->query) & KEEP(REGION))
 		buffer_printf(text, "<td class=\"number\">%zu", (size_t)place->first->entries);
 	vec_each (measure, columns) {
 		const struct row *row = row_of(place, *measure);
-		put_number_cell(text, row ?: &(struct row){ .state = STATE_NOT_COUNTED });
+		put_number_td(text, row ?: &(struct row){ .state = STATE_NOT_COUNTED });
 	}
 }
 
@@ -252,15 +248,15 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 static void put_places(struct buffer *text, struct totals *totals, const char *id,
 		       const char *title, size_t most)
 {
-	const struct catalog *catalog = &totals->query->catalog;
+	const struct query *query = totals->query;
 	u32_vec columns = { 0 };
 	start_table(text, id, title,
-		    catalog->keeps & KEEP(REGION) ? "<th><th><th class=\"number\">entries"
-						  : "<th><th>");
-	vec_each (measure, &catalog->measures) {
+		    query_keeps(query) & KEEP(REGION) ? "<th><th><th class=\"number\">entries"
+						      : "<th><th>");
+	vec_each (measure, query_measures(query)) {
 		if (!measure->is_shown || !measure->is_supported || columns.count == MOST_COLUMNS)
 			continue;
-		vec_push(&columns, vec_index(&catalog->measures, measure));
+		vec_push(&columns, vec_index(query_measures(query), measure));
 		buffer_text(text, "<th class=\"number\">");
 		put_html(text, measure->name);
 		buffer_text(text, " ");
@@ -268,8 +264,8 @@ static void put_places(struct buffer *text, struct totals *totals, const char *i
 	}
 	VEC(struct place_rows) places = { 0 };
 	double largest = 0;
-	vec_each (row, &totals->page->rows) {
-		if (!places.count || places.at[places.count - 1].first->key != row->key)
+	vec_each (row, &totals->rowset->rows) {
+		if (!places.count || places.at[places.count - 1].first->place != row->place)
 			vec_push(&places, { .first = row });
 		struct place_rows *place = &places.at[places.count - 1];
 		place->end = row + 1;
@@ -290,14 +286,15 @@ static void put_places(struct buffer *text, struct totals *totals, const char *i
 void html_add_threads(struct html_page *page)
 {
 	SCOPED(totals) totals = { 0 };
-	if (page->has_threads && totals_try(&totals, page, html_view(page, KEEP_THREAD_SIDE)))
+	if (page->has_threads &&
+	    totals_try(&totals, page, html_request(page, keys_on_side(SIDE_THREAD))))
 		put_places(&page->body, &totals, "threads", "Largest threads", MOST_THREADS);
 }
 
 void html_add_regions(struct html_page *page)
 {
 	SCOPED(totals) totals = { 0 };
-	if (totals_try(&totals, page, html_view(page, KEEP(REGION))))
+	if (totals_try(&totals, page, html_request(page, KEEP(REGION))))
 		put_places(&page->body, &totals, "regions", "Regions, each without those inside it",
 			   MOST_ROWS);
 }

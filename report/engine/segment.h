@@ -1,11 +1,17 @@
-/* The time between two cuts, when its counts are to be shared out among threads or regions. */
+/*
+ * The time between two cuts, when its counts are to be shared out among threads or regions.
+ *
+ * The cells, the parts and the list of living threads must all have been brought up to the cut.
+ * Split by thread first: regions are taken out of the rows that are already in the bin.
+ */
 #pragma once
 
+#include "report/engine/bin.h"
 #include "report/engine/lineage.h"
 #include "report/engine/parts.h"
 #include "report/engine/scaler.h"
 
-struct stretch {
+struct segment {
 	const struct scope *scope;
 	const struct cut *cut;
 	bool is_total; /* It belongs to a total, so every thread gets a row. */
@@ -15,12 +21,11 @@ struct stretch {
 	const struct tally *cell_tallies; /* One for each cell of the scaler. */
 	struct parts *parts;
 	const struct lineage *lineage;
-	int32_t phase; /* The region key of whatever no region claims. */
+	int32_t phase; /* The region of whatever no region claims: a mark's, or ID_REMAINDER. */
 	struct bin *bin;
 };
 
 /* Adds the cells to the bin by thread. */
-void stretch_split_by_thread(const struct stretch *stretch);
+void segment_split_by_thread(const struct segment *segment);
 /* Moves what regions counted out of the bin's rows for the phase, into rows of their own. */
-void stretch_split_by_region(const struct stretch *stretch);
-#define NO_REGION "(none)"
+void segment_split_by_region(const struct segment *segment);

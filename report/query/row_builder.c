@@ -1,0 +1,356 @@
+#include "report/query/row_builder.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "common/clock.h"
+
+/* An event or a metric that a place may show. */
+struct line {
+	uint32_t cgroup_rank, pmu_rank, arrival;
+	uint32_t measure, formula;
+	uint32_t diagnosed; /* The states that the user has been told about. */
+};
+
+/* Cgroups and PMUs go in the order in which they were named. */
+struct ranks {
+	struct intern cgroups, pmus;
+};
+
+struct row_builder {
+	struct catalog *catalog;
+	const struct modes *modes;
+	const formula_vec *formulas;
+	struct diagnostics *diagnostics;
+	VEC(struct line) lines; /* In order. */
+
+	u32_vec slots; /* Those of the last bin, which the next usually repeats. */
+	VEC(struct placed { uint32_t place, measure, entry; }) order;
+	VEC(const struct bin_entry *) entry_of_measure;
+	VEC(struct expr_value) operands;
+	bool is_whole_machine; /* Every place is, so #num_cpus and its kin are the same in all. */
+	struct intern sized_places;
+	VEC(struct machine_size) sizes;
+	struct rowset rowset;
+};
+
+struct row_builder *row_builder_new(struct catalog *catalog, const struct modes *modes,
+				    const formula_vec *formulas, struct diagnostics *diagnostics)
+{
+	struct row_builder *builder = xcalloc(1, sizeof(*builder));
+	*builder = (struct row_builder){
+		.catalog = catalog, .modes = modes, .formulas = formulas, .diagnostics = diagnostics
+	};
+	return builder;
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+	const struct line *a = first, *b = second;
+	if (a->cgroup_rank != b->cgroup_rank)
+		return ORDER(a->cgroup_rank, b->cgroup_rank);
+	return ORDER(a->pmu_rank, b->pmu_rank) ?: ORDER(a->arrival, b->arrival);
+}
+
+static void add_line(struct row_builder *builder, struct ranks *ranks, int32_t cgroup, int32_t pmu,
+		     uint32_t measure, uint32_t formula)
+{
+	vec_push(&builder->lines,
+		 { .cgroup_rank = intern_add(&ranks->cgroups, &cgroup, sizeof(cgroup)),
+		   .pmu_rank = intern_add(&ranks->pmus, &pmu, sizeof(pmu)),
+		   .arrival = (uint32_t)builder->lines.count,
+		   .measure = measure,
+		   .formula = formula });
+}
+
+void row_builder_plan(struct row_builder *builder)
+{
+	const struct catalog *catalog = builder->catalog;
+	struct ranks ranks = { 0 };
+	builder->is_whole_machine = !(catalog->keeps & keys_on_side(SIDE_CPU)) &&
+				    !catalog->view->filter.cpus.count && catalog->sites.count == 1;
+	builder->lines.count = 0;
+	vec_each (measure, &catalog->measures)
+		if (measure->is_shown && !catalog->view->metrics.hides_events &&
+		    (measure->is_supported || !builder->modes->is_cell_table))
+			add_line(builder, &ranks, measure->cgroup, measure->pmu,
+				 vec_index(&catalog->measures, measure), NONE);
+	vec_each (formula, builder->formulas)
+		add_line(builder, &ranks, formula->cgroup, formula->pmu, formula->anchor,
+			 vec_index(builder->formulas, formula));
+	vec_sort(&builder->lines, compare_lines);
+	vec_reset(&builder->entry_of_measure, catalog->measures.count);
+	intern_clear(&ranks.cgroups);
+	intern_clear(&ranks.pmus);
+}
+
+static int compare_placed(const void *first, const void *second, void *catalog)
+{
+	const struct placed *a = first, *b = second;
+	return a->place == b->place
+		       ? 0
+		       : catalog_compare_places(catalog, catalog_place(catalog, a->place),
+						catalog_place(catalog, b->place));
+}
+
+static void sort_entries(struct row_builder *builder, const struct bin *bin)
+{
+	bool is_same = builder->slots.count == bin->entries.count;
+	for (size_t i = 0; is_same && i < bin->entries.count; i++)
+		is_same = builder->slots.at[i] == bin->entries.at[i].slot;
+	if (is_same)
+		return;
+	builder->slots.count = builder->order.count = 0;
+	vec_each (entry, &bin->entries) {
+		const struct slot *slot = catalog_slot(builder->catalog, entry->slot);
+		vec_push(&builder->slots, entry->slot);
+		vec_push(&builder->order,
+			 { slot->place, slot->measure, vec_index(&bin->entries, entry) });
+	}
+	if (builder->order.count)
+		qsort_r(builder->order.at, builder->order.count, sizeof(*builder->order.at),
+			compare_placed, builder->catalog);
+}
+
+/* The online CPUs of one machine that a row at @place stands for. */
+static struct machine_size measure_site(const struct catalog *catalog,
+					const struct machine *machine, const struct place *place,
+					bool whole_packages)
+{
+	SCOPED(intern) packages = { 0 };
+	VEC(int32_t) cpus = { 0 };
+	vec_each (cpu, &machine->cpus) {
+		struct place own = *place;
+		place_set_cpu(&own, catalog, machine, cpu->number);
+		if (memcmp(&own, place, sizeof(own)) != 0 ||
+		    (catalog->view->filter.cpus.count &&
+		     !cpus_has(catalog->view->filter.cpus, cpu->number)))
+			continue;
+		intern_add(&packages, &cpu->socket, sizeof(cpu->socket));
+		if (!whole_packages)
+			vec_push(&cpus, cpu->number);
+	}
+	vec_each (cpu, &machine->cpus)
+		if (whole_packages &&
+		    intern_find(&packages, &cpu->socket, sizeof(cpu->socket)) != NONE)
+			vec_push(&cpus, cpu->number);
+	struct machine_size size = machine_measure(machine, (struct cpus){ cpus.at, cpus.count });
+	vec_free(&cpus);
+	return size;
+}
+
+static double size_at(struct row_builder *builder, const struct place *place,
+		      const struct formula *formula, const struct binding *binding)
+{
+	const struct catalog *catalog = builder->catalog;
+	if (builder->is_whole_machine)
+		return binding->number;
+	const uintptr_t identity[] = { (uintptr_t)place, formula->is_uncore };
+	uint32_t index = intern_add(&builder->sized_places, identity, sizeof(identity));
+	if (index == builder->sizes.count) {
+		struct machine_size *sum = vec_push(&builder->sizes, { 0 });
+		vec_each (site, &catalog->sites) {
+			bool is_apart =
+				(place->id[KEY_HOST] != ID_ABSENT &&
+				 place->id[KEY_HOST] != site->host) ||
+				(builder->modes->compare && catalog->sites.count > 1 &&
+				 site->side != place->id[KEY_COMMAND] && !site->run.has_sides);
+			struct machine_size size =
+				is_apart ? (struct machine_size){ 0 }
+					 : measure_site(catalog, &site->machine, place,
+							formula->is_uncore);
+			*sum = (struct machine_size){ sum->cpus + size.cpus,
+						      sum->cores + size.cores,
+						      sum->dies + size.dies,
+						      sum->packages + size.packages };
+			if (!is_apart && !catalog->sums_sites && place->id[KEY_HOST] == ID_ABSENT)
+				break;
+		}
+	}
+	return constant_of_size(binding->size, builder->sizes.at[index]);
+}
+
+static enum state state_of(const struct measure *measure, const struct tally *tally)
+{
+	if (!measure->is_supported)
+		return STATE_NOT_SUPPORTED;
+	if (!tally || ((measure->event.flags & EVENT_CANNOT_FIRE) && !tally->val))
+		return STATE_NOT_COUNTED;
+	enum state state = tally_state(tally);
+	return measure->has_failed_instance && state < STATE_PARTIAL ? STATE_PARTIAL : state;
+}
+
+static struct expr_value sum_measures(const struct row_builder *builder,
+				      const struct binding *binding)
+{
+	struct tally sum = { 0 };
+	for (uint32_t i = 0; i < binding->measure_count; i++)
+		if (builder->entry_of_measure.at[binding->measures[i]])
+			tally_add(&sum, &builder->entry_of_measure.at[binding->measures[i]]->tally);
+	const struct measure *first = &builder->catalog->measures.at[binding->measures[0]];
+	enum state state = state_of(first, sum.cells || sum.flags ? &sum : NULL);
+	return (struct expr_value){ state_has_value(state) ? (double)sum.count * binding->number
+							   : NAN,
+				    state };
+}
+
+static struct expr_value evaluate(struct row_builder *builder, const struct bin *bin,
+				  const struct place *place, const struct formula *formula,
+				  struct bound_expr bound)
+{
+	vec_reserve(&builder->operands, bound.expr->operands.count);
+	for (size_t i = 0; i < bound.expr->operands.count; i++) {
+		const struct binding *binding = &bound.bindings[i];
+		struct expr_value *value = &builder->operands.at[i];
+		*value = (struct expr_value){ binding->number, STATE_IDLE };
+		if (binding->from == FROM_MEASURES)
+			*value = sum_measures(builder, binding);
+		else if (binding->from == FROM_DURATION)
+			value->number = clock_seconds(bin_duration(bin, place->id[KEY_REGION]));
+		else if (binding->from == FROM_SIZE)
+			value->number = size_at(builder, place, formula, binding);
+		else if (binding->from == FROM_NOWHERE)
+			*value = (struct expr_value){ NAN, STATE_NOT_COUNTED };
+	}
+	return expr_eval(bound.expr, builder->operands.at, NULL);
+}
+
+static void fill_metric(struct row_builder *builder, const struct bin *bin, struct row *row)
+{
+	const struct formula *formula = &builder->formulas->at[row->formula];
+	struct expr_value value = evaluate(builder, bin, row->place, formula, formula->value);
+	row->cgroup = formula->cgroup;
+	row->pmu = formula->pmu;
+	row->name = formula->name;
+	row->unit = formula->unit;
+	row->value = value.number * formula->scale;
+	row->state = formula->anchor == NONE ? MAX(value.grade, STATE_EXACT) : value.grade;
+	if (!isfinite(row->value) && state_has_value(row->state))
+		row->state = STATE_UNDEFINED;
+	if (formula->threshold.expr) {
+		struct expr_value is_bad =
+			evaluate(builder, bin, row->place, formula, formula->threshold);
+		row->passes_threshold = state_has_value(is_bad.grade) && isfinite(is_bad.number) &&
+					is_bad.number != 0;
+	}
+}
+
+static void fill_event(const struct measure *measure, const struct bin_entry *entry,
+		       struct row *row)
+{
+	row->cgroup = measure->cgroup;
+	row->pmu = measure->pmu;
+	row->name = measure->name;
+	row->unit = measure->event.unit;
+	row->state = state_of(measure, entry ? &entry->tally : NULL);
+	row->is_count = measure->event.scale == 1;
+	row->value = (double)row->tally.count * measure->event.scale;
+	if (!isfinite(row->value))
+		row->state = STATE_UNDEFINED;
+}
+
+static void diagnose_event(const struct row_builder *builder, const struct measure *measure,
+			   const struct row *row)
+{
+	const struct event *event = &measure->event;
+	if (event->flags & EVENT_FELL_BACK)
+		diagnose(builder->diagnostics, DIAG_USER_MODE_ONLY);
+	if (row->tally.flags & SAW_OVERFLOW)
+		diagnose(builder->diagnostics, DIAG_OVERFLOW, .name = row->name);
+	else if (row->state == STATE_NOT_COUNTED && (row->tally.flags & SAW_NO_ESTIMATE))
+		diagnose(builder->diagnostics,
+			 event->group != NONE ? DIAG_GROUP_NEVER_RAN : DIAG_EVENT_NEVER_RAN,
+			 .name = row->name);
+	if (measure->has_failed_instance && row->state != STATE_NOT_SUPPORTED)
+		diagnose(builder->diagnostics, DIAG_INSTANCE_MISSING, .name = row->name);
+}
+
+static void diagnose_metric(const struct row_builder *builder, const struct row *row)
+{
+	const struct formula *formula = &builder->formulas->at[row->formula];
+	if (!formula->is_grouped && (row->state == STATE_SCALED || row->state == STATE_PARTIAL))
+		diagnose(builder->diagnostics, DIAG_INPUTS_MULTIPLEXED, .name = row->name);
+	if (formula->builtin && formula->builtin->is_per_cpu_time && strcmp(row->levels, "u") == 0)
+		diagnose(builder->diagnostics, DIAG_RATE_OF_USER_MODE);
+}
+
+static bool is_new_state(struct line *line, enum state state)
+{
+	bool is_new = !(line->diagnosed >> state & 1);
+	line->diagnosed |= 1U << state;
+	return is_new;
+}
+
+static void add_place(struct row_builder *builder, const struct bin *bin, const struct place *place)
+{
+	const struct catalog *catalog = builder->catalog;
+	vec_reserve(&builder->rowset.rows, builder->rowset.rows.count + builder->lines.count);
+	vec_each (line, &builder->lines) {
+		const struct measure *measure =
+			line->measure == NONE ? NULL : &catalog->measures.at[line->measure];
+		const struct bin_entry *entry =
+			measure ? builder->entry_of_measure.at[line->measure] : NULL;
+		if (measure && measure->is_supported && !entry)
+			continue;
+		struct row *row = &builder->rowset.rows.at[builder->rowset.rows.count++];
+		*row = (struct row){ .place = place,
+				     .levels = measure ? measure->levels : "",
+				     .measure = line->measure,
+				     .formula = line->formula };
+		if (entry) {
+			row->tally = entry->tally;
+			row->entries = entry->entries;
+		}
+		if (row_is_metric(row)) {
+			fill_metric(builder, bin, row);
+			if (is_new_state(line, row->state))
+				diagnose_metric(builder, row);
+		} else if (measure) {
+			fill_event(measure, entry, row);
+			if (is_new_state(line, row->state))
+				diagnose_event(builder, measure, row);
+		}
+	}
+}
+
+const struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *bin,
+				      const struct place *place)
+{
+	assert(builder->entry_of_measure.count == builder->catalog->measures.count);
+	builder->rowset.is_total = bin->is_total;
+	builder->rowset.start_ns = bin->start_ns;
+	builder->rowset.end_ns = bin->end_ns;
+	builder->rowset.rows.count = 0;
+	sort_entries(builder, bin);
+	const struct placed *order = builder->order.at;
+	for (size_t first = 0, end; first < builder->order.count; first = end) {
+		for (end = first;
+		     end < builder->order.count && order[end].place == order[first].place; end++)
+			builder->entry_of_measure.at[order[end].measure] =
+				&bin->entries.at[order[end].entry];
+		add_place(builder, bin, catalog_place(builder->catalog, order[first].place));
+		for (size_t i = first; i < end; i++)
+			builder->entry_of_measure.at[order[i].measure] = NULL;
+	}
+	if (!builder->order.count && !view_needs_threads(builder->catalog->view))
+		add_place(builder, bin,
+			  catalog_place(builder->catalog,
+					catalog_add_place(builder->catalog, place)));
+	return &builder->rowset;
+}
+
+void row_builder_cleanup(struct row_builder **builder_pointer)
+{
+	struct row_builder *builder = TAKE(*builder_pointer);
+	if (!builder)
+		return;
+	vec_free(&builder->lines);
+	vec_free(&builder->slots);
+	vec_free(&builder->order);
+	vec_free(&builder->entry_of_measure);
+	vec_free(&builder->operands);
+	vec_free(&builder->sizes);
+	vec_free(&builder->rowset.rows);
+	intern_clear(&builder->sized_places);
+	free(builder);
+}
