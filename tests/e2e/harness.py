@@ -1,5 +1,6 @@
 """Running rec, rep and the workloads, and saying why when a test cannot."""
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -86,6 +87,13 @@ def has_exit_records():
         return True
     forks = [BUILD / "rec", "-o", "/dev/null", "-e", "page-faults", "sh", "-c", "(:); :"]
     return "--ptrace" not in run(*forks, status=None).stderr
+
+
+@contextlib.contextmanager
+def locked(path, how):
+    with open(path) as file:
+        fcntl.flock(file, how)
+        yield
 
 
 def wait_for(condition, seconds=30):
