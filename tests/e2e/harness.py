@@ -37,6 +37,10 @@ needs_shared = needs(SHARED.is_dir(), "the shared recordings and tables")
 needs_two_cpus = needs(len(CPUS) > 1, "two CPUs")
 needs_plain_build = needs(not IS_SANITIZED, "a build without sanitizers")
 
+# pyproject.toml says what these mean.
+alone = pytest.mark.alone
+threaded = pytest.mark.threaded
+
 
 def as_user(user):
     return dict(user=user, group=user, extra_groups=[]) if user else {}

@@ -11,6 +11,7 @@ import pytest
 from harness import (
     BUILD,
     SHARED,
+    alone,
     counts,
     needs,
     needs_program,
@@ -383,6 +384,7 @@ needs_probes = needs(
 )
 
 
+@alone
 @needs_root
 @needs_probes
 @pytest.mark.parametrize("program", ["calls-pie", "calls-fixed"])

@@ -17,6 +17,7 @@ from harness import (
     IS_ROOT,
     ROOT,
     SHARED,
+    alone,
     background,
     blocks_in,
     counts,
@@ -156,6 +157,7 @@ def test_bad_usage_exits_2(hostile, flags, words):
     assert words in rep(*flags.split(), status=2).stderr
 
 
+@alone
 @needs_root
 @needs_program("perf")
 @pytest.mark.parametrize(
@@ -384,6 +386,7 @@ def test_clickhouse_takes_three_hosts_as_the_manual_says(fleet):
     }
 
 
+@alone
 @needs_counters
 def test_each_sql_recipe_runs_and_has_rows():
     rec(

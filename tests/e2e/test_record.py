@@ -12,6 +12,7 @@ from harness import (
     IS_ROOT,
     NOBODY,
     PARANOID,
+    alone,
     background,
     counts,
     finish,
@@ -56,6 +57,7 @@ def test_with_no_split_the_total_is_exact_and_cpus_are_refused(hits, user):
     assert "--split=cpu,thread" in rep("--per-thread", status=1).stderr
 
 
+@alone
 @needs_root
 @needs_two_cpus
 @pytest.mark.parametrize("method", ["syscall", "user"])
@@ -127,6 +129,7 @@ def test_config1_and_config2_reach_the_kernel():
     assert "config1=0x1, config2=0x2" in trace.stderr
 
 
+@alone
 @needs_root
 @needs_plain_build
 @needs_program("strace")
@@ -267,6 +270,7 @@ def test_a_recording_on_stdout_sends_the_commands_output_to_stderr(hits):
     )
 
 
+@alone
 def test_ticks_follow_absolute_deadlines():
     with recording("-I", 2.5, "--interval-count", 200, "known", "wait", 1) as recorder:
         recorder.send_signal(signal.SIGSTOP)
@@ -291,6 +295,7 @@ def test_interval_0_reads_only_at_the_end():
     assert len(rows("--ticks")) == 1
 
 
+@alone
 def test_delay_leaves_out_the_start(hits):
     with recording("-D", 1500, "-e", hits, "known", "hit", 5, "wait", 1, "hit", 7) as recorder:
         assert [recorder.stderr.readline() for _ in range(2)] == [

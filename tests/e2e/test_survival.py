@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from harness import (
     BUILD,
-    IS_SANITIZED,
     ROOT,
     SHARED,
+    alone,
     background,
     counts,
     finish,
@@ -161,6 +161,7 @@ def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
             assert found == truth[: len(found)]
 
 
+@alone
 @needs_counters
 def test_a_kill_loses_at_most_the_last_flush_period(hits):
     with recording(
@@ -171,10 +172,11 @@ def test_a_kill_loses_at_most_the_last_flush_period(hits):
     assert counts(status=3) == {"hits": 42} and "incomplete" in rep(status=3).stderr
 
 
+@alone
 @needs_counters
-def test_kills_at_random_times_each_leave_a_file_that_reads(hits):
+def test_kills_at_random_times_each_leave_a_file_that_reads(hits, rounds):
     rng = random.Random(3)
-    for _ in range(20 if IS_SANITIZED else 200):
+    for _ in rounds(25, soak=200):
         with recording(
             "-I", 0.5, "--flush", 2, "-e", hits, "known", "threads", 100, "wait", 1
         ) as recorder:
@@ -218,6 +220,7 @@ def test_a_failed_write_is_said_once_and_the_command_runs_on(fault, words):
     assert fault != "limit" or rows("--ticks", status=3)
 
 
+@alone
 @needs_root
 def test_a_disk_that_really_fills():
     script = (
@@ -229,6 +232,7 @@ def test_a_disk_that_really_fills():
     assert (recorded, replayed) == (125, 3) and lines > 100
 
 
+@alone
 @needs_counters
 def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
     events = ",".join([hits] + ["task-clock"] * 200)
@@ -298,6 +302,7 @@ def test_each_system_call_fails_in_turn(hits):
             assert rep("--check", status=None).returncode in (0, 3), (name, nth)
 
 
+@alone
 @needs_counters
 def test_rotated_files_are_each_whole_and_together_one_run(hits):
     steps = ["hit", 10, "threads", 2, "sleep", 30] * 10
@@ -314,6 +319,7 @@ def test_rotated_files_are_each_whole_and_together_one_run(hits):
     assert counts("run.dat", "run.dat.000001", status=3) == {"hits": 130}
 
 
+@alone
 @needs_counters
 def test_follow_goes_on_through_rotations(hits):
     flags = f"-I 10 --flush 10 --rotate-age 0.5 -e {hits}".split()
@@ -346,6 +352,7 @@ def test_adding_up_runs_of_one_host_is_said():
     assert "added up" in rep("a.dat", "b.dat").stderr
 
 
+@alone
 @needs_counters
 def test_only_the_last_files_are_kept():
     Path("run.dat.notes").touch()
@@ -366,6 +373,7 @@ def test_a_planted_link_is_not_followed_and_the_environment_is_not_kept():
     assert b"an-argument" in contents and b"a-secret" not in contents
 
 
+@alone
 @needs_counters
 @needs_plain_build
 @needs_program("strace")
@@ -376,6 +384,7 @@ def test_sync_follows_every_write():
     assert len(calls) > 10 and calls == ["write", "fdatasync"] * (len(calls) // 2)
 
 
+@alone
 @needs_plain_build
 @needs_program("time")
 def test_replay_memory_does_not_grow_with_length():

@@ -10,8 +10,8 @@ import pytest
 from harness import (
     CPUS,
     IS_ROOT,
-    IS_SANITIZED,
     NOBODY,
+    alone,
     background,
     counts,
     finish,
@@ -47,17 +47,19 @@ def by_thread(*args):
     )
 
 
+@alone
 @pytest.mark.parametrize("step, count", [("threads", 2000), ("processes", 2000), ("burst", 2000)])
 @needs_exit_records
-def test_thousands_of_short_lives_are_each_exact(hits, user, step, count):
+def test_thousands_of_short_lives_are_each_exact(hits, user, rounds, step, count):
     expected = sorted((name, n, "exact") for name, n in (workers(count) | {"known": 5}).items())
-    for _ in range(2 if IS_SANITIZED or step == "burst" else 20):
+    for _ in rounds(1, soak=2 if step == "burst" else 20):
         rec("-e", f"task-clock,{hits},page-faults", "known", step, count, "hit", 5, user=user)
         assert by_thread() == expected
     sums = "select cpu, name, sum(val) from results group by 1, 2 having sum(val)"
     assert sql(sums, "--per-thread", "--per-cpu") == sql(sums, "--per-cpu")
 
 
+@alone
 @needs_root
 @needs_exit_records
 def test_a_reused_tid_is_another_thread(hits):
@@ -68,6 +70,7 @@ def test_a_reused_tid_is_another_thread(hits):
     assert sorted(found) == [(100, 3), (100, 4), (100, 5)]
 
 
+@alone
 @needs_exit_records
 def test_grandchildren_are_exact_too(hits, user):
     rec(
@@ -118,6 +121,7 @@ def test_a_thread_that_calls_exec_keeps_its_count(hits):
     assert [row[1:] for row in by_thread()] == [(23, "exact"), (100, "exact"), (0, "exact")]
 
 
+@alone
 @needs_exit_records
 def test_threads_have_a_history(user):
     rec("-I", 10, "-e", "task-clock", "known", "spinner", 200, user=user)
@@ -126,6 +130,7 @@ def test_threads_have_a_history(user):
     assert sum(row["count"] for row in steps) == counts("--per-comm", by="comm")["spinner"]
 
 
+@alone
 @needs_exit_records
 def test_threads_alive_at_the_end_are_lagged_and_their_rest_is_other(hits, user):
     with recording(
@@ -156,6 +161,7 @@ def test_threads_alive_at_the_end_are_lagged_and_their_rest_is_other(hits, user)
     ]
 
 
+@alone
 @needs_exit_records
 def test_lost_records_are_reported_and_their_counts_go_to_other(hits):
     def little_memory():
@@ -200,6 +206,7 @@ def test_the_table_shows_the_largest_threads_first(hits):
     assert rep("--per-thread", "--top", 0).stdout.count(" hits") == 1001
 
 
+@alone
 @needs_root
 @needs_program("perf")
 @needs_program("make")
@@ -274,6 +281,7 @@ def test_a_thread_that_was_there_at_attach_is_exact_though_its_children_live(hit
     ]
 
 
+@alone
 @needs_two_cpus
 @pytest.mark.parametrize("flags", [[], ["-i"], ["-i", "--split=thread"]])
 def test_skipping_sleeping_threads_loses_no_history(hits, flags):
@@ -305,11 +313,12 @@ def test_no_inherit_counts_only_the_thread_itself(hits):
     assert by_thread() == [("known", 3, "exact")]
 
 
+@alone
 @needs_exit_records
-def test_a_hundred_attaches_to_a_process_that_churns_threads():
+def test_many_attaches_to_a_process_that_churns_threads(rounds):
     with background("known", "churners", 2, "wait", 1) as target:
         reach(target)
-        for _ in range(10 if IS_SANITIZED else 100):
+        for _ in rounds(15, soak=100):
             assert (
                 rec(
                     "-q", "-p", target.pid, "-e", "task-clock,page-faults", "-I", 5, "--timeout", 20
@@ -324,6 +333,7 @@ def test_a_hundred_attaches_to_a_process_that_churns_threads():
             )
 
 
+@alone
 @needs_exit_records
 @pytest.mark.parametrize("bins", [["--ticks"], ["-I", 70], ["-I", 10000]], ids=str)
 def test_the_main_thread_keeps_what_it_counted_before_and_after_its_first_fork(hits, bins):
@@ -348,6 +358,7 @@ def test_the_main_thread_keeps_its_phase_and_lag_is_explained(hits):
     assert "--ptrace" not in rep("--per-comm").stderr
 
 
+@alone
 def test_a_later_file_of_a_set_keeps_the_threads_that_never_forked(hits):
     with background("known", *"sleepers 2 0 wait 1 hit 30 wait 2 hit 400 wait 3".split()) as target:
         reach(target)
@@ -365,6 +376,7 @@ def test_a_later_file_of_a_set_keeps_the_threads_that_never_forked(hits):
     assert [row for row in by_thread(*later) if row[1]] == [("known", 400, "exact")]
 
 
+@alone
 def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hits):
     flags = ["-I", 5, "--flush", 10, "--rotate-age", 0.05, "-e", hits]
     with recording(*flags, "sh", "-c", "known wait 1 hit 400 wait 2; :") as recorder:
@@ -382,6 +394,7 @@ def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hit
     ]
 
 
+@alone
 def test_five_thousand_sleeping_threads_are_all_recorded():
     rec("-I", 100, "known", "sleepers", 5000, 0, "sleep", 500)
     assert sql(
@@ -389,6 +402,7 @@ def test_five_thousand_sleeping_threads_are_all_recorded():
     ) == [(5001, 0)]
 
 
+@alone
 @needs(run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority")
 def test_priority_is_raised_only_among_many_threads_and_the_command_never_gets_it():
     steps = "wait 1 sleepers 1100 0 wait 2".split()
@@ -452,6 +466,7 @@ def test_ptrace_follows_an_exec_from_a_thread(traced, script):
     assert sorted(row[1:] for row in by_thread() if row[1]) == [(23, "exact"), (100, "exact")]
 
 
+@alone
 def test_ptrace_gives_threads_a_history_that_adds_up(traced, user):
     rec(*traced, "-I", 10, "known", "spin", 30, "spinner", 200, "spin", 30, user=user)
     steps = rows("--per-thread", "--ticks", "-e", "task-clock")
@@ -461,6 +476,7 @@ def test_ptrace_gives_threads_a_history_that_adds_up(traced, user):
         assert sum(row["count"] for row in steps if row["comm"] == name) == total
 
 
+@alone
 def test_ptrace_counts_threads_that_are_alive_at_the_end(traced):
     steps = "hit 4 threads 2 sleepers 3 10 sleep 60000".split()
     assert "lagged" not in rec(*traced, "--timeout", 500, "known", *steps).stderr
@@ -472,6 +488,7 @@ def test_ptrace_counts_threads_that_are_alive_at_the_end(traced):
     ]
 
 
+@alone
 def test_ptrace_lets_go_of_what_outlives_the_command(traced):
     script = "known churners 2 sleep 20000 >/dev/null 2>&1 & echo $! >> pids; sleep 0.1"
     # The hook runs while rec does, so the kernel has not done the detaching for us.
@@ -482,12 +499,14 @@ def test_ptrace_lets_go_of_what_outlives_the_command(traced):
     assert not {line[1] for line in lines if line[0] == "State:"} & {"t", "T"}
 
 
+@alone
 def test_ptrace_lets_go_after_a_write_error(traced):
     script = "sleep 0.3; known threads 50; grep TracerPid /proc/$$/status"
     result = rec(*traced, "-o", "/dev/full", "sh", "-c", script, status=125)
     assert result.stdout.split() == ["TracerPid:", "0"]
 
 
+@alone
 def test_a_traced_command_can_be_stopped_and_continued(traced):
     script = "echo $$; kill -STOP $$; touch went_on; known hit 7"
     with recording(*traced, "sh", "-c", script) as recorder:
@@ -559,6 +578,7 @@ def test_too_few_descriptors_mean_a_fallback_or_a_refusal_with_the_numbers():
     assert "open files" in refusal and "is 100" in refusal and not os.path.exists("ran")
 
 
+@alone
 @needs_exit_records
 def test_too_little_locked_memory_gives_up_threads_before_cpus():
     how = dict(user=NOBODY if IS_ROOT else None, preexec_fn=limit(resource.RLIMIT_MEMLOCK, 0, 0))
@@ -595,6 +615,7 @@ def cgroups():
         (cgroup_root() / name).rmdir()
 
 
+@alone
 @needs_cgroups
 def test_cgroups_keep_their_names(hits, cgroups):
     a, b = cgroups
@@ -609,6 +630,7 @@ def test_cgroups_keep_their_names(hits, cgroups):
     assert "no cgroup" in rec("--for-each-cgroup", "nonesuch", "true", status=125).stderr
 
 
+@alone
 @needs_cgroups
 def test_a_cgroup_is_not_charged_with_the_time_before_the_run():
     for _ in range(3):
@@ -617,6 +639,7 @@ def test_a_cgroup_is_not_charged_with_the_time_before_the_run():
     assert sql("select max(ena - time_ns) < 1e8, max(ena - run) from reads") == [(1, 0)]
 
 
+@alone
 @needs_cgroups
 def test_own_cgroup_counts_the_command_and_leaves_nothing(hits):
     def ours():
