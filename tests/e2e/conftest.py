@@ -1,46 +1,14 @@
-import fcntl
 import os
 import shutil
-import signal
 import tempfile
 
 import pytest
-from harness import BUILD, IS_ROOT, NOBODY, PARANOID, locked, rec, rows, run
+from harness import BUILD, IS_ROOT, NOBODY, PARANOID, rec, rows, run
 
 # A sanitizer's finding must not pass for one of our own exit statuses.
 for sanitizer in "ASAN", "UBSAN", "TSAN", "LSAN":
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99:halt_on_error=1"
 os.environ.pop("RECREP_TABLES", None)
-
-
-def pytest_addoption(parser):
-    parser.addoption("--soak", action="store_true", help="repeat the tests of rare races at length")
-
-
-def pytest_configure(config):
-    # A run in the background or under nohup ignores these, and so would every command that we
-    # start. Parallel workers inherit the change.
-    if not hasattr(config, "workerinput"):
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        for number in signal.SIGQUIT, signal.SIGHUP:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def runs_alone(item):
-    return item.get_closest_marker("alone") is not None
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    """Tests that run alone come last, so that they hold up no others."""
-    items.sort(key=runs_alone)
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_protocol(item):
-    """Every test, with its fixtures, holds one lock. Only those that run alone do not share it."""
-    with locked(__file__, fcntl.LOCK_EX if runs_alone(item) else fcntl.LOCK_SH):
-        yield
 
 
 @pytest.fixture

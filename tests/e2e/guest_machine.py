@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 
-from harness import BUILD, ROOT, SHARED, locked, needs, run
+from harness import BUILD, ROOT, SHARED, needs, run
 
 GUEST = SHARED / "rig/guest"
 PROGRAMS = ["rec", "tests/workloads/known", "tests/workloads/plain_reads"]
@@ -22,7 +22,8 @@ def shape(sockets=1, cores=1, threads=1):
 def cross_build():
     build = BUILD.with_name("build-arm64")
     # Parallel workers share the folder.
-    with locked(__file__, fcntl.LOCK_EX):
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         if not (build / "build.ninja").exists():
             run("meson", "setup", build, ROOT, "--cross-file", run(GUEST, "cross").stdout.strip())
         run("ninja", "-C", build, *PROGRAMS, timeout=1200)

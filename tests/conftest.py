@@ -1,0 +1,37 @@
+"""How the tests are run. pytest reads this file before its flags, unlike e2e/conftest.py."""
+import fcntl
+import signal
+from collections.abc import Iterator
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--soak", action="store_true", help="repeat the tests of rare races at length")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # A run in the background or under nohup ignores these, and so would every command that we
+    # start. Parallel workers inherit the change.
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number in signal.SIGQUIT, signal.SIGHUP:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def runs_alone(item: pytest.Item) -> bool:
+    return item.get_closest_marker("alone") is not None
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Tests that run alone come last, so that they hold up no others."""
+    items.sort(key=runs_alone)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
+    """Every test, with its fixtures, holds one lock. Only those that run alone do not share it."""
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if runs_alone(item) else fcntl.LOCK_SH)
+        yield
