@@ -1,6 +1,5 @@
 """Running rec, rep and the workloads, and saying why when a test cannot."""
 import contextlib
-import fcntl
 import functools
 import json
 import os
@@ -93,13 +92,6 @@ def has_exit_records():
     return "--ptrace" not in run(*forks, status=None).stderr
 
 
-@contextlib.contextmanager
-def locked(path, how):
-    with open(path) as file:
-        fcntl.flock(file, how)
-        yield
-
-
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -133,6 +125,11 @@ def recording(*args, path="run.dat", **how):
 
 def finish(recorder, status=0):
     assert recorder.wait(60) == status, recorder.stderr.read()
+
+
+def workers(count):
+    """The hits of the workers that `known` starts, by name."""
+    return {f"w{n}": n % 17 + 1 for n in range(count)}
 
 
 def reach(workload):

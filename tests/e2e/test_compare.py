@@ -143,7 +143,8 @@ def test_progress_shows_on_a_terminal_only():
     ours, theirs = pty.openpty()
     with background("rec", "-r", 3, "true", stderr=theirs) as recorder:
         recorder.wait()
-    assert b"] " in os.read(ours, 4096) and "\r" not in rec("-r", 3, "true").stderr
+    # As bytes, since text mode turns each \r into \n.
+    assert b"] " in os.read(ours, 4096) and b"\r" not in rec("-r", 3, "true", text=False).stderr
 
 
 def test_hosts_are_aligned_by_the_wall_clock():

@@ -353,7 +353,9 @@ def test_real_topologies_group_as_hwloc_and_lscpu_say(archive):
     made = Recording([topology.get(n, dict(online=0)) for n in range(max(topology) + 1)])
     for number in topology:
         made.series(made.event(str(number)), (1, S, S), cpu=number)
-    for key, expected in expected_sets(archive).items():
+    sets = expected_sets(archive)
+    assert "core" in sets
+    for key, expected in sets.items():
         places = {}
         for row in rows(made.write(), f"--per-{key}"):
             if row[key] is not None:

@@ -359,6 +359,7 @@ def definitions(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_every_vendor_metric_has_the_value_that_another_evaluator_gives(model, smt_on):
     known, rng = definitions(model), random.Random(smt_on)
+    assert known
     for pmu in {pmu for _, pmu in known}:
         own = {name: entry for (name, unit), entry in known.items() if unit in (pmu, "")}
         names = {name.lower() for entry in own.values() for name in names_in(entry["MetricExpr"])}

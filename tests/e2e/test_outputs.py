@@ -427,4 +427,5 @@ def test_a_generic_event_is_chosen_by_any_of_its_names():
     rep("-e", "faults", "-o", "out.txt")
     rep("-e", "faults", "-o", "out.txt", "--append", "--no-big-num")
     assert re.findall(r"1,?234,?567", Path("out.txt").read_text()) == ["1,234,567", "1234567"]
+    assert "summary" in rep("-x,", "--ticks", "--summary").stdout
     assert "summary" not in rep("-x,", "--ticks", "--summary", "--no-csv-summary").stdout

@@ -32,6 +32,7 @@ from harness import (
     sql,
     wait_for,
 )
+from made_up import Recording, topology
 from reference.recording import tick_reads
 
 pytestmark = needs_counters
@@ -389,9 +390,15 @@ def test_the_sqlite_export_holds_what_sql_sees():
 )
 def test_conditions_pushed_into_the_reader_change_no_rows(condition):
     rec("-I", 1, "--flush", 4, "known", "spin", 30)
-    assert sql(f"select * from deltas where {condition}") == sql(
-        f"select * from deltas where ({condition}) + 0"
-    )
+    # Real ticks can miss a window, and then there would be nothing to compare.
+    made = Recording(topology(cores=CPUS[0] + 2))
+    event, reads = made.event("page-faults"), {n * 10**6: (n, n, n) for n in range(1, 30)}
+    for cpu in range(CPUS[0] + 2):
+        made.series(event, reads, cpu=cpu)
+    for path in "run.dat", made.write("steady.dat"):
+        found = sql(f"select * from deltas where {condition}", path)
+        assert found == sql(f"select * from deltas where ({condition}) + 0", path)
+    assert bool(found) == (condition != "start_ns > 1e12")
 
 
 def test_follow_shows_ticks_while_they_are_written(hits):

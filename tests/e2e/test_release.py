@@ -90,7 +90,7 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
         return set(re.findall(r"--[a-z][a-z-]+", text))
 
     helped = flags_in(run(program, "--help").stdout.partition("Examples")[0]) - {"--no-aggr"}
-    assert helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
+    assert len(helped) > 20 and helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
     assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
     assert completions(f"{program} --t") == {flag for flag in helped if flag.startswith("--t")}
     assert (prefix / f"share/bash-completion/completions/{program}").exists()
@@ -98,6 +98,9 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+    links = [
+        (page, target)
+        for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    ]
+    assert links and [link for link in links if not (link[0].parent / link[1]).exists()] == []

@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 from harness import (
     BUILD,
+    CPUS,
     ROOT,
     SHARED,
     alone,
     background,
     counts,
     finish,
+    has_exit_records,
     needs_counters,
     needs_plain_build,
     needs_program,
@@ -31,11 +33,13 @@ from harness import (
     run,
     sql,
     wait_for,
+    workers,
 )
 from made_up import Recording, S
 from reference import recording as fmt
 
 DATA = ROOT / "tests/data"
+TOTALS_ARE_HERE = 2  # A thread's flag.
 
 
 def test_a_version_1_recording_still_opens():
@@ -73,6 +77,7 @@ def test_seeking_gives_what_reading_everything_gives(long_file):
         assert (
             rep(*flags, "-x,").stdout
             == rep("-", *flags, "-x,", input=long_file, text=False).stdout.decode()
+            != ""
         )
     assert sum(kind == fmt.STANDING for _, kind, _, _ in fmt.blocks_of(long_file)) > 10
 
@@ -151,7 +156,7 @@ def test_what_is_no_recording_is_named():
 @needs_shared
 def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
     path = SHARED / "golden/perf-stat/x86-interval-tsc/perf.data"
-    truth = [(row["end_ns"], row["count"]) for row in rows(path, "--ticks")]
+    truth, longest = [(row["end_ns"], row["count"]) for row in rows(path, "--ticks")], 0
     for size in range(0, path.stat().st_size, 61):
         Path("cut").write_bytes(path.read_bytes()[:size])
         result = rep("cut", "--ticks", "--format=csv", status=None)
@@ -159,6 +164,8 @@ def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
         if result.returncode == 3:
             found = [(row["end_ns"], row["count"]) for row in rows("cut", "--ticks", status=3)]
             assert found == truth[: len(found)]
+            longest = max(longest, len(found))
+    assert longest > len(truth) / 2
 
 
 @alone
@@ -172,22 +179,69 @@ def test_a_kill_loses_at_most_the_last_flush_period(hits):
     assert counts(status=3) == {"hits": 42} and "incomplete" in rep(status=3).stderr
 
 
+def whole_blocks():
+    """The recording, less a last block whose write was cut."""
+    data, end = Path("run.dat").read_bytes(), 36
+    while (after := end + 28 + int.from_bytes(data[end + 16 : end + 20], "little")) <= len(data):
+        end = after
+    return data[:end]
+
+
+def stored_total():
+    """What the file's one event has counted by its last tick, says the second reader."""
+    last = {series: val for _, series, _, val, _, _ in fmt.tick_reads(whole_blocks())}
+    return sum(last.values())
+
+
+def stored_threads():
+    """Maps each descendant's tid to its count, and to whether the file has all of that."""
+    threads, last = {}, collections.defaultdict(dict)
+    for _, kind, _, payload in fmt.blocks_of(whole_blocks()):
+        if kind == fmt.PARTS:
+            threads |= {thread["id"]: thread for thread in fmt.records_of(payload, "thread")}
+            for part in fmt.records_of(payload, "part"):
+                last[part["thread"]][part["series"]] = sum(part["values"][2:])
+    return {
+        thread["tid"]: (sum(last[number].values()), bool(thread["flags"] & TOTALS_ARE_HERE))
+        for number, thread in threads.items()
+        if number != thread["root"]
+    }
+
+
+def count_of(found):
+    return sum(row["count"] or 0 for row in found)
+
+
 @alone
 @needs_counters
 def test_kills_at_random_times_each_leave_a_file_that_reads(hits, rounds):
-    rng = random.Random(3)
-    for _ in rounds(25, soak=200):
+    rng, truth = random.Random(3), workers(100)
+    totals = finished = 0
+    for _ in rounds(30, soak=200):
         with recording(
             "-I", 0.5, "--flush", 2, "-e", hits, "known", "threads", 100, "wait", 1
         ) as recorder:
             time.sleep(rng.uniform(0, 0.03))
             recorder.kill()
-        for row in rows("--per-thread", status=3):
-            assert (
-                row["state"] != "exact"
-                or row["comm"] == "other"
-                or row["count"] == int(row["comm"][1:]) % 17 + 1
-            )
+        total, stored = stored_total(), stored_threads()
+        assert count_of(rows(status=3)) == total <= sum(truth.values())
+        totals += total > 0
+
+        found = rows("--per-thread", status=3)
+        for row in found:
+            if row["comm"] == "other":
+                # Threads can be ahead of the last tick, and then the rest is unknown.
+                assert row["state"] == "partial" or count_of(found) == total
+                continue
+            count, is_finished = stored.pop(row["tid"], (0, False))
+            assert (row["count"], row["state"]) == (count, "lagged")
+            # A worker has its parent's name at first.
+            if row["comm"] != "known":
+                own = truth[row["comm"]]
+                assert count == own or (count < own and not is_finished)
+                finished += is_finished
+        assert not any(count for count, _ in stored.values()), "counts without a row"
+    assert totals >= 5 and (finished >= 50 or not has_exit_records())
 
 
 @needs_counters
@@ -263,6 +317,28 @@ def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
     )
 
 
+def check_finished_run(truth, failed_call):
+    """Only a warning about counts excuses a count, and only in the way that it says."""
+    replay = rep("--per-comm", "--format=json")
+    found = [json.loads(line) for line in replay.stdout.splitlines()]
+    by_name = {row["comm"]: (row["count"], row["state"]) for row in found}
+    total = stored_total()
+    assert count_of(rows()) == total
+
+    may_be_short = failed_call == "read" and "its count may stop short" in replay.stderr
+    lacks_exits = "does not report the totals of exiting threads" in replay.stderr
+    if may_be_short:
+        assert total <= sum(truth.values())
+    else:
+        assert total == count_of(found) == sum(truth.values())
+    for name, own in truth.items():
+        count, state = by_name.get(name, (0, None))
+        if may_be_short or (lacks_exits and state == "lagged"):
+            assert count <= own
+        else:
+            assert (count, state) == (own, "exact")
+
+
 # libc makes these itself, and relies on their success.
 INFALLIBLE = "brk exit exit_group futex rseq rt_sigprocmask set_robust_list".split()
 
@@ -286,20 +362,37 @@ def test_each_system_call_fails_in_turn(hits):
     # strace counts for each thread, so a later thread's nth call is also the loader's.
     faults -= loaders
     assert len(faults) > 150
+    statuses = collections.Counter()
     for name, nth in sorted(faults):
         Path("run.dat").unlink(missing_ok=True)
         result = run(
             *trace, "-e", f"inject={name}:error=EIO:when={nth}", *command, status=None, timeout=30
         )
-        assert result.returncode in (0, 125, 126, 127), (name, nth, result.stderr)
+        print(name, nth, result.stderr)  # Shown if the test fails.
+        assert result.returncode in (0, 125, 126, 127)
+        statuses[result.returncode] += 1
         if result.returncode == 0:
-            replay = rep("--per-comm", "--format=json", status=None)
-            is_right = (
-                sum(json.loads(line)["count"] or 0 for line in replay.stdout.splitlines()) == 7
-            )
-            assert is_right or replay.stderr, (name, nth)
+            check_finished_run(workers(2) | {"known": 4}, failed_call=name)
         elif os.path.exists("run.dat") and os.path.getsize("run.dat"):
-            assert rep("--check", status=None).returncode in (0, 3), (name, nth)
+            status = rep("--check", status=None).returncode
+            assert status in (0, 3) and count_of(rows(status=status)) == stored_total() <= 7
+    assert statuses[0] > 50 and statuses[125] > 10
+
+
+@needs_counters
+@needs_plain_build
+@needs_program("strace")
+def test_a_count_that_a_failed_read_cuts_short_comes_with_a_warning(hits):
+    """With no ticks, no later read makes up for the one that fails."""
+    command = f"rec -q -I 0 -e {hits} known pin {CPUS[0]} hit 4".split()
+    run("strace", "-y", "-o", "trace", "-e", "trace=read", *command)
+    totals = set()
+    for nth, line in enumerate(Path("trace").read_text().splitlines(), 1):
+        if "[perf_event]" in line:
+            run("strace", "-o", "/dev/null", "-e", f"inject=read:error=EIO:when={nth}", *command)
+            check_finished_run({"known": 4}, failed_call="read")
+            totals.add(stored_total())
+    assert 0 in totals
 
 
 @alone

@@ -30,14 +30,11 @@ from harness import (
     run,
     sql,
     wait_for,
+    workers,
 )
 
 pytestmark = needs_counters
 needs_exit_records = needs(has_exit_records(), "a kernel that reports exiting threads' totals")
-
-
-def workers(count):
-    return {f"w{n}": n % 17 + 1 for n in range(count)}
 
 
 def by_thread(*args):
@@ -389,6 +386,7 @@ def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hit
     later = ["run.dat", *sorted(os.listdir())[earlier + 1 :]]
     found = rows(*later, "--per-comm", "--ticks", status=3)
     assert all(row["state"] in ("lagged", "partial") for row in found if row["comm"] == "sh")
+    assert rows(*later, "--ticks", status=3), "there were no ticks to bill"
     assert sql("select distinct number from marks where kind = 'had-forked'", *later, status=3) == [
         (1,)
     ]
