@@ -41,8 +41,10 @@ subdir('format')
 subdir('record')
 subdir('report')
 
-rec = executable('rec', 'record/main.c', dependencies: record, install: true)
-rep = executable('rep', 'report/main.c', dependencies: report, install: true)
+programs = [
+  executable('rec', 'record/main.c', dependencies: record, install: true),
+  executable('rep', 'report/main.c', dependencies: report, install: true),
+]
 
 if get_option('static_rec')
   archives = []
@@ -50,7 +52,7 @@ if get_option('static_rec')
     archives += dependency(name, static: true)
   endforeach
   # From the sources, since our own libraries would bring their shared dependencies along.
-  executable(
+  programs += executable(
     'rec-static',
     'record/main.c',
     common_sources,

@@ -1,12 +1,11 @@
 """Runs the scripts of tests/guest in the emulated arm64 machine."""
-import fcntl
 import functools
 import os
 import shlex
 import shutil
 import subprocess
 
-from harness import BUILD, ROOT, SHARED, needs, run
+from harness import BUILD, ROOT, SHARED, needs, one_worker_at_a_time, run
 
 GUEST = SHARED / "rig/guest"
 PROGRAMS = ["rec", "tests/workloads/known", "tests/workloads/plain_reads"]
@@ -21,9 +20,7 @@ def shape(sockets=1, cores=1, threads=1):
 @functools.cache
 def cross_build():
     build = BUILD.with_name("build-arm64")
-    # Parallel workers share the folder.
-    with open(__file__) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with one_worker_at_a_time(__file__):
         if not (build / "build.ninja").exists():
             run("meson", "setup", build, ROOT, "--cross-file", run(GUEST, "cross").stdout.strip())
         run("ninja", "-C", build, *PROGRAMS, timeout=1200)

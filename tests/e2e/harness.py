@@ -1,5 +1,6 @@
 """Running rec, rep and the workloads, and saying why when a test cannot."""
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -90,6 +91,14 @@ def has_exit_records():
         return True
     forks = [BUILD / "rec", "-o", "/dev/null", "-e", "page-faults", "sh", "-c", "(:); :"]
     return "--ptrace" not in run(*forks, status=None).stderr
+
+
+@contextlib.contextmanager
+def one_worker_at_a_time(lock_file):
+    """For work in a build folder, which parallel workers share."""
+    with open(lock_file) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def wait_for(condition, seconds=30):

@@ -14,6 +14,7 @@ from harness import (
     needs_counters,
     needs_plain_build,
     needs_program,
+    one_worker_at_a_time,
     rec,
     run,
 )
@@ -23,7 +24,10 @@ pytestmark = [needs_counters, needs_plain_build]
 
 @pytest.fixture
 def prefix(monkeypatch):
-    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", Path("stage").resolve())
+    with one_worker_at_a_time(__file__):
+        # `meson test` builds only programs, which leaves the man pages.
+        run("ninja", "-C", BUILD)
+        run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", Path("stage").resolve())
     (folder,) = (path.parents[1].resolve() for path in Path("stage").rglob("bin/rec"))
     monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
     return folder

@@ -1,7 +1,7 @@
 shared = static_library('fuzz', 'fuzz.c', dependencies: report)
 driver = get_option('libfuzzer') ? [] : 'replay.c'
 foreach name : ['elf', 'events', 'expr', 'format', 'perf_data', 'sysfs', 'tables']
-  executable(
+  test_programs += executable(
     'fuzz-' + name,
     name + '.c',
     driver,

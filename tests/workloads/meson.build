@@ -1,6 +1,6 @@
 # Their addresses, instruction counts and forks must be their own, so no sanitizers.
 plain = ['b_sanitize=none']
-known = executable(
+test_programs += executable(
   'known',
   'known.c',
   region_library_sources,
@@ -9,17 +9,10 @@ known = executable(
   link_args: '-no-pie',
   override_options: plain,
 )
-executable(
-  'plain_reads',
-  'plain_reads.c',
-  include_directories: root,
-  link_with: region_library.get_static_lib(),
-  dependencies: threads,
-)
 if cc.has_header('sys/sdt.h')
   library = shared_library('calls', 'calls_library.c', include_directories: root, override_options: plain)
   foreach name, flags : {'calls-pie': ['-pie'], 'calls-fixed': ['-no-pie']}
-    executable(
+    test_programs += executable(
       name,
       'calls.c',
       include_directories: root,
@@ -30,3 +23,14 @@ if cc.has_header('sys/sdt.h')
     )
   endforeach
 endif
+
+# These are built like the library, so that a sanitizer watches it at work.
+foreach name, source : {'linked': 'known.c', 'plain_reads': 'plain_reads.c'}
+  test_programs += executable(
+    name,
+    source,
+    include_directories: root,
+    link_with: region_library.get_static_lib(),
+    dependencies: threads,
+  )
+endforeach
