@@ -1,5 +1,6 @@
 """How the tests are run. pytest reads this file before its flags, unlike e2e/conftest.py."""
 import fcntl
+import os
 import signal
 from collections.abc import Iterator
 
@@ -17,6 +18,12 @@ def pytest_configure(config: pytest.Config) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for number in signal.SIGQUIT, signal.SIGHUP:
             signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers() -> int:
+    """For -n auto. More than four would only wait for the tests that run alone."""
+    return min(len(os.sched_getaffinity(0)), 4)
 
 
 def runs_alone(item: pytest.Item) -> bool:

@@ -84,16 +84,16 @@ def test_sides_that_differ_are_pointed_out():
     assert rep("--compare", "a", "a").stderr == ""
 
 
-def test_a_distribution_against_itself_seldom_gets_a_verdict():
-    rng, alarms = random.Random(1), 0
-    for _ in range(1000):
+def test_a_distribution_against_itself_seldom_gets_a_verdict(rounds):
+    rng, alarms, tries = random.Random(1), 0, rounds(200, soak=1000)
+    for _ in tries:
         count = rng.choice([3, 5, 10])
         a, b = (
             [{name: int(rng.lognormvariate(14, 0.05)) for name in "xyz"} for _ in range(count)]
             for _ in "ab"
         )
         alarms += any(row["verdict"] != "no change" for row in compare(a, b))
-    assert 10 <= alarms <= 60
+    assert 0.01 <= alarms / len(tries) <= 0.06
 
 
 @needs_counters

@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import counts, rep, rows
+from harness import counts, rep, rows, threaded
 from made_up import Recording, topology
 
+pytestmark = threaded
 TICKS = 330
 STAT_SIZE = 48
 

@@ -9,7 +9,17 @@ from pathlib import Path
 
 import made_up
 import pytest
-from harness import SHARED, counts, metrics, needs_counters, needs_shared, rec, rep, rows
+from harness import (
+    IS_SANITIZED,
+    SHARED,
+    counts,
+    metrics,
+    needs_counters,
+    needs_shared,
+    rec,
+    rep,
+    rows,
+)
 from machines import INTEL, TABLES, dry_run, groups, unpack, write_sysfs
 from made_up import Recording, S
 from reference.expression import evaluate, names_in
@@ -434,7 +444,8 @@ def test_every_vendor_metric_plans_where_its_pmus_exist(model):
     }
     left = {name for name, _ in definitions(model)} - planned
     assert len(left) < len(definitions(model)) / 2
-    for name in left:
+    # Each refusal loads all the tables, which is slow under a sanitizer.
+    for name in sorted(left)[:: 10 if IS_SANITIZED else 1]:
         assert re.search(
             "has no PMU|needs the PMU|unknown event 'TSC'",
             rec("--dry-run", *flags, "-M", name, status=125).stderr,

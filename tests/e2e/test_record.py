@@ -30,12 +30,13 @@ from harness import (
     rows,
     run,
     sql,
+    threaded,
     wait_for,
 )
 from made_up import Recording, topology
 from reference.recording import tick_reads
 
-pytestmark = needs_counters
+pytestmark = [needs_counters, threaded]
 ON_TWO_CPUS = ["known", "pin", CPUS[0], "hit", 3000, "pin", CPUS[-1], "hit", 1000]
 
 

@@ -1,6 +1,7 @@
 """Named regions and marked phases, with the read() fallback that software events use."""
 import pytest
 from harness import (
+    BUILD,
     counts,
     finish,
     needs_counters,
@@ -12,9 +13,10 @@ from harness import (
     rows,
     run,
     sql,
+    threaded,
 )
 
-pytestmark = needs_counters
+pytestmark = [needs_counters, threaded]
 
 
 def by_region(*args):
@@ -48,6 +50,13 @@ def test_nested_regions_in_eight_threads_are_exact(hits, user, flags):
     assert sql("select sum(count) from results where name = 'hits'", "--per-region") == [
         (counts()["hits"],)
     ]
+
+
+def test_the_library_that_is_installed_serves_eight_threads():
+    """`known` has its own copy, which no sanitizer sees."""
+    rec("--regions", "-I", 1, "-e", "task-clock", BUILD / "tests/workloads/linked", "regions", 8)
+    entries = {row["region"]: row["entries"] for row in rows("--per-region")}
+    assert entries == {"(none)": 0, "a": 36, "a/b": 72, "c": 8}
 
 
 def test_regions_combine_with_threads_and_metrics(hits):

@@ -32,6 +32,7 @@ from harness import (
     rows,
     run,
     sql,
+    threaded,
     wait_for,
     workers,
 )
@@ -67,6 +68,7 @@ def long_file():
     return Path("run.dat").read_bytes()
 
 
+@threaded
 def test_seeking_gives_what_reading_everything_gives(long_file):
     for flags in (
         [],
@@ -168,6 +170,7 @@ def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
     assert longest > len(truth) / 2
 
 
+@threaded
 @alone
 @needs_counters
 def test_a_kill_loses_at_most_the_last_flush_period(hits):
@@ -244,6 +247,7 @@ def test_kills_at_random_times_each_leave_a_file_that_reads(hits, rounds):
     assert totals >= 5 and (finished >= 50 or not has_exit_records())
 
 
+@threaded
 @needs_counters
 @pytest.mark.parametrize(
     "fault, words",
@@ -274,6 +278,7 @@ def test_a_failed_write_is_said_once_and_the_command_runs_on(fault, words):
     assert fault != "limit" or rows("--ticks", status=3)
 
 
+@threaded
 @alone
 @needs_root
 def test_a_disk_that_really_fills():
@@ -286,6 +291,7 @@ def test_a_disk_that_really_fills():
     assert (recorded, replayed) == (125, 3) and lines > 100
 
 
+@threaded
 @alone
 @needs_counters
 def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
@@ -395,6 +401,7 @@ def test_a_count_that_a_failed_read_cuts_short_comes_with_a_warning(hits):
     assert 0 in totals
 
 
+@threaded
 @alone
 @needs_counters
 def test_rotated_files_are_each_whole_and_together_one_run(hits):
@@ -412,6 +419,7 @@ def test_rotated_files_are_each_whole_and_together_one_run(hits):
     assert counts("run.dat", "run.dat.000001", status=3) == {"hits": 130}
 
 
+@threaded
 @alone
 @needs_counters
 def test_follow_goes_on_through_rotations(hits):
@@ -445,6 +453,7 @@ def test_adding_up_runs_of_one_host_is_said():
     assert "added up" in rep("a.dat", "b.dat").stderr
 
 
+@threaded
 @alone
 @needs_counters
 def test_only_the_last_files_are_kept():

@@ -29,6 +29,7 @@ from harness import (
     rows,
     run,
     sql,
+    threaded,
     wait_for,
     workers,
 )
@@ -158,6 +159,7 @@ def test_threads_alive_at_the_end_are_lagged_and_their_rest_is_other(hits, user)
     ]
 
 
+@threaded
 @alone
 @needs_exit_records
 def test_lost_records_are_reported_and_their_counts_go_to_other(hits):
@@ -244,6 +246,7 @@ def attached(steps, *flags, user=None, by="-p"):
             yield target, recorder
 
 
+@threaded
 @needs_exit_records
 def test_threads_born_after_attaching_get_their_own_rows(hits, user):
     with attached(["hit", 999, "wait", 1, "threads", 10], "-e", hits, user=user) as (
@@ -392,6 +395,7 @@ def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hit
     ]
 
 
+@threaded
 @alone
 def test_five_thousand_sleeping_threads_are_all_recorded():
     rec("-I", 100, "known", "sleepers", 5000, 0, "sleep", 500)
@@ -400,6 +404,7 @@ def test_five_thousand_sleeping_threads_are_all_recorded():
     ) == [(5001, 0)]
 
 
+@threaded
 @alone
 @needs(run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority")
 def test_priority_is_raised_only_among_many_threads_and_the_command_never_gets_it():
@@ -464,6 +469,7 @@ def test_ptrace_follows_an_exec_from_a_thread(traced, script):
     assert sorted(row[1:] for row in by_thread() if row[1]) == [(23, "exact"), (100, "exact")]
 
 
+@threaded
 @alone
 def test_ptrace_gives_threads_a_history_that_adds_up(traced, user):
     rec(*traced, "-I", 10, "known", "spin", 30, "spinner", 200, "spin", 30, user=user)
@@ -497,6 +503,7 @@ def test_ptrace_lets_go_of_what_outlives_the_command(traced):
     assert not {line[1] for line in lines if line[0] == "State:"} & {"t", "T"}
 
 
+@threaded
 @alone
 def test_ptrace_lets_go_after_a_write_error(traced):
     script = "sleep 0.3; known threads 50; grep TracerPid /proc/$$/status"
@@ -613,6 +620,7 @@ def cgroups():
         (cgroup_root() / name).rmdir()
 
 
+@threaded
 @alone
 @needs_cgroups
 def test_cgroups_keep_their_names(hits, cgroups):

@@ -1,11 +1,13 @@
 """Runs the cmocka programs and the fuzz targets' seeds, so that one command covers everything."""
 import pytest
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, run, threaded
 
 
-@pytest.mark.parametrize(
-    "name", sorted(path.stem for path in (ROOT / "tests/unit").glob("*_test.c"))
-)
+def unit(source):
+    return pytest.param(source.stem, marks=[threaded] if "pthread_" in source.read_text() else [])
+
+
+@pytest.mark.parametrize("name", map(unit, sorted(ROOT.glob("tests/unit/*_test.c"))))
 def test_unit(name):
     assert "[  PASSED  ]" in run(BUILD / "tests" / name, timeout=900).stderr
 
