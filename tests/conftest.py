@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import pytest
 
+# Debian 12 has no types for pytest.hookimpl, hence the exceptions for mypy below.
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--soak", action="store_true", help="repeat the tests of rare races at length")
@@ -20,7 +22,7 @@ def pytest_configure(config: pytest.Config) -> None:
             signal.signal(number, signal.SIG_DFL)
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True)  # type: ignore[misc]
 def pytest_xdist_auto_num_workers() -> int:
     """For -n auto. More than four would only wait for the tests that run alone."""
     return min(len(os.sched_getaffinity(0)), 4)
@@ -30,13 +32,13 @@ def runs_alone(item: pytest.Item) -> bool:
     return item.get_closest_marker("alone") is not None
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(trylast=True)  # type: ignore[misc]
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Tests that run alone come last, so that they hold up no others."""
     items.sort(key=runs_alone)
 
 
-@pytest.hookimpl(hookwrapper=True)
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
 def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
     """Every test, with its fixtures, holds one lock. Only those that run alone do not share it."""
     with open(__file__) as lock:
