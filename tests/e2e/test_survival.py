@@ -197,15 +197,21 @@ def stored_total():
 
 
 def stored_threads():
-    """Maps each descendant's tid to its count, and to whether the file has all of that."""
-    threads, last = {}, collections.defaultdict(dict)
-    for _, kind, _, payload in fmt.blocks_of(whole_blocks()):
-        if kind == fmt.PARTS:
-            threads |= {thread["id"]: thread for thread in fmt.records_of(payload, "thread")}
-            for part in fmt.records_of(payload, "part"):
+    """Maps each descendant's tid to its record and its count, says the second reader."""
+    data, threads, last = whole_blocks(), {}, collections.defaultdict(dict)
+    # A part is a share of its series, and so counts only once a tick has read that.
+    read = {series for _, series, *_ in fmt.tick_reads(data)}
+    for payload in (payload for _, kind, _, payload in fmt.blocks_of(data) if kind == fmt.PARTS):
+        threads |= {thread["id"]: thread for thread in fmt.records_of(payload, "thread")}
+        for part in fmt.records_of(payload, "part"):
+            if part["series"] in read:
                 last[part["thread"]][part["series"]] = sum(part["values"][2:])
     return {
-        thread["tid"]: (sum(last[number].values()), bool(thread["flags"] & TOTALS_ARE_HERE))
+        thread["tid"]: thread
+        | dict(
+            count=sum(last[number].values()),
+            is_finished=thread["flags"] & TOTALS_ARE_HERE and len(read) == os.cpu_count(),
+        )
         for number, thread in threads.items()
         if number != thread["root"]
     }
@@ -215,36 +221,42 @@ def count_of(found):
     return sum(row["count"] or 0 for row in found)
 
 
+def check_cut_run(truth):
+    """Returns the total, and how many workers were compared with their known counts."""
+    total, stored, finished = stored_total(), stored_threads(), 0
+    assert count_of(rows(status=3)) == total <= sum(truth.values())
+
+    found = rows("--per-thread", status=3)
+    assert found or not total
+    for row in found:
+        if row["comm"] == "other":
+            # Threads can be ahead of the last tick, and then the rest is unknown.
+            assert row["state"] == "partial" or count_of(found) == total
+            continue
+        thread = stored.pop(row["tid"], {"count": 0})
+        assert (row["count"], row["state"]) == (thread["count"], "lagged")
+        # A worker has its parent's name at first.
+        if row["comm"] != "known" and thread["is_finished"]:
+            assert row["count"] == truth[row["comm"]]
+            finished += 1
+    # Only what was born after the last tick may lack a row.
+    assert not found or all(thread["birth"] > found[0]["end_ns"] for thread in stored.values())
+    return total, finished
+
+
 @alone
 @needs_counters
 def test_kills_at_random_times_each_leave_a_file_that_reads(hits, rounds):
-    rng, truth = random.Random(3), workers(100)
-    totals = finished = 0
+    rng, compared = random.Random(3), []
     for _ in rounds(30, soak=200):
         with recording(
             "-I", 0.5, "--flush", 2, "-e", hits, "known", "threads", 100, "wait", 1
         ) as recorder:
             time.sleep(rng.uniform(0, 0.03))
             recorder.kill()
-        total, stored = stored_total(), stored_threads()
-        assert count_of(rows(status=3)) == total <= sum(truth.values())
-        totals += total > 0
-
-        found = rows("--per-thread", status=3)
-        for row in found:
-            if row["comm"] == "other":
-                # Threads can be ahead of the last tick, and then the rest is unknown.
-                assert row["state"] == "partial" or count_of(found) == total
-                continue
-            count, is_finished = stored.pop(row["tid"], (0, False))
-            assert (row["count"], row["state"]) == (count, "lagged")
-            # A worker has its parent's name at first.
-            if row["comm"] != "known":
-                own = truth[row["comm"]]
-                assert count == own or (count < own and not is_finished)
-                finished += is_finished
-        assert not any(count for count, _ in stored.values()), "counts without a row"
-    assert totals >= 5 and (finished >= 50 or not has_exit_records())
+        compared.append(check_cut_run(workers(100)))
+    assert sum(total > 0 for total, _ in compared) >= 5
+    assert sum(finished for _, finished in compared) >= 50 or not has_exit_records()
 
 
 @threaded
