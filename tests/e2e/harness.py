@@ -42,6 +42,11 @@ alone = pytest.mark.alone
 threaded = pytest.mark.threaded
 
 
+def name_of(path):
+    """A parameter's id. Without the shared folder there are no paths, and pytest passes a dummy."""
+    return getattr(path, "name", None)
+
+
 def as_user(user):
     return dict(user=user, group=user, extra_groups=[]) if user else {}
 

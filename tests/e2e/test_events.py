@@ -13,6 +13,7 @@ from harness import (
     SHARED,
     alone,
     counts,
+    name_of,
     needs,
     needs_program,
     needs_root,
@@ -340,9 +341,7 @@ def expected_sets(archive):
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    "archive", sorted((SHARED / "data/sysfs").glob("*.tar.gz")), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("archive", sorted((SHARED / "data/sysfs").glob("*.tar.gz")), ids=name_of)
 def test_real_topologies_group_as_hwloc_and_lscpu_say(archive):
     topology = {
         cpu.pop("cpu"): cpu

@@ -21,6 +21,7 @@ from harness import (
     background,
     blocks_in,
     counts,
+    name_of,
     needs_counters,
     needs_plain_build,
     needs_program,
@@ -190,9 +191,10 @@ def test_perf_reports_our_counts(hits, flags):
 
 @needs_shared
 @pytest.mark.parametrize(
-    "path", sorted((SHARED / "golden").rglob("perf.data")), ids=lambda p: p.parent.name
+    "folder", sorted(path.parent for path in SHARED.glob("golden/**/perf.data")), ids=name_of
 )
-def test_perf_data_to_ours_and_back_keeps_every_read(path):
+def test_perf_data_to_ours_and_back_keeps_every_read(folder):
+    path = folder / "perf.data"
     rep(path, "--convert", "ours.dat")
     rep("ours.dat", "--perf-data", "back.data")
     assert rep("back.data", "--dump").stdout == rep(path, "--dump").stdout

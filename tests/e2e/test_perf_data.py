@@ -4,10 +4,21 @@ import json
 from collections import Counter
 
 import pytest
-from harness import SHARED, counts, needs_program, needs_root, needs_shared, rep, rows, run, sql
+from harness import (
+    SHARED,
+    counts,
+    name_of,
+    needs_program,
+    needs_root,
+    needs_shared,
+    rep,
+    rows,
+    run,
+    sql,
+)
 
 GOLDEN = sorted((SHARED / "golden/perf-stat").glob("*/reads.csv"))
-each_golden = pytest.mark.parametrize("folder", [p.parent for p in GOLDEN], ids=lambda p: p.name)
+each_golden = pytest.mark.parametrize("folder", [p.parent for p in GOLDEN], ids=name_of)
 
 
 def timed_reads(folder):
@@ -93,7 +104,7 @@ def test_csv_has_the_columns_and_counts_of_perfs_own_report(name, flags):
 @pytest.mark.parametrize(
     "path",
     sorted((SHARED / "data/real-runs/perf-record-headers").glob("perf.data.*[!x]?")),
-    ids=lambda p: p.name,
+    ids=name_of,
 )
 def test_a_perf_record_file_is_refused(path):
     assert "perf record file" in rep(path, status=1).stderr
