@@ -1,5 +1,6 @@
 """Running rec, rep and the workloads, and saying why when a test cannot."""
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -35,6 +36,15 @@ needs_counters = needs(IS_ROOT or PARANOID <= 2, "kernel.perf_event_paranoid <= 
 needs_shared = needs(SHARED.is_dir(), "the shared recordings and tables")
 needs_two_cpus = needs(len(CPUS) > 1, "two CPUs")
 needs_plain_build = needs(not IS_SANITIZED, "a build without sanitizers")
+
+# pyproject.toml says what these mean.
+alone = pytest.mark.alone
+threaded = pytest.mark.threaded
+
+
+def name_of(path):
+    """A parameter's id. Without the shared folder there are no paths, and pytest passes a dummy."""
+    return getattr(path, "name", None)
 
 
 def as_user(user):
@@ -88,6 +98,14 @@ def has_exit_records():
     return "--ptrace" not in run(*forks, status=None).stderr
 
 
+@contextlib.contextmanager
+def one_worker_at_a_time(lock_file):
+    """For work in a build folder, which parallel workers share."""
+    with open(lock_file) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -121,6 +139,11 @@ def recording(*args, path="run.dat", **how):
 
 def finish(recorder, status=0):
     assert recorder.wait(60) == status, recorder.stderr.read()
+
+
+def workers(count):
+    """The hits of the workers that `known` starts, by name."""
+    return {f"w{n}": n % 17 + 1 for n in range(count)}
 
 
 def reach(workload):

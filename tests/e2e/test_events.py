@@ -11,7 +11,9 @@ import pytest
 from harness import (
     BUILD,
     SHARED,
+    alone,
     counts,
+    name_of,
     needs,
     needs_program,
     needs_root,
@@ -339,9 +341,7 @@ def expected_sets(archive):
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    "archive", sorted((SHARED / "data/sysfs").glob("*.tar.gz")), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("archive", sorted((SHARED / "data/sysfs").glob("*.tar.gz")), ids=name_of)
 def test_real_topologies_group_as_hwloc_and_lscpu_say(archive):
     topology = {
         cpu.pop("cpu"): cpu
@@ -352,7 +352,9 @@ def test_real_topologies_group_as_hwloc_and_lscpu_say(archive):
     made = Recording([topology.get(n, dict(online=0)) for n in range(max(topology) + 1)])
     for number in topology:
         made.series(made.event(str(number)), (1, S, S), cpu=number)
-    for key, expected in expected_sets(archive).items():
+    sets = expected_sets(archive)
+    assert "core" in sets
+    for key, expected in sets.items():
         places = {}
         for row in rows(made.write(), f"--per-{key}"):
             if row[key] is not None:
@@ -383,6 +385,7 @@ needs_probes = needs(
 )
 
 
+@alone
 @needs_root
 @needs_probes
 @pytest.mark.parametrize("program", ["calls-pie", "calls-fixed"])

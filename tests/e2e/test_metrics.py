@@ -9,7 +9,17 @@ from pathlib import Path
 
 import made_up
 import pytest
-from harness import SHARED, counts, metrics, needs_counters, needs_shared, rec, rep, rows
+from harness import (
+    IS_SANITIZED,
+    SHARED,
+    counts,
+    metrics,
+    needs_counters,
+    needs_shared,
+    rec,
+    rep,
+    rows,
+)
 from machines import INTEL, TABLES, dry_run, groups, unpack, write_sysfs
 from made_up import Recording, S
 from reference.expression import evaluate, names_in
@@ -359,6 +369,7 @@ def definitions(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_every_vendor_metric_has_the_value_that_another_evaluator_gives(model, smt_on):
     known, rng = definitions(model), random.Random(smt_on)
+    assert known
     for pmu in {pmu for _, pmu in known}:
         own = {name: entry for (name, unit), entry in known.items() if unit in (pmu, "")}
         names = {name.lower() for entry in own.values() for name in names_in(entry["MetricExpr"])}
@@ -433,7 +444,8 @@ def test_every_vendor_metric_plans_where_its_pmus_exist(model):
     }
     left = {name for name, _ in definitions(model)} - planned
     assert len(left) < len(definitions(model)) / 2
-    for name in left:
+    # Each refusal loads all the tables, which is slow under a sanitizer.
+    for name in sorted(left)[:: 10 if IS_SANITIZED else 1]:
         assert re.search(
             "has no PMU|needs the PMU|unknown event 'TSC'",
             rec("--dry-run", *flags, "-M", name, status=125).stderr,

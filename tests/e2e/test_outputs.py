@@ -17,9 +17,11 @@ from harness import (
     IS_ROOT,
     ROOT,
     SHARED,
+    alone,
     background,
     blocks_in,
     counts,
+    name_of,
     needs_counters,
     needs_plain_build,
     needs_program,
@@ -156,6 +158,7 @@ def test_bad_usage_exits_2(hostile, flags, words):
     assert words in rep(*flags.split(), status=2).stderr
 
 
+@alone
 @needs_root
 @needs_program("perf")
 @pytest.mark.parametrize(
@@ -188,9 +191,10 @@ def test_perf_reports_our_counts(hits, flags):
 
 @needs_shared
 @pytest.mark.parametrize(
-    "path", sorted((SHARED / "golden").rglob("perf.data")), ids=lambda p: p.parent.name
+    "folder", sorted(path.parent for path in SHARED.glob("golden/**/perf.data")), ids=name_of
 )
-def test_perf_data_to_ours_and_back_keeps_every_read(path):
+def test_perf_data_to_ours_and_back_keeps_every_read(folder):
+    path = folder / "perf.data"
     rep(path, "--convert", "ours.dat")
     rep("ours.dat", "--perf-data", "back.data")
     assert rep("back.data", "--dump").stdout == rep(path, "--dump").stdout
@@ -384,6 +388,7 @@ def test_clickhouse_takes_three_hosts_as_the_manual_says(fleet):
     }
 
 
+@alone
 @needs_counters
 def test_each_sql_recipe_runs_and_has_rows():
     rec(
@@ -424,4 +429,5 @@ def test_a_generic_event_is_chosen_by_any_of_its_names():
     rep("-e", "faults", "-o", "out.txt")
     rep("-e", "faults", "-o", "out.txt", "--append", "--no-big-num")
     assert re.findall(r"1,?234,?567", Path("out.txt").read_text()) == ["1,234,567", "1234567"]
+    assert "summary" in rep("-x,", "--ticks", "--summary").stdout
     assert "summary" not in rep("-x,", "--ticks", "--summary", "--no-csv-summary").stdout

@@ -12,6 +12,7 @@ from harness import (
     IS_ROOT,
     NOBODY,
     PARANOID,
+    alone,
     background,
     counts,
     finish,
@@ -29,11 +30,13 @@ from harness import (
     rows,
     run,
     sql,
+    threaded,
     wait_for,
 )
+from made_up import Recording, topology
 from reference.recording import tick_reads
 
-pytestmark = needs_counters
+pytestmark = [needs_counters, threaded]
 ON_TWO_CPUS = ["known", "pin", CPUS[0], "hit", 3000, "pin", CPUS[-1], "hit", 1000]
 
 
@@ -56,6 +59,7 @@ def test_with_no_split_the_total_is_exact_and_cpus_are_refused(hits, user):
     assert "--split=cpu,thread" in rep("--per-thread", status=1).stderr
 
 
+@alone
 @needs_root
 @needs_two_cpus
 @pytest.mark.parametrize("method", ["syscall", "user"])
@@ -127,6 +131,7 @@ def test_config1_and_config2_reach_the_kernel():
     assert "config1=0x1, config2=0x2" in trace.stderr
 
 
+@alone
 @needs_root
 @needs_plain_build
 @needs_program("strace")
@@ -267,6 +272,7 @@ def test_a_recording_on_stdout_sends_the_commands_output_to_stderr(hits):
     )
 
 
+@alone
 def test_ticks_follow_absolute_deadlines():
     with recording("-I", 2.5, "--interval-count", 200, "known", "wait", 1) as recorder:
         recorder.send_signal(signal.SIGSTOP)
@@ -291,6 +297,7 @@ def test_interval_0_reads_only_at_the_end():
     assert len(rows("--ticks")) == 1
 
 
+@alone
 def test_delay_leaves_out_the_start(hits):
     with recording("-D", 1500, "-e", hits, "known", "hit", 5, "wait", 1, "hit", 7) as recorder:
         assert [recorder.stderr.readline() for _ in range(2)] == [
@@ -384,9 +391,15 @@ def test_the_sqlite_export_holds_what_sql_sees():
 )
 def test_conditions_pushed_into_the_reader_change_no_rows(condition):
     rec("-I", 1, "--flush", 4, "known", "spin", 30)
-    assert sql(f"select * from deltas where {condition}") == sql(
-        f"select * from deltas where ({condition}) + 0"
-    )
+    # Real ticks can miss a window, and then there would be nothing to compare.
+    made = Recording(topology(cores=CPUS[0] + 2))
+    event, reads = made.event("page-faults"), {n * 10**6: (n, n, n) for n in range(1, 30)}
+    for cpu in range(CPUS[0] + 2):
+        made.series(event, reads, cpu=cpu)
+    for path in "run.dat", made.write("steady.dat"):
+        found = sql(f"select * from deltas where {condition}", path)
+        assert found == sql(f"select * from deltas where ({condition}) + 0", path)
+    assert bool(found) == (condition != "start_ns > 1e12")
 
 
 def test_follow_shows_ticks_while_they_are_written(hits):

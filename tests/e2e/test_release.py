@@ -14,6 +14,7 @@ from harness import (
     needs_counters,
     needs_plain_build,
     needs_program,
+    one_worker_at_a_time,
     rec,
     run,
 )
@@ -23,7 +24,10 @@ pytestmark = [needs_counters, needs_plain_build]
 
 @pytest.fixture
 def prefix(monkeypatch):
-    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", Path("stage").resolve())
+    with one_worker_at_a_time(__file__):
+        # `meson test` builds only programs, which leaves the man pages.
+        run("ninja", "-C", BUILD)
+        run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", Path("stage").resolve())
     (folder,) = (path.parents[1].resolve() for path in Path("stage").rglob("bin/rec"))
     monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
     return folder
@@ -90,7 +94,7 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
         return set(re.findall(r"--[a-z][a-z-]+", text))
 
     helped = flags_in(run(program, "--help").stdout.partition("Examples")[0]) - {"--no-aggr"}
-    assert helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
+    assert len(helped) > 20 and helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
     assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
     assert completions(f"{program} --t") == {flag for flag in helped if flag.startswith("--t")}
     assert (prefix / f"share/bash-completion/completions/{program}").exists()
@@ -98,6 +102,9 @@ def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+    links = [
+        (page, target)
+        for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    ]
+    assert links and [link for link in links if not (link[0].parent / link[1]).exists()] == []

@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 from harness import (
     BUILD,
-    IS_SANITIZED,
+    CPUS,
     ROOT,
     SHARED,
+    alone,
     background,
     counts,
     finish,
+    has_exit_records,
     needs_counters,
     needs_plain_build,
     needs_program,
@@ -30,12 +32,15 @@ from harness import (
     rows,
     run,
     sql,
+    threaded,
     wait_for,
+    workers,
 )
 from made_up import Recording, S
 from reference import recording as fmt
 
 DATA = ROOT / "tests/data"
+TOTALS_ARE_HERE = 2  # A thread's flag.
 
 
 def test_a_version_1_recording_still_opens():
@@ -63,6 +68,7 @@ def long_file():
     return Path("run.dat").read_bytes()
 
 
+@threaded
 def test_seeking_gives_what_reading_everything_gives(long_file):
     for flags in (
         [],
@@ -73,6 +79,7 @@ def test_seeking_gives_what_reading_everything_gives(long_file):
         assert (
             rep(*flags, "-x,").stdout
             == rep("-", *flags, "-x,", input=long_file, text=False).stdout.decode()
+            != ""
         )
     assert sum(kind == fmt.STANDING for _, kind, _, _ in fmt.blocks_of(long_file)) > 10
 
@@ -151,7 +158,7 @@ def test_what_is_no_recording_is_named():
 @needs_shared
 def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
     path = SHARED / "golden/perf-stat/x86-interval-tsc/perf.data"
-    truth = [(row["end_ns"], row["count"]) for row in rows(path, "--ticks")]
+    truth, longest = [(row["end_ns"], row["count"]) for row in rows(path, "--ticks")], 0
     for size in range(0, path.stat().st_size, 61):
         Path("cut").write_bytes(path.read_bytes()[:size])
         result = rep("cut", "--ticks", "--format=csv", status=None)
@@ -159,8 +166,12 @@ def test_a_perf_data_file_that_was_cut_gives_its_whole_rounds():
         if result.returncode == 3:
             found = [(row["end_ns"], row["count"]) for row in rows("cut", "--ticks", status=3)]
             assert found == truth[: len(found)]
+            longest = max(longest, len(found))
+    assert longest > len(truth) / 2
 
 
+@threaded
+@alone
 @needs_counters
 def test_a_kill_loses_at_most_the_last_flush_period(hits):
     with recording(
@@ -171,23 +182,84 @@ def test_a_kill_loses_at_most_the_last_flush_period(hits):
     assert counts(status=3) == {"hits": 42} and "incomplete" in rep(status=3).stderr
 
 
+def whole_blocks():
+    """The recording, less a last block whose write was cut."""
+    data, end = Path("run.dat").read_bytes(), 36
+    while (after := end + 28 + int.from_bytes(data[end + 16 : end + 20], "little")) <= len(data):
+        end = after
+    return data[:end]
+
+
+def stored_total():
+    """What the file's one event has counted by its last tick, says the second reader."""
+    last = {series: val for _, series, _, val, _, _ in fmt.tick_reads(whole_blocks())}
+    return sum(last.values())
+
+
+def stored_threads():
+    """Maps each descendant's tid to its record and its count, says the second reader."""
+    data, threads, last = whole_blocks(), {}, collections.defaultdict(dict)
+    # A part is a share of its series, and so counts only once a tick has read that.
+    read = {series for _, series, *_ in fmt.tick_reads(data)}
+    for payload in (payload for _, kind, _, payload in fmt.blocks_of(data) if kind == fmt.PARTS):
+        threads |= {thread["id"]: thread for thread in fmt.records_of(payload, "thread")}
+        for part in fmt.records_of(payload, "part"):
+            if part["series"] in read:
+                last[part["thread"]][part["series"]] = sum(part["values"][2:])
+    return {
+        thread["tid"]: thread
+        | dict(
+            count=sum(last[number].values()),
+            is_finished=thread["flags"] & TOTALS_ARE_HERE and len(read) == os.cpu_count(),
+        )
+        for number, thread in threads.items()
+        if number != thread["root"]
+    }
+
+
+def count_of(found):
+    return sum(row["count"] or 0 for row in found)
+
+
+def check_cut_run(truth):
+    """Returns the total, and how many workers were compared with their known counts."""
+    total, stored, finished = stored_total(), stored_threads(), 0
+    assert count_of(rows(status=3)) == total <= sum(truth.values())
+
+    found = rows("--per-thread", status=3)
+    assert found or not total
+    for row in found:
+        if row["comm"] == "other":
+            # Threads can be ahead of the last tick, and then the rest is unknown.
+            assert row["state"] == "partial" or count_of(found) == total
+            continue
+        thread = stored.pop(row["tid"], {"count": 0})
+        assert (row["count"], row["state"]) == (thread["count"], "lagged")
+        # A worker has its parent's name at first.
+        if row["comm"] != "known" and thread["is_finished"]:
+            assert row["count"] == truth[row["comm"]]
+            finished += 1
+    # Only what was born after the last tick may lack a row.
+    assert not found or all(thread["birth"] > found[0]["end_ns"] for thread in stored.values())
+    return total, finished
+
+
+@alone
 @needs_counters
-def test_kills_at_random_times_each_leave_a_file_that_reads(hits):
-    rng = random.Random(3)
-    for _ in range(20 if IS_SANITIZED else 200):
+def test_kills_at_random_times_each_leave_a_file_that_reads(hits, rounds):
+    rng, compared = random.Random(3), []
+    for _ in rounds(30, soak=200):
         with recording(
             "-I", 0.5, "--flush", 2, "-e", hits, "known", "threads", 100, "wait", 1
         ) as recorder:
             time.sleep(rng.uniform(0, 0.03))
             recorder.kill()
-        for row in rows("--per-thread", status=3):
-            assert (
-                row["state"] != "exact"
-                or row["comm"] == "other"
-                or row["count"] == int(row["comm"][1:]) % 17 + 1
-            )
+        compared.append(check_cut_run(workers(100)))
+    assert sum(total > 0 for total, _ in compared) >= 5
+    assert sum(finished for _, finished in compared) >= 50 or not has_exit_records()
 
 
+@threaded
 @needs_counters
 @pytest.mark.parametrize(
     "fault, words",
@@ -218,6 +290,8 @@ def test_a_failed_write_is_said_once_and_the_command_runs_on(fault, words):
     assert fault != "limit" or rows("--ticks", status=3)
 
 
+@threaded
+@alone
 @needs_root
 def test_a_disk_that_really_fills():
     script = (
@@ -229,6 +303,8 @@ def test_a_disk_that_really_fills():
     assert (recorded, replayed) == (125, 3) and lines > 100
 
 
+@threaded
+@alone
 @needs_counters
 def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
     events = ",".join([hits] + ["task-clock"] * 200)
@@ -259,6 +335,28 @@ def test_a_stalled_pipe_costs_ticks_but_never_blocks_the_command(hits):
     )
 
 
+def check_finished_run(truth, failed_call):
+    """Only a warning about counts excuses a count, and only in the way that it says."""
+    replay = rep("--per-comm", "--format=json")
+    found = [json.loads(line) for line in replay.stdout.splitlines()]
+    by_name = {row["comm"]: (row["count"], row["state"]) for row in found}
+    total = stored_total()
+    assert count_of(rows()) == total
+
+    may_be_short = failed_call == "read" and "its count may stop short" in replay.stderr
+    lacks_exits = "does not report the totals of exiting threads" in replay.stderr
+    if may_be_short:
+        assert total <= sum(truth.values())
+    else:
+        assert total == count_of(found) == sum(truth.values())
+    for name, own in truth.items():
+        count, state = by_name.get(name, (0, None))
+        if may_be_short or (lacks_exits and state == "lagged"):
+            assert count <= own
+        else:
+            assert (count, state) == (own, "exact")
+
+
 # libc makes these itself, and relies on their success.
 INFALLIBLE = "brk exit exit_group futex rseq rt_sigprocmask set_robust_list".split()
 
@@ -282,22 +380,41 @@ def test_each_system_call_fails_in_turn(hits):
     # strace counts for each thread, so a later thread's nth call is also the loader's.
     faults -= loaders
     assert len(faults) > 150
+    statuses = collections.Counter()
     for name, nth in sorted(faults):
         Path("run.dat").unlink(missing_ok=True)
         result = run(
             *trace, "-e", f"inject={name}:error=EIO:when={nth}", *command, status=None, timeout=30
         )
-        assert result.returncode in (0, 125, 126, 127), (name, nth, result.stderr)
+        print(name, nth, result.stderr)  # Shown if the test fails.
+        assert result.returncode in (0, 125, 126, 127)
+        statuses[result.returncode] += 1
         if result.returncode == 0:
-            replay = rep("--per-comm", "--format=json", status=None)
-            is_right = (
-                sum(json.loads(line)["count"] or 0 for line in replay.stdout.splitlines()) == 7
-            )
-            assert is_right or replay.stderr, (name, nth)
+            check_finished_run(workers(2) | {"known": 4}, failed_call=name)
         elif os.path.exists("run.dat") and os.path.getsize("run.dat"):
-            assert rep("--check", status=None).returncode in (0, 3), (name, nth)
+            status = rep("--check", status=None).returncode
+            assert status in (0, 3) and count_of(rows(status=status)) == stored_total() <= 7
+    assert statuses[0] > 50 and statuses[125] > 10
 
 
+@needs_counters
+@needs_plain_build
+@needs_program("strace")
+def test_a_count_that_a_failed_read_cuts_short_comes_with_a_warning(hits):
+    """With no ticks, no later read makes up for the one that fails."""
+    command = f"rec -q -I 0 -e {hits} known pin {CPUS[0]} hit 4".split()
+    run("strace", "-y", "-o", "trace", "-e", "trace=read", *command)
+    totals = set()
+    for nth, line in enumerate(Path("trace").read_text().splitlines(), 1):
+        if "[perf_event]" in line:
+            run("strace", "-o", "/dev/null", "-e", f"inject=read:error=EIO:when={nth}", *command)
+            check_finished_run({"known": 4}, failed_call="read")
+            totals.add(stored_total())
+    assert 0 in totals
+
+
+@threaded
+@alone
 @needs_counters
 def test_rotated_files_are_each_whole_and_together_one_run(hits):
     steps = ["hit", 10, "threads", 2, "sleep", 30] * 10
@@ -314,6 +431,8 @@ def test_rotated_files_are_each_whole_and_together_one_run(hits):
     assert counts("run.dat", "run.dat.000001", status=3) == {"hits": 130}
 
 
+@threaded
+@alone
 @needs_counters
 def test_follow_goes_on_through_rotations(hits):
     flags = f"-I 10 --flush 10 --rotate-age 0.5 -e {hits}".split()
@@ -346,6 +465,8 @@ def test_adding_up_runs_of_one_host_is_said():
     assert "added up" in rep("a.dat", "b.dat").stderr
 
 
+@threaded
+@alone
 @needs_counters
 def test_only_the_last_files_are_kept():
     Path("run.dat.notes").touch()
@@ -366,6 +487,7 @@ def test_a_planted_link_is_not_followed_and_the_environment_is_not_kept():
     assert b"an-argument" in contents and b"a-secret" not in contents
 
 
+@alone
 @needs_counters
 @needs_plain_build
 @needs_program("strace")
@@ -376,6 +498,7 @@ def test_sync_follows_every_write():
     assert len(calls) > 10 and calls == ["write", "fdatasync"] * (len(calls) // 2)
 
 
+@alone
 @needs_plain_build
 @needs_program("time")
 def test_replay_memory_does_not_grow_with_length():
