@@ -18,7 +18,7 @@ bool regex_matches(const char *pattern, const char *text)
 		repeats += strchr("+*?^$", *c) != NULL;
 	if (strlen(pattern) > LONGEST_PATTERN || repeats > MOST_REPEATS || strchr(pattern, '{'))
 		return false;
-	for (const char *c = pattern; (c = strchr(c, '\\')); c += 2)
+	for (const char *c = strchr(pattern, '\\'); c; c = strchr(c + 2, '\\'))
 		if (!c[1] || !strchr(".-+*?()[]|\\", c[1]))
 			return false;
 	AUTO_FREE char *whole = xasprintf("^(%s)$", pattern);

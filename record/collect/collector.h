@@ -58,7 +58,9 @@ struct collector_ops {
 	size_t size; /* Of its own struct, which starts out zeroed. */
 	enum read_turn turn;
 
-	/* Opens its events, disabled, and defines their series. ERROR_EXHAUSTED shrinks the plan.
+	/*
+	 * Opens its events, disabled, and defines their series. After ERROR_EXHAUSTED, all the
+	 * collectors are closed and opened again on a smaller plan.
 	 */
 	struct error *(*open)(struct collector *collector);
 	void (*enable)(struct collector *collector, struct enabling enabling);

@@ -1,5 +1,4 @@
-/* The collectors of one trial. Each function passes a call of collector.h on to all that take it.
- */
+/* The collectors of one trial. Each function passes a call on to all that take it. */
 #pragma once
 
 #include "record/collect/collector.h"

@@ -1,12 +1,10 @@
 /* The collector of duration_time, user_time and system_time, which need no perf event. */
 #include "record/collect/kinds.h"
 
-enum tool { TOOL_DURATION, TOOL_USER, TOOL_SYSTEM };
-
 struct rusage_times {
 	struct collector base;
 	VEC(struct tool_series {
-		enum tool tool;
+		enum tool_event tool;
 		uint32_t event, series;
 	}) all;
 	bool needs_cpu_times, is_on;
@@ -35,22 +33,13 @@ static struct cpu_times read_times(const struct collector *collector)
 	return times;
 }
 
-static enum tool tool_of(const struct event *event)
-{
-	if (strcmp(event->name, "user_time") == 0)
-		return TOOL_USER;
-	if (strcmp(event->name, "system_time") == 0)
-		return TOOL_SYSTEM;
-	return TOOL_DURATION;
-}
-
 static struct error *rusage_open(struct collector *collector)
 {
 	struct rusage_times *self = (struct rusage_times *)collector;
 	const planned_event_vec *events = &collector->plan->events;
 	vec_each (planned, events)
 		if (planned->event.flags & EVENT_TOOL)
-			vec_push(&self->all, { .tool = tool_of(&planned->event),
+			vec_push(&self->all, { .tool = tool_event_named(planned->event.name),
 					       .event = vec_index(events, planned) });
 	vec_each (own, &self->all) {
 		struct series series = { .cpu = CPU_ANY,
@@ -59,7 +48,7 @@ static struct error *rusage_open(struct collector *collector)
 					 .member_count = 1,
 					 .members = &own->event };
 		own->series = sink_add_series(collector->sink, &series);
-		self->needs_cpu_times |= own->tool != TOOL_DURATION;
+		self->needs_cpu_times |= own->tool != TOOL_EVENT_DURATION;
 	}
 	if (self->needs_cpu_times)
 		self->highest = read_times(collector);
@@ -96,9 +85,9 @@ static void rusage_tick(struct collector *collector, const struct tick *tick)
 		advance(self, (struct cpu_times){ tick->death->user_ns, tick->death->system_ns });
 	else if (self->needs_cpu_times)
 		advance(self, read_times(collector));
-	const uint64_t val_of[] = { [TOOL_DURATION] = tick->counted_ns,
-				    [TOOL_USER] = self->counted.user_ns,
-				    [TOOL_SYSTEM] = self->counted.system_ns };
+	const uint64_t val_of[] = { [TOOL_EVENT_DURATION] = tick->counted_ns,
+				    [TOOL_EVENT_USER_TIME] = self->counted.user_ns,
+				    [TOOL_EVENT_SYSTEM_TIME] = self->counted.system_ns };
 	vec_each (own, &self->all) {
 		const uint64_t values[] = { [COLUMN_ENA] = tick->counted_ns,
 					    [COLUMN_RUN] = tick->counted_ns,

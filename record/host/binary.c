@@ -155,8 +155,7 @@ static const char *take_string(struct cursor *in, struct pool *pool)
 		       : "";
 }
 
-/* Where .stapsdt.base is now. Notes say where it was, which differs once a file has been prelinked.
- */
+/* Where .stapsdt.base is now. Notes say where it was, which differs in a prelinked file. */
 static uint64_t usdt_base(Elf *elf)
 {
 	Elf_Scn *section = NULL;

@@ -10,8 +10,7 @@
 MUST_CHECK struct error *cgroup_root(struct pool *pool, const char **ret);
 /* The folder of the cgroup that we are in. */
 MUST_CHECK struct error *cgroup_of_self(struct pool *pool, const char **ret);
-/* Appends the name itself if such a cgroup exists, else those that match it as a regular
- * expression. */
+/* Appends @pattern if such a cgroup exists, else those that match it as a regular expression. */
 MUST_CHECK struct error *cgroup_expand(struct pool *pool, const char *root, const char *pattern,
 				       string_vec *names);
 MUST_CHECK struct error *cgroup_move(const char *folder, pid_t pid);

@@ -82,7 +82,11 @@ int recrep_scale(const struct recrep_read *before, const struct recrep_read *aft
 	struct recrep_read start = before ? *before : (struct recrep_read){ 0 };
 	if (after->val < start.val || after->ena < start.ena || after->run < start.run)
 		return -1;
-	uint64_t ena = after->ena - start.ena, run = after->run - start.run;
-	*count = after->val - start.val;
-	return run >= ena || (run && scale_count(*count, ena, run, count)) ? 0 : -1;
+	uint64_t val = after->val - start.val;
+	enum estimate estimate =
+		scale_estimate(val, after->ena - start.ena, after->run - start.run, count);
+	/* Released programs may rely on getting the raw count along with the failure. */
+	if (estimate == ESTIMATE_NONE)
+		*count = val;
+	return estimate == ESTIMATE_EXACT || estimate == ESTIMATE_SCALED ? 0 : -1;
 }

@@ -24,8 +24,7 @@ enum {
 	REGION_EVENTS = 250, /* One message carries at most 253 descriptors. */
 };
 
-/* A change to anything below needs a new kind: programs keep the library that they were built with.
- */
+/* A change to anything below needs a new kind: programs keep the library that they came with. */
 enum request_kind { REQUEST_MARK = 1, REQUEST_REGIONS };
 struct control_request {
 	uint32_t kind, tid;

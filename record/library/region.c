@@ -139,11 +139,12 @@ static void account(struct thread_regions *regions)
 		uint64_t *now = regions->now + 1;
 		bool is_read = page_read_group(regions->pages + event, members, now) ||
 			       read(regions->fds[event], regions->now, 8 * (1 + width)) > 0;
-		/* A time from the page is an extrapolation, and can be a little ahead of the next
-		 * read(). */
+		/* A time from the page is extrapolated, and can be ahead of the next read(). */
 		for (size_t i = 0; is_read && i < width; i++) {
-			sums[i] += now[i] > last[i] ? now[i] - last[i] : 0;
-			last[i] = now[i] > last[i] ? now[i] : last[i];
+			if (now[i] > last[i]) {
+				sums[i] += now[i] - last[i];
+				last[i] = now[i];
+			}
 		}
 		event += members;
 		last += width;
@@ -178,6 +179,29 @@ static void step_sequence(struct region_table *table)
 	__atomic_add_fetch(&table->sequence, 1, __ATOMIC_ACQ_REL);
 }
 
+static void enter(struct thread_regions *regions, const char *name)
+{
+	uint32_t row = regions->refused_depth ? 0 : child_named(regions, name);
+	if (!row) {
+		regions->refused_depth++;
+		regions->table->refused++;
+		return;
+	}
+	row_at(regions, row)->entries++;
+	account(regions);
+	regions->table->current = row;
+}
+
+static void leave(struct thread_regions *regions)
+{
+	if (regions->refused_depth) {
+		regions->refused_depth--;
+		return;
+	}
+	account(regions);
+	regions->table->current = row_at(regions, regions->table->current)->parent;
+}
+
 /* Enters the region @name, or with NULL leaves the current one. */
 static void cross(struct thread_regions *regions, const char *name)
 {
@@ -187,19 +211,10 @@ static void cross(struct thread_regions *regions, const char *name)
 		return;
 	int saved = errno;
 	step_sequence(table);
-	uint32_t next = !name			 ? row_at(regions, table->current)->parent
-			: regions->refused_depth ? 0
-						 : child_named(regions, name);
-	if (name && !next) {
-		regions->refused_depth++;
-		table->refused++;
-	} else if (!name && regions->refused_depth) {
-		regions->refused_depth--;
-	} else {
-		row_at(regions, next)->entries += name != NULL;
-		account(regions);
-		table->current = next;
-	}
+	if (name)
+		enter(regions, name);
+	else
+		leave(regions);
 	step_sequence(table);
 	errno = saved;
 }
@@ -217,10 +232,11 @@ static void measure_cost(struct thread_regions *regions)
 		recrep_begin(COST_ROW_NAME);
 		recrep_end();
 		uint64_t took = clock_now() - start;
-		least_ns = took < least_ns ? took : least_ns;
+		if (took < least_ns)
+			least_ns = took;
 		for (size_t i = 0; i < regions->width; i++)
-			least[i] =
-				round == 0 || row->values[i] < least[i] ? row->values[i] : least[i];
+			if (round == 0 || row->values[i] < least[i])
+				least[i] = row->values[i];
 	}
 	__atomic_store_n(&table->cost_ns, least_ns ?: 1, __ATOMIC_RELEASE);
 }

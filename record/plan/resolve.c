@@ -65,9 +65,7 @@ static struct error *resolve_name(struct host *host, const struct event_spec *sp
 	size_t first = events->count;
 	uint32_t type;
 	uint64_t config;
-	struct event tool = event_named(name);
-	event_classify(&tool);
-	if (tool.flags & EVENT_TOOL) {
+	if (tool_event_named(name) != TOOL_EVENT_NONE) {
 		encode_generic(host, NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY,
 			       add_event(events, name));
 		events->at[first].event.pmu = "tool";

@@ -1,5 +1,4 @@
-/* Finds what a typed event means on a machine: one event for each PMU or tracepoint that it names.
- */
+/* What a typed event means on a machine: one event for each PMU or tracepoint that it names. */
 #pragma once
 
 #include "record/plan/encode.h"

@@ -65,8 +65,7 @@ static struct error *take_words(struct event_spec *spec, char *text, size_t coun
 
 static struct error *parse_breakpoint(struct pool *pool, struct event_spec *spec, char *text)
 {
-	/* mem:ADDR[/LEN][:ACCESS][/TERMS/][:MODIFIERS]; a length starts with a digit, a term never.
-	 */
+	/* mem:ADDR[/LEN][:ACCESS][/TERMS/][:MODIFIERS]; only a length starts with a digit. */
 	char *opening = strchr(text, '/');
 	if (opening && opening[1] >= '0' && opening[1] <= '9')
 		opening = strchr(opening + 1, '/');

@@ -41,7 +41,6 @@ void recorder_drain(struct recorder *recorder);
 /* Does that, and hands what has been gathered to the spool. */
 void recorder_flush(struct recorder *recorder);
 
-/* Stops counting and takes the last reads. @death is the command's, or NULL if it has not exited.
- */
+/* Stops counting and takes the last reads. @death is the command's, or NULL if there was none. */
 void recorder_stop(struct recorder *recorder, const struct outcome *death);
 void recorder_clear(struct recorder *recorder);

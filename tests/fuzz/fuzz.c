@@ -55,7 +55,8 @@ const char *fuzz_folder(void)
 void fuzz_write(const char *name, const void *data, size_t size)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", fuzz_folder(), name);
-	for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/'));) {
+	for (char *slash = strchr(path + strlen(folder) + 1, '/'); slash;
+	     slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
 		mkdir(path, 0700);
 		*slash = '/';

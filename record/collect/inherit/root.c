@@ -45,8 +45,7 @@ void root_define(struct root *root, struct sink *sink)
 	struct thread_root thread = { .pid = root->task.pid,
 				      .tid = root->task.tid,
 				      .comm = root->comm };
-	/* An exit makes a record for every member on every CPU, whether the thread ran there or
-	 * not. */
+	/* An exit makes a record for every member on every CPU, even one that it never ran on. */
 	vec_each (group, &root->groups)
 		if (group->rings && group->rings[0].page)
 			thread.pieces_per_exit += group->perf.counted;

@@ -26,8 +26,7 @@ struct tree {
 /* Opens and defines the root's groups. *tree must be cleared even after a failure. */
 MUST_CHECK struct error *tree_open(struct tree *tree, const struct plan *plan, struct sink *sink,
 				   const struct thread_root *root);
-/* Opens groups on another thread, and enables them if the tree is on. On failure none stays open.
- */
+/* Opens groups on another thread, enabled if the tree is on. On failure none stays open. */
 MUST_CHECK struct error *tree_add(struct tree *tree, struct branch *branch, uint32_t tid);
 /* Brings a branch's values, and the sums, up to date. False if there is nothing new. */
 bool tree_read(struct tree *tree, struct branch *branch);
