@@ -29,7 +29,8 @@ static void assert_refused(struct error *refusal, const char *message)
 
 static void assert_warning(const struct plan *plan, size_t index, const char *message)
 {
-	assert_string_equal(index < plan->warnings.count ? plan->warnings.at[index] : "none", message);
+	assert_string_equal(index < plan->warnings.count ? plan->warnings.at[index] : "none",
+			    message);
 }
 
 static struct perf_event_attr root_attr(const struct plan *plan, size_t group, uint32_t member)
@@ -56,9 +57,10 @@ static void a_large_old_machine_with_tight_limits_falls_back_to_what_perf_does(v
 	assert_warning(plan, 0,
 		       "--split=cpu,thread needs 1312 open files, and the hard limit (ulimit -Hn) "
 		       "is 1024; falling back to --split=cpu");
-	assert_warning(plan, 1,
-		       "--split=cpu needs 1056 open files, and the hard limit (ulimit -Hn) is 1024; "
-		       "falling back to --split=none");
+	assert_warning(
+		plan, 1,
+		"--split=cpu needs 1056 open files, and the hard limit (ulimit -Hn) is 1024; "
+		"falling back to --split=none");
 	assert_collectors(plan, COLLECTOR_INHERIT, COLLECTOR_CPU);
 	assert_int_equal(plan->split, 0);
 	assert_int_equal(plan->tasks.cpus.count, 1);
@@ -81,9 +83,23 @@ static void leave_trapped(int signal UNUSED)
 static bool forbid_probing(void)
 {
 	static const uint32_t calls[] = {
-		SYS_perf_event_open, SYS_openat, SYS_openat2, SYS_faccessat, SYS_faccessat2, SYS_clone, SYS_clone3, SYS_prlimit64, SYS_capget, SYS_uname, SYS_bpf, SYS_ptrace,
+		SYS_perf_event_open,
+		SYS_openat,
+		SYS_openat2,
+		SYS_faccessat,
+		SYS_faccessat2,
+		SYS_clone,
+		SYS_clone3,
+		SYS_prlimit64,
+		SYS_capget,
+		SYS_uname,
+		SYS_bpf,
+		SYS_ptrace,
 #ifdef SYS_open
-		SYS_open, SYS_access, SYS_fork, SYS_vfork,
+		SYS_open,
+		SYS_access,
+		SYS_fork,
+		SYS_vfork,
 #endif
 	};
 	struct sock_filter code[2 + 2 * ARRAY_SIZE(calls)] = {
@@ -97,7 +113,8 @@ static bool forbid_probing(void)
 	code[length++] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
 	signal(SIGSYS, leave_trapped);
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ length, code }) == 0;
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ length, code }) ==
+		       0;
 }
 
 static int plan_in_child(struct world *world, bool probes_first)
@@ -144,7 +161,8 @@ static void a_new_kernel_gives_threads_their_totals_and_history(void **state UNU
 	assert_int_equal(plan_events_per_task(plan), 2 * (4 + 3));
 	assert_true(root_attr(plan, 0, 1).inherit_stat);
 	for (size_t i = 0; i < 3; i++) {
-		struct perf_event_attr tracking = plan_tracking_attr(plan, &plan->groups.at[i]).perf;
+		struct perf_event_attr tracking =
+			plan_tracking_attr(plan, &plan->groups.at[i]).perf;
 		assert_int_equal(tracking.config, PERF_COUNT_SW_TASK_CLOCK);
 		assert_int_equal(tracking.sample_period, 100 * NS_PER_MS);
 		assert_int_equal(tracking.task, i == 0);
@@ -179,7 +197,10 @@ static void ptrace_is_chosen_only_when_threads_are_asked_for_and_need_it(void **
 		{ .is_old = true, .is_chosen = true, .kind = COLLECTOR_PTRACE },
 		{ .is_chosen = true, .asks = true, .kind = COLLECTOR_PTRACE },
 		{ .is_old = true, .is_chosen = true, .attaches = true, .kind = COLLECTOR_INHERIT },
-		{ .is_old = true, .is_chosen = true, .no_inherit = true, .kind = COLLECTOR_INHERIT },
+		{ .is_old = true,
+		  .is_chosen = true,
+		  .no_inherit = true,
+		  .kind = COLLECTOR_INHERIT },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		SCOPED(world) world = { 0 };
@@ -207,7 +228,8 @@ static void tool_events_and_regions_bring_their_collectors(void **state UNUSED)
 	world_start(&world, 2, "user_time,page-faults");
 	world.request.regions = true;
 	assert_ok(world_plan(&world));
-	assert_collectors(&world.plan, COLLECTOR_INHERIT, COLLECTOR_CPU, COLLECTOR_RUSAGE, COLLECTOR_REGIONS);
+	assert_collectors(&world.plan, COLLECTOR_INHERIT, COLLECTOR_CPU, COLLECTOR_RUSAGE,
+			  COLLECTOR_REGIONS);
 	assert_int_equal(world.plan.groups.at[0].members.count, 1);
 }
 
@@ -220,9 +242,10 @@ static void counting_cpus_needs_no_task_collector_and_has_no_fallback(void **sta
 		world.request.target.counts_cpus = true;
 		world.caps.most_descriptors = limit;
 		if (limit == 1055) {
-			assert_refused(world_plan(&world),
-				       "this needs 1056 open files, and the hard limit (ulimit -Hn) "
-				       "is 1055; raise it, or count less");
+			assert_refused(
+				world_plan(&world),
+				"this needs 1056 open files, and the hard limit (ulimit -Hn) "
+				"is 1055; raise it, or count less");
 			continue;
 		}
 		assert_ok(world_plan(&world));
@@ -245,10 +268,11 @@ static void rings_shrink_to_the_locked_memory_and_then_threads_go(void **state U
 		assert_int_equal(world.plan.tasks.ring_pages, cases[i].ring_pages);
 		assert_int_equal(world.plan.follows_children, cases[i].ring_pages > 0);
 		if (!cases[i].ring_pages)
-			assert_warning(&world.plan, 0,
-				       "--split=cpu,thread needs 672 KB of locked memory, and ulimit "
-				       "-l with kernel.perf_event_mlock_kb allows 668 KB; falling "
-				       "back to --split=cpu");
+			assert_warning(
+				&world.plan, 0,
+				"--split=cpu,thread needs 672 KB of locked memory, and ulimit "
+				"-l with kernel.perf_event_mlock_kb allows 668 KB; falling "
+				"back to --split=cpu");
 	}
 }
 
@@ -311,14 +335,17 @@ static void samples_stay_far_below_the_rate_that_is_throttled(void **state UNUSE
 {
 	static const struct {
 		uint64_t interval_us, rate, period_us;
-	} cases[] = { { 100, 100000, 1000 }, { 1000, 2000, 10000 }, { 1000, 1999, 0 }, { 0, 100000, 0 } };
+	} cases[] = {
+		{ 100, 100000, 1000 }, { 1000, 2000, 10000 }, { 1000, 1999, 0 }, { 0, 100000, 0 }
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		SCOPED(world) world = { 0 };
 		world_start(&world, 2, FOUR_EVENTS);
 		world.request.interval_ns = cases[i].interval_us * NS_PER_US;
 		world.caps.most_samples_per_second = cases[i].rate;
 		assert_ok(world_plan(&world));
-		struct perf_event_attr tracking = plan_tracking_attr(&world.plan, world.plan.groups.at).perf;
+		struct perf_event_attr tracking =
+			plan_tracking_attr(&world.plan, world.plan.groups.at).perf;
 		assert_int_equal(tracking.sample_period, cases[i].period_us * NS_PER_US);
 		/* Exit records are true only with this. */
 		assert_true(tracking.sample_type & PERF_SAMPLE_READ);
@@ -356,7 +383,9 @@ static void a_refusal_names_the_paranoia_that_would_allow_it(void **state UNUSED
 		const char *event;
 		bool counts_cpus;
 		int paranoid, allowed;
-	} cases[] = { { "cycles:k", false, 2, 1 }, { "cycles", true, 1, 0 }, { "cycles", false, 3, 2 } };
+	} cases[] = { { "cycles:k", false, 2, 1 },
+		      { "cycles", true, 1, 0 },
+		      { "cycles", false, 3, 2 } };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		SCOPED(world) world = { 0 };
 		world_start(&world, 2, cases[i].event);
@@ -416,7 +445,8 @@ static void a_strong_group_loses_the_members_that_do_not_fit(void **state UNUSED
 	const uint32_t kept[] = { 0, 1, 3 };
 	assert_int_equal(plan->groups.at[1].members.count, ARRAY_SIZE(kept));
 	assert_memory_equal(plan->groups.at[1].members.at, kept, sizeof(kept));
-	assert_string_equal(plan->events.at[4].event.failure, "its group needs more counters than the PMU has");
+	assert_string_equal(plan->events.at[4].event.failure,
+			    "its group needs more counters than the PMU has");
 	assert_warning(plan, 0,
 		       "the group of cycles needs more counters than its PMU has, so branches and "
 		       "any others that do not fit are left out; write {...}:W to count them all "
@@ -426,7 +456,8 @@ static void a_strong_group_loses_the_members_that_do_not_fit(void **state UNUSED
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_large_old_machine_with_tight_limits_falls_back_to_what_perf_does),
+		cmocka_unit_test(
+			a_large_old_machine_with_tight_limits_falls_back_to_what_perf_does),
 		cmocka_unit_test(planning_for_it_opens_nothing),
 		cmocka_unit_test(a_new_kernel_gives_threads_their_totals_and_history),
 		cmocka_unit_test(an_old_kernel_is_asked_only_for_births_and_names),
@@ -437,7 +468,8 @@ int main(void)
 		cmocka_unit_test(too_many_rings_to_map_cost_the_threads),
 		cmocka_unit_test(without_inheritance_cpus_go_and_threads_stay),
 		cmocka_unit_test(a_split_that_the_user_chose_is_refused_rather_than_given_up),
-		cmocka_unit_test(when_others_hold_the_locked_memory_rings_halve_and_then_threads_go),
+		cmocka_unit_test(
+			when_others_hold_the_locked_memory_rings_halve_and_then_threads_go),
 		cmocka_unit_test(samples_stay_far_below_the_rate_that_is_throttled),
 		cmocka_unit_test(hardware_events_get_a_clock_only_when_cpus_are_kept),
 		cmocka_unit_test(an_ordinary_user_falls_back_to_user_mode),

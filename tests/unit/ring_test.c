@@ -50,7 +50,8 @@ static void put_record(struct made_up *made_up, uint32_t type, uint16_t misc, co
 		put_word(made_up, body[i]);
 }
 #define PUT(made_up, type, misc, ...)                                                              \
-	put_record(made_up, type, misc, (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
+	put_record(made_up, type, misc, (uint64_t[]){ __VA_ARGS__ },                               \
+		   sizeof((uint64_t[]){ __VA_ARGS__ }))
 
 /* Takes the ring's only record out of it. */
 static struct ring_record take(struct made_up *made_up, enum ring_record_type type)
@@ -89,7 +90,8 @@ static void check_names(struct made_up *made_up)
 	assert_false(record.comm.is_exec);
 
 	memcpy(name, "seven77", sizeof(name[0]));
-	PUT(made_up, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pair(10, 10), name[0], pair(10, 10), TIME);
+	PUT(made_up, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, pair(10, 10), name[0],
+	    pair(10, 10), TIME);
 	record = take(made_up, RING_COMM);
 	assert_string_equal(record.comm.name, "seven77");
 	assert_true(record.comm.is_exec);

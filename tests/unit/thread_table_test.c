@@ -51,7 +51,8 @@ static void flush(struct script *script)
 		struct part part;
 		assert_int_equal(type, RECORD_PART);
 		assert_ok(record_get(body, RECORD_PART, &script->seen.pool, &part));
-		assert_int_not_equal(intern_find(&defined, &part.thread, sizeof(part.thread)), NONE);
+		assert_int_not_equal(intern_find(&defined, &part.thread, sizeof(part.thread)),
+				     NONE);
 		vec_push(&script->parts, part);
 	}
 	assert_false(in.failed);
@@ -67,13 +68,17 @@ static const struct thread *thread(const struct script *script, uint64_t id)
 static void birth(struct script *script, uint32_t parent, uint32_t pid, uint32_t tid,
 		  uint64_t time_ns)
 {
-	thread_table_birth(script->table, &(struct thread_birth){ .pid = pid, .tid = tid, .parent_tid = parent, .time_ns = time_ns });
+	thread_table_birth(script->table, &(struct thread_birth){ .pid = pid,
+								  .tid = tid,
+								  .parent_tid = parent,
+								  .time_ns = time_ns });
 }
 
 static void piece(struct script *script, uint32_t tid, uint32_t member, uint64_t val)
 {
-	thread_table_add_piece(script->table, tid,
-			       &(struct exit_piece){ SERIES, WIDTH, member, val, 50 + member, 40 + member });
+	thread_table_add_piece(
+		script->table, tid,
+		&(struct exit_piece){ SERIES, WIDTH, member, val, 50 + member, 40 + member });
 }
 
 /* It exits having counted @val and @val + 1. */
@@ -87,7 +92,8 @@ static void die(struct script *script, uint32_t tid, uint64_t time_ns, uint64_t 
 static void sample(struct script *script, uint32_t tid, uint64_t time_ns, uint64_t val)
 {
 	const uint64_t values[WIDTH] = { 50, 40, val, val + 1 };
-	thread_table_sample(script->table, tid, time_ns, &(struct thread_read){ SERIES, WIDTH, values });
+	thread_table_sample(script->table, tid, time_ns,
+			    &(struct thread_read){ SERIES, WIDTH, values });
 }
 
 static void assert_part(const struct script *script, size_t index, enum part_kind kind, uint64_t id,
@@ -167,7 +173,8 @@ static void a_series_in_which_a_thread_never_ran_gets_no_part(void **state UNUSE
 	SCOPED(script) script = { 0 };
 	start(&script, (struct thread_root){ .pieces_per_exit = 3 });
 	birth(&script, ROOT, ROOT, 101, 10);
-	thread_table_add_piece(script.table, 101, &(struct exit_piece){ .series = 8, .width = 3, .ena = 50 });
+	thread_table_add_piece(script.table, 101,
+			       &(struct exit_piece){ .series = 8, .width = 3, .ena = 50 });
 	die(&script, 101, 30, 5);
 	finish(&script);
 	assert_int_equal(script.parts.count, 1);
@@ -180,7 +187,8 @@ static void a_series_with_no_members_gets_its_times(void **state UNUSED)
 	start(&script, (struct thread_root){ .pieces_per_exit = 1 });
 	birth(&script, ROOT, ROOT, 101, 10);
 	thread_table_exit(script.table, 101, 30);
-	thread_table_add_piece(script.table, 101, &(struct exit_piece){ .width = COLUMN_VAL, .ena = 50, .run = 40 });
+	thread_table_add_piece(script.table, 101,
+			       &(struct exit_piece){ .width = COLUMN_VAL, .ena = 50, .run = 40 });
 	finish(&script);
 	assert_int_equal(script.parts.count, 1);
 	assert_int_equal(script.parts.at[0].value_count, COLUMN_VAL);
@@ -358,7 +366,8 @@ static void a_root_is_sampled_only_once_it_has_forked(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
 	start_with_pieces(&script);
-	thread_table_add_root(script.table, &(struct thread_root){ .pid = 200, .tid = 200, .comm = "" });
+	thread_table_add_root(script.table,
+			      &(struct thread_root){ .pid = 200, .tid = 200, .comm = "" });
 	sample(&script, ROOT, 5, 1);
 	birth(&script, ROOT, 101, 101, 10);
 	sample(&script, ROOT, 15, 3);
@@ -380,7 +389,8 @@ static void a_root_with_a_live_descendant_is_settled(void **state UNUSED)
 	assert_int_equal(counts.lagged, 1);
 	assert_true(thread_table_needs_settling(script.table, 0));
 	const uint64_t values[WIDTH] = { 50, 40, 5, 6 };
-	thread_table_settle(script.table, 0, END_NS, &(struct thread_read){ SERIES, WIDTH, values });
+	thread_table_settle(script.table, 0, END_NS,
+			    &(struct thread_read){ SERIES, WIDTH, values });
 	flush(&script);
 	assert_part(&script, 0, PART_SETTLED, 1, END_NS, 5);
 }
@@ -393,11 +403,13 @@ static void threads_that_are_read_at_ticks_do_not_lag(void **state UNUSED)
 	birth(&script, ROOT, 102, 102, 11);
 	thread_table_promise_ticks(script.table, 101);
 	const uint64_t values[WIDTH] = { 50, 40, 5, 6 };
-	thread_table_complete(script.table, 101, 20, &(struct thread_read){ SERIES, WIDTH, values }, 1);
+	thread_table_complete(script.table, 101, 20, &(struct thread_read){ SERIES, WIDTH, values },
+			      1);
 	thread_table_exit(script.table, 101, 20);
 	struct thread_counts counts = finish(&script);
 	assert_int_equal(thread(&script, 1)->flags, THREAD_READ_AT_TICKS);
-	assert_int_equal(thread(&script, 2)->flags, THREAD_READ_AT_TICKS | THREAD_EXITED | THREAD_COMPLETE);
+	assert_int_equal(thread(&script, 2)->flags,
+			 THREAD_READ_AT_TICKS | THREAD_EXITED | THREAD_COMPLETE);
 	assert_part(&script, 0, PART_EXIT, 2, 20, 5);
 	assert_int_equal(counts.alive, 1);
 	assert_int_equal(counts.lagged, 0);
@@ -455,8 +467,9 @@ static void under_random_reuse_and_loss_no_thread_gets_the_counts_of_another(voi
 		assert_int_equal(counts.alive, counts.forks - whole - maimed);
 		assert_int_equal(script.parts.count, whole);
 		vec_each (part, &script.parts)
-			assert_part(&script, vec_index(&script.parts, part), PART_EXIT, part->thread,
-				    thread(&script, part->thread)->exit_ns, 10 * part->thread);
+			assert_part(&script, vec_index(&script.parts, part), PART_EXIT,
+				    part->thread, thread(&script, part->thread)->exit_ns,
+				    10 * part->thread);
 	}
 }
 
