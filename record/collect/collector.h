@@ -47,16 +47,16 @@ struct tick {
 };
 
 /* Collectors are read and switched off in this order, and switched on in the reverse. */
-enum read_turn {
-	TURN_PARTS, /* It counts parts of what others count, and must not get ahead of them. */
-	TURN_CPUS,
-	TURN_TASKS, /* With thousands of threads, these reads take long. */
-	TURN_LAST,
+enum read_stage {
+	STAGE_PARTS, /* It counts parts of what others count, and must not get ahead of them. */
+	STAGE_CPUS,
+	STAGE_TASKS, /* With thousands of threads, these reads take long. */
+	STAGE_LAST,
 };
 
 struct collector_ops {
 	size_t size; /* Of its own struct, which starts out zeroed. */
-	enum read_turn turn;
+	enum read_stage stage;
 
 	/*
 	 * Opens its events, disabled, and defines their series. After ERROR_EXHAUSTED, all the

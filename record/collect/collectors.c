@@ -23,10 +23,10 @@ struct error *collectors_open(struct collectors *collectors, const struct collec
 		vec_push(&collectors->opened, collector);
 		TRY(ops->open(collector));
 	}
-	for (enum read_turn turn = TURN_PARTS; turn <= TURN_LAST; turn++)
+	for (enum read_stage stage = STAGE_PARTS; stage <= STAGE_LAST; stage++)
 		vec_each (collector, &collectors->opened)
-			if ((*collector)->ops->turn == turn)
-				vec_push(&collectors->in_turn, *collector);
+			if ((*collector)->ops->stage == stage)
+				vec_push(&collectors->by_stage, *collector);
 	collectors->state = COLLECTORS_OPEN;
 	return NULL;
 }
@@ -36,10 +36,10 @@ void collectors_enable(struct collectors *collectors, struct enabling enabling)
 	assert(collectors->state == (enabling.begins ? COLLECTORS_OPEN : COLLECTORS_COUNTING));
 	assert(!(enabling.ends && enabling.is_on));
 	collectors->state = enabling.ends ? COLLECTORS_STOPPED : COLLECTORS_COUNTING;
-	size_t count = collectors->in_turn.count;
+	size_t count = collectors->by_stage.count;
 	for (size_t i = 0; i < count; i++) {
 		size_t place = enabling.is_on ? count - 1 - i : i;
-		struct collector *collector = collectors->in_turn.at[place];
+		struct collector *collector = collectors->by_stage.at[place];
 		collector->ops->enable(collector, enabling);
 	}
 }
@@ -47,7 +47,7 @@ void collectors_enable(struct collectors *collectors, struct enabling enabling)
 void collectors_tick(const struct collectors *collectors, const struct tick *tick)
 {
 	assert(collectors->state == (tick->is_last ? COLLECTORS_STOPPED : COLLECTORS_COUNTING));
-	vec_each (collector, &collectors->in_turn)
+	vec_each (collector, &collectors->by_stage)
 		(*collector)->ops->tick(*collector, tick);
 }
 
@@ -119,6 +119,6 @@ void collectors_clear(struct collectors *collectors)
 		free(collector);
 	}
 	vec_free(&collectors->opened);
-	vec_free(&collectors->in_turn);
+	vec_free(&collectors->by_stage);
 	collectors->state = COLLECTORS_CLOSED;
 }

@@ -7,7 +7,7 @@ typedef VEC(struct collector *) collector_vec;
 
 struct collectors {
 	collector_vec opened; /* In the plan's order. */
-	collector_vec in_turn;
+	collector_vec by_stage;
 	enum {
 		COLLECTORS_CLOSED,
 		COLLECTORS_OPEN,

@@ -104,7 +104,7 @@ static void rusage_close(struct collector *collector)
 
 const struct collector_ops rusage_collector = {
 	.size = sizeof(struct rusage_times),
-	.turn = TURN_LAST,
+	.stage = STAGE_LAST,
 	.open = rusage_open,
 	.enable = rusage_enable,
 	.tick = rusage_tick,

@@ -97,7 +97,7 @@ void recorder_stop(struct recorder *recorder, const struct outcome *death)
 	collectors_enable(&recorder->collectors, (struct enabling){ .ends = true });
 	take_tick(recorder, (struct tick){ .time_ns = end_ns, .is_last = true, .death = death });
 	collectors_finish(&recorder->collectors, recorder->last_tick_ns);
-	sink_mark_last(recorder->sink);
+	sink_stop(recorder->sink);
 	/* The outcome may be long in coming, and the reads need not wait for it. */
 	if (!death)
 		sink_flush(recorder->sink);

@@ -235,7 +235,7 @@ void sink_take_threads(struct sink *sink, bool is_stalled)
 		sink_flush(sink);
 }
 
-void sink_mark_last(struct sink *sink)
+void sink_stop(struct sink *sink)
 {
 	thread_table_flush(sink->threads, &sink->batch->parts);
 	sink->batch->is_last = true;

@@ -3,7 +3,7 @@
  * definitions, reads, parts and notes in batches, and hands those to the spool.
  *
  * In order: sink_new(); the collectors define their series; sink_start(); sink_announce(); then
- * ticks and flushes; sink_mark_last(); sink_end().
+ * ticks and flushes; sink_stop(); sink_end().
  */
 #pragma once
 
@@ -28,7 +28,7 @@ void sink_take_threads(struct sink *sink, bool is_stalled);
 void sink_flush(struct sink *sink);
 
 /* Says that no tick follows, and takes the thread table's last records. */
-void sink_mark_last(struct sink *sink);
+void sink_stop(struct sink *sink);
 /* Adds what it knows to @outcome, and ends the recording with it. */
 void sink_end(struct sink *sink, struct outcome *outcome);
 void sink_cleanup(struct sink **sink_pointer);

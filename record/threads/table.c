@@ -14,7 +14,7 @@ struct thread_entry {
 	uint32_t references; /* From the hash, from table.changed, and from holders. */
 	uint32_t times_held;
 	bool is_changed;
-	uint32_t pieces;
+	uint32_t exit_records;
 	/* What they add up to, for the series in which it ran. */
 	VEC(struct total {
 		uint32_t series, width;
@@ -24,7 +24,7 @@ struct thread_entry {
 
 struct thread_table {
 	VEC(struct tree {
-		uint32_t root_tid, pieces_per_exit;
+		uint32_t root_tid, records_per_exit;
 		bool is_read_at_ticks;
 		uint64_t descendants, incomplete;
 	}) trees; /* One for each root. */
@@ -80,7 +80,7 @@ static void list_under(struct thread_table *table, struct thread_entry *entry, u
 {
 	struct thread_entry *stale = find(table, tid);
 	if (stale) {
-		/* A root has no pieces to lose. */
+		/* A root has no exit records to lose. */
 		if (!is_root(stale))
 			table->lost++;
 		unlist(table, stale);
@@ -123,7 +123,7 @@ const struct thread *thread_table_add_root(struct thread_table *table,
 	assert(table->last_id == table->trees.count); /* No other thread has been added yet. */
 	uint32_t number = (uint32_t)table->trees.count;
 	vec_push(&table->trees, { .root_tid = root->tid,
-				  .pieces_per_exit = root->pieces_per_exit,
+				  .records_per_exit = root->records_per_exit,
 				  .is_read_at_ticks = root->is_read_at_ticks });
 	struct thread_entry *entry = add(table, number, root->pid, root->tid, root->comm);
 	if (root->is_read_at_ticks)
@@ -209,12 +209,12 @@ static void retire_if_done(struct thread_table *table, struct thread_entry *entr
 {
 	if (!has_exited(entry) || is_root(entry))
 		return;
-	uint32_t expected = table->trees.at[entry->root].pieces_per_exit;
-	/* One that came and went while we attached has counted nothing, whatever pieces it made. */
+	uint32_t expected = table->trees.at[entry->root].records_per_exit;
+	/* One that came and went while we attached has counted nothing, whatever it left. */
 	bool was_never_counted = entry->thread.exit_ns == 0;
-	if (!was_never_counted && entry->pieces < expected)
+	if (!was_never_counted && entry->exit_records < expected)
 		return;
-	/* Where no pieces were promised, there is nothing to wait for, and nothing was lost. */
+	/* Where none were promised, there is nothing to wait for, and nothing was lost. */
 	if (was_never_counted || expected > 0)
 		mark_complete(table, entry);
 	vec_each (total, &entry->totals)
@@ -234,37 +234,37 @@ void thread_table_exit(struct thread_table *table, uint32_t tid, uint64_t time_n
 	retire_if_done(table, entry);
 }
 
-static uint64_t *total_for(struct thread_entry *entry, const struct exit_piece *piece)
+static uint64_t *total_for(struct thread_entry *entry, const struct exit_record *record)
 {
-	/* The pieces of a series tend to come together, so the last is the likeliest. */
+	/* The exit records of a series tend to come together, so the last is the likeliest. */
 	for (size_t i = entry->totals.count; i-- > 0;)
-		if (entry->totals.at[i].series == piece->series)
+		if (entry->totals.at[i].series == record->series)
 			return entry->totals.at[i].values;
-	uint64_t *values = xcalloc(piece->width, sizeof(*values));
-	vec_push(&entry->totals, { piece->series, piece->width, values });
+	uint64_t *values = xcalloc(record->width, sizeof(*values));
+	vec_push(&entry->totals, { record->series, record->width, values });
 	return values;
 }
 
-void thread_table_add_piece(struct thread_table *table, uint32_t tid,
-			    const struct exit_piece *piece)
+void thread_table_add_exit_record(struct thread_table *table, uint32_t tid,
+				  const struct exit_record *record)
 {
 	struct thread_entry *entry = find(table, tid);
 	if (!entry) {
-		if (piece->val)
+		if (record->val)
 			table->lost++;
 		return;
 	}
-	if (piece->val || piece->run) {
-		uint64_t *values = total_for(entry, piece);
+	if (record->val || record->run) {
+		uint64_t *values = total_for(entry, record);
 		/* A series with no members has only its times. */
-		if (COLUMN_VAL + piece->member < piece->width)
-			values[COLUMN_VAL + piece->member] = piece->val;
-		if (piece->member == 0) {
-			values[COLUMN_ENA] = piece->ena;
-			values[COLUMN_RUN] = piece->run;
+		if (COLUMN_VAL + record->member < record->width)
+			values[COLUMN_VAL + record->member] = record->val;
+		if (record->member == 0) {
+			values[COLUMN_ENA] = record->ena;
+			values[COLUMN_RUN] = record->run;
 		}
 	}
-	entry->pieces++;
+	entry->exit_records++;
 	retire_if_done(table, entry);
 }
 
@@ -371,7 +371,7 @@ static struct thread_entry *find_root(const struct thread_table *table, uint32_t
 bool thread_table_needs_settling(const struct thread_table *table, uint32_t root)
 {
 	const struct tree *tree = &table->trees.at[root];
-	return tree->pieces_per_exit && tree->incomplete && find_root(table, root);
+	return tree->records_per_exit && tree->incomplete && find_root(table, root);
 }
 
 void thread_table_settle(struct thread_table *table, uint32_t root, uint64_t end_ns,

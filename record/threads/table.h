@@ -18,8 +18,8 @@ struct thread_entry;
 struct thread_root {
 	uint32_t pid, tid;
 	const char *comm;
-	/* In how many pieces each descendant's totals will come; 0 if none will. */
-	uint32_t pieces_per_exit;
+	/* How many exit records will bring each descendant's totals; 0 if none will. */
+	uint32_t records_per_exit;
 	bool is_read_at_ticks;
 };
 
@@ -37,7 +37,7 @@ struct thread_read {
 };
 
 /* One member of a thread's last read of a series. The first member's times stand for all. */
-struct exit_piece {
+struct exit_record {
 	uint32_t series, width, member;
 	uint64_t val, ena, run;
 };
@@ -62,16 +62,16 @@ void thread_table_birth(struct thread_table *table, const struct thread_birth *b
 void thread_table_rename(struct thread_table *table, uint32_t tid, const char *comm);
 /* The thread that called exec now has the tid @pid. @caller_tid is its old one, or 0 if unknown. */
 void thread_table_exec(struct thread_table *table, uint32_t pid, uint32_t caller_tid);
-/* It keeps its tid until its pieces have come too, which may be before or after this. */
+/* It keeps its tid until its exit records have come too, which may be before or after this. */
 void thread_table_exit(struct thread_table *table, uint32_t tid, uint64_t time_ns);
-void thread_table_add_piece(struct thread_table *table, uint32_t tid,
-			    const struct exit_piece *piece);
+void thread_table_add_exit_record(struct thread_table *table, uint32_t tid,
+				  const struct exit_record *record);
 /* A read of a live thread. It is dropped until its root has forked: the series says as much. */
 void thread_table_sample(struct thread_table *table, uint32_t tid, uint64_t time_ns,
 			 const struct thread_read *read);
 void thread_table_lose(struct thread_table *table, uint64_t records);
 
-/* For a collector that can read any thread at any time, and so needs no pieces. */
+/* For a collector that can read any thread at any time, and so needs no exit records. */
 void thread_table_promise_ticks(struct thread_table *table, uint32_t tid);
 /* Stores all its totals. Call it just before thread_table_exit(). */
 void thread_table_complete(struct thread_table *table, uint32_t tid, uint64_t time_ns,
@@ -82,11 +82,11 @@ void thread_table_flush(struct thread_table *table, struct buffer *records);
 struct thread_counts thread_table_counts(const struct thread_table *table);
 bool thread_table_has_forked(const struct thread_table *table, uint32_t root);
 
-/* How many threads have exited, and still lack pieces. */
+/* How many threads have exited, and still lack exit records. */
 uint64_t thread_table_count_exiting(const struct thread_table *table);
 /* Call once, after the last record. Counts those as lost, unless they exited after @end_ns. */
 void thread_table_finish(struct thread_table *table, uint64_t end_ns);
-/* True if the root's own count is not its series less its descendants' pieces: some never came. */
+/* True if some exit records have not come, so that the root's own count does not follow. */
 bool thread_table_needs_settling(const struct thread_table *table, uint32_t root);
 /* Stores what such a root has counted together with those of its descendants that have exited. */
 void thread_table_settle(struct thread_table *table, uint32_t root, uint64_t end_ns,

@@ -26,10 +26,10 @@ static void start(struct script *script, struct thread_root root)
 	recording_put_thread(&script->seen, thread_table_add_root(script->table, &root));
 }
 
-/* One series with two members, so each exit comes in two pieces. */
-static void start_with_pieces(struct script *script)
+/* One series with two members, so each exit comes in two records. */
+static void start_with_exit_records(struct script *script)
 {
-	start(script, (struct thread_root){ .pieces_per_exit = 2 });
+	start(script, (struct thread_root){ .records_per_exit = 2 });
 }
 
 /* Each flush must define the threads of its own parts, ahead of them. */
@@ -74,19 +74,19 @@ static void birth(struct script *script, uint32_t parent, uint32_t pid, uint32_t
 								  .time_ns = time_ns });
 }
 
-static void piece(struct script *script, uint32_t tid, uint32_t member, uint64_t val)
+static void exit_record(struct script *script, uint32_t tid, uint32_t member, uint64_t val)
 {
-	thread_table_add_piece(
+	thread_table_add_exit_record(
 		script->table, tid,
-		&(struct exit_piece){ SERIES, WIDTH, member, val, 50 + member, 40 + member });
+		&(struct exit_record){ SERIES, WIDTH, member, val, 50 + member, 40 + member });
 }
 
 /* It exits having counted @val and @val + 1. */
 static void die(struct script *script, uint32_t tid, uint64_t time_ns, uint64_t val)
 {
 	thread_table_exit(script->table, tid, time_ns);
-	piece(script, tid, 0, val);
-	piece(script, tid, 1, val + 1);
+	exit_record(script, tid, 0, val);
+	exit_record(script, tid, 1, val + 1);
 }
 
 static void sample(struct script *script, uint32_t tid, uint64_t time_ns, uint64_t val)
@@ -120,7 +120,7 @@ static struct thread_counts finish(struct script *script)
 static void a_life_is_recorded_from_birth_to_exit(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 10);
 	thread_table_exec(script.table, 101, 0);
 	thread_table_rename(script.table, 101, "a name that is too long");
@@ -145,14 +145,14 @@ static void a_life_is_recorded_from_birth_to_exit(void **state UNUSED)
 	assert_false(thread_table_needs_settling(script.table, 0));
 }
 
-static void an_exit_and_its_pieces_may_come_in_any_order(void **state UNUSED)
+static void an_exit_and_its_exit_records_may_come_in_any_order(void **state UNUSED)
 {
 	enum { EXIT = 2 };
 	static const uint32_t orders[][3] = { { EXIT, 0, 1 }, { EXIT, 1, 0 }, { 0, EXIT, 1 },
 					      { 1, EXIT, 0 }, { 0, 1, EXIT }, { 1, 0, EXIT } };
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
 		SCOPED(script) script = { 0 };
-		start_with_pieces(&script);
+		start_with_exit_records(&script);
 		birth(&script, ROOT, ROOT, 101, 10);
 		for (size_t step = 0; step < 3; step++) {
 			flush(&script);
@@ -161,7 +161,7 @@ static void an_exit_and_its_pieces_may_come_in_any_order(void **state UNUSED)
 			if (orders[i][step] == EXIT)
 				thread_table_exit(script.table, 101, 30);
 			else
-				piece(&script, 101, orders[i][step], 5 + orders[i][step]);
+				exit_record(&script, 101, orders[i][step], 5 + orders[i][step]);
 		}
 		assert_int_equal(finish(&script).lost, 0);
 		assert_part(&script, 0, PART_EXIT, 2, 30, 5);
@@ -171,10 +171,10 @@ static void an_exit_and_its_pieces_may_come_in_any_order(void **state UNUSED)
 static void a_series_in_which_a_thread_never_ran_gets_no_part(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start(&script, (struct thread_root){ .pieces_per_exit = 3 });
+	start(&script, (struct thread_root){ .records_per_exit = 3 });
 	birth(&script, ROOT, ROOT, 101, 10);
-	thread_table_add_piece(script.table, 101,
-			       &(struct exit_piece){ .series = 8, .width = 3, .ena = 50 });
+	thread_table_add_exit_record(script.table, 101,
+				     &(struct exit_record){ .series = 8, .width = 3, .ena = 50 });
 	die(&script, 101, 30, 5);
 	finish(&script);
 	assert_int_equal(script.parts.count, 1);
@@ -184,11 +184,12 @@ static void a_series_in_which_a_thread_never_ran_gets_no_part(void **state UNUSE
 static void a_series_with_no_members_gets_its_times(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start(&script, (struct thread_root){ .pieces_per_exit = 1 });
+	start(&script, (struct thread_root){ .records_per_exit = 1 });
 	birth(&script, ROOT, ROOT, 101, 10);
 	thread_table_exit(script.table, 101, 30);
-	thread_table_add_piece(script.table, 101,
-			       &(struct exit_piece){ .width = COLUMN_VAL, .ena = 50, .run = 40 });
+	thread_table_add_exit_record(
+		script.table, 101,
+		&(struct exit_record){ .width = COLUMN_VAL, .ena = 50, .run = 40 });
 	finish(&script);
 	assert_int_equal(script.parts.count, 1);
 	assert_int_equal(script.parts.at[0].value_count, COLUMN_VAL);
@@ -198,7 +199,7 @@ static void a_series_with_no_members_gets_its_times(void **state UNUSED)
 static void a_reused_tid_is_a_new_thread(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 10);
 	thread_table_rename(script.table, 101, "first");
 	die(&script, 101, 20, 5);
@@ -219,10 +220,10 @@ static void a_reused_tid_is_a_new_thread(void **state UNUSED)
 static void a_tid_reused_after_a_loss_takes_nothing_of_its_forerunner(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 10);
 	thread_table_exit(script.table, 101, 20);
-	piece(&script, 101, 1, 777);
+	exit_record(&script, 101, 1, 777);
 	birth(&script, ROOT, 101, 101, 30);
 	die(&script, 101, 40, 9);
 	assert_int_equal(finish(&script).lost, 1);
@@ -236,7 +237,7 @@ static void a_tid_reused_after_a_loss_takes_nothing_of_its_forerunner(void **sta
 static void a_root_whose_tid_is_reused_is_no_loss_but_cannot_be_settled(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 10);
 	thread_table_exit(script.table, ROOT, 20);
 	assert_true(thread_table_needs_settling(script.table, 0));
@@ -253,7 +254,7 @@ static void a_thread_that_calls_exec_lives_on_under_the_tid_of_its_leader(void *
 	static const uint32_t caller_tids[] = { 0, 203 };
 	for (size_t i = 0; i < ARRAY_SIZE(caller_tids); i++) {
 		SCOPED(script) script = { 0 };
-		start_with_pieces(&script);
+		start_with_exit_records(&script);
 		birth(&script, ROOT, 300, 300, 5); /* A stranger. */
 		birth(&script, ROOT, 201, 201, 10);
 		birth(&script, 201, 201, 202, 11);
@@ -280,7 +281,7 @@ static void a_thread_that_calls_exec_lives_on_under_the_tid_of_its_leader(void *
 static void an_exec_from_a_thread_of_the_root_replaces_the_root(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, ROOT, 101, 10);
 	thread_table_exit(script.table, ROOT, 20);
 	thread_table_exec(script.table, ROOT, 0);
@@ -295,7 +296,7 @@ static void an_exec_from_a_thread_of_the_root_replaces_the_root(void **state UNU
 static void an_exec_by_an_unknown_thread_does_not_rename_the_dead(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	thread_table_exit(script.table, ROOT, 20);
 	thread_table_exec(script.table, ROOT, 0);
 	thread_table_rename(script.table, ROOT, "new");
@@ -306,13 +307,13 @@ static void an_exec_by_an_unknown_thread_does_not_rename_the_dead(void **state U
 static void counts_of_a_thread_whose_birth_was_lost_are_counted_as_lost(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	thread_table_lose(script.table, 3);
 	birth(&script, 101, 102, 102, 15);
 	sample(&script, 101, 16, 1);
 	thread_table_exit(script.table, 101, 20);
-	piece(&script, 101, 0, 5);
-	piece(&script, 101, 1, 0);
+	exit_record(&script, 101, 0, 5);
+	exit_record(&script, 101, 1, 0);
 	die(&script, 102, 30, 7);
 	assert_int_equal(finish(&script).lost, 3 + 1);
 	assert_int_equal(thread(&script, 2)->parent, 0);
@@ -321,14 +322,14 @@ static void counts_of_a_thread_whose_birth_was_lost_are_counted_as_lost(void **s
 	assert_part(&script, 0, PART_EXIT, 2, 30, 7);
 }
 
-static void missing_pieces_are_lost_unless_the_exit_came_after_the_end(void **state UNUSED)
+static void missing_exit_records_are_lost_unless_the_exit_came_after_the_end(void **state UNUSED)
 {
 	for (uint64_t exit_ns = END_NS; exit_ns <= END_NS + 1; exit_ns++) {
 		SCOPED(script) script = { 0 };
-		start_with_pieces(&script);
+		start_with_exit_records(&script);
 		birth(&script, ROOT, 101, 101, 10);
 		thread_table_exit(script.table, 101, exit_ns);
-		piece(&script, 101, 0, 5);
+		exit_record(&script, 101, 0, 5);
 		assert_int_equal(thread_table_count_exiting(script.table), 1);
 		struct thread_counts counts = finish(&script);
 		assert_int_equal(counts.lost, exit_ns == END_NS);
@@ -338,7 +339,8 @@ static void missing_pieces_are_lost_unless_the_exit_came_after_the_end(void **st
 	}
 }
 
-static void where_no_pieces_are_promised_an_exit_is_neither_complete_nor_lost(void **state UNUSED)
+static void
+where_no_exit_records_are_promised_an_exit_is_neither_complete_nor_lost(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
 	start(&script, (struct thread_root){ 0 });
@@ -352,10 +354,10 @@ static void where_no_pieces_are_promised_an_exit_is_neither_complete_nor_lost(vo
 	assert_false(thread_table_needs_settling(script.table, 0));
 }
 
-static void a_thread_that_died_before_time_0_needs_no_pieces(void **state UNUSED)
+static void a_thread_that_died_before_time_0_needs_no_exit_records(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 0);
 	thread_table_exit(script.table, 101, 0);
 	assert_int_equal(finish(&script).lost, 0);
@@ -365,7 +367,7 @@ static void a_thread_that_died_before_time_0_needs_no_pieces(void **state UNUSED
 static void a_root_is_sampled_only_once_it_has_forked(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	thread_table_add_root(script.table,
 			      &(struct thread_root){ .pid = 200, .tid = 200, .comm = "" });
 	sample(&script, ROOT, 5, 1);
@@ -382,7 +384,7 @@ static void a_root_is_sampled_only_once_it_has_forked(void **state UNUSED)
 static void a_root_with_a_live_descendant_is_settled(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 10);
 	struct thread_counts counts = finish(&script);
 	assert_int_equal(counts.alive, 1);
@@ -418,7 +420,7 @@ static void threads_that_are_read_at_ticks_do_not_lag(void **state UNUSED)
 static void a_held_thread_outlasts_its_exit_and_its_tid(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
-	start_with_pieces(&script);
+	start_with_exit_records(&script);
 	birth(&script, ROOT, 101, 101, 10);
 	struct thread_entry *held = thread_table_hold(script.table, 101, 101, "ignored");
 	thread_entry_release(thread_table_hold(script.table, 101, 101, "ignored"));
@@ -438,7 +440,7 @@ static void under_random_reuse_and_loss_no_thread_gets_the_counts_of_another(voi
 	enum { TIDS = 8, STEPS = 2000 };
 	for (uint64_t seed = 1; seed <= 20; seed++) {
 		SCOPED(script) script = { 0 };
-		start_with_pieces(&script);
+		start_with_exit_records(&script);
 		uint64_t random = seed, life_of[TIDS] = { 0 }, lives = 1, whole = 0, maimed = 0;
 		for (uint64_t time_ns = 1; time_ns <= STEPS; time_ns++) {
 			uint32_t slot = random_below(&random, TIDS), tid = 200 + slot;
@@ -452,7 +454,7 @@ static void under_random_reuse_and_loss_no_thread_gets_the_counts_of_another(voi
 				whole++;
 			} else {
 				thread_table_exit(script.table, tid, time_ns);
-				piece(&script, tid, random_below(&random, 2), 777);
+				exit_record(&script, tid, random_below(&random, 2), 777);
 				maimed++;
 			}
 			life_of[slot] = 0;
@@ -477,7 +479,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_life_is_recorded_from_birth_to_exit),
-		cmocka_unit_test(an_exit_and_its_pieces_may_come_in_any_order),
+		cmocka_unit_test(an_exit_and_its_exit_records_may_come_in_any_order),
 		cmocka_unit_test(a_series_in_which_a_thread_never_ran_gets_no_part),
 		cmocka_unit_test(a_series_with_no_members_gets_its_times),
 		cmocka_unit_test(a_reused_tid_is_a_new_thread),
@@ -487,9 +489,10 @@ int main(void)
 		cmocka_unit_test(an_exec_from_a_thread_of_the_root_replaces_the_root),
 		cmocka_unit_test(an_exec_by_an_unknown_thread_does_not_rename_the_dead),
 		cmocka_unit_test(counts_of_a_thread_whose_birth_was_lost_are_counted_as_lost),
-		cmocka_unit_test(missing_pieces_are_lost_unless_the_exit_came_after_the_end),
-		cmocka_unit_test(where_no_pieces_are_promised_an_exit_is_neither_complete_nor_lost),
-		cmocka_unit_test(a_thread_that_died_before_time_0_needs_no_pieces),
+		cmocka_unit_test(missing_exit_records_are_lost_unless_the_exit_came_after_the_end),
+		cmocka_unit_test(
+			where_no_exit_records_are_promised_an_exit_is_neither_complete_nor_lost),
+		cmocka_unit_test(a_thread_that_died_before_time_0_needs_no_exit_records),
 		cmocka_unit_test(a_root_is_sampled_only_once_it_has_forked),
 		cmocka_unit_test(a_root_with_a_live_descendant_is_settled),
 		cmocka_unit_test(threads_that_are_read_at_ticks_do_not_lag),

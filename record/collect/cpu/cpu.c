@@ -256,7 +256,7 @@ static void cpu_close(struct collector *collector)
 
 const struct collector_ops cpu_collector = {
 	.size = sizeof(struct cpu_wide),
-	.turn = TURN_CPUS,
+	.stage = STAGE_CPUS,
 	.open = cpu_open,
 	.enable = cpu_enable,
 	.tick = cpu_tick,

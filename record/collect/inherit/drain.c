@@ -99,13 +99,14 @@ static void tell_table(struct drain *drain, const struct drained *drained, struc
 		break;
 	case RING_READ:
 		if (drained->member < group->perf.counted)
-			thread_table_add_piece(threads, record->tid,
-					       &(struct exit_piece){ .series = group->series,
-								     .width = group_width(group),
-								     .member = drained->member,
-								     .val = record->read.val,
-								     .ena = record->read.ena,
-								     .run = record->read.run });
+			thread_table_add_exit_record(
+				threads, record->tid,
+				&(struct exit_record){ .series = group->series,
+						       .width = group_width(group),
+						       .member = drained->member,
+						       .val = record->read.val,
+						       .ena = record->read.ena,
+						       .run = record->read.run });
 		break;
 	case RING_SAMPLE:
 		if (!drain->was_throttled)

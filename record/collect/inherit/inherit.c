@@ -137,7 +137,7 @@ static void inherit_close(struct collector *collector)
 
 const struct collector_ops inherit_collector = {
 	.size = sizeof(struct inherit),
-	.turn = TURN_TASKS,
+	.stage = STAGE_TASKS,
 	.open = inherit_open,
 	.enable = inherit_enable,
 	.tick = inherit_tick,

@@ -48,7 +48,7 @@ void root_define(struct root *root, struct sink *sink)
 	/* An exit makes a record for every member on every CPU, even one that it never ran on. */
 	vec_each (group, &root->groups)
 		if (group->rings && group->rings[0].page)
-			thread.pieces_per_exit += group->perf.counted;
+			thread.records_per_exit += group->perf.counted;
 	groups_define_root(&root->groups, sink, &thread);
 }
 

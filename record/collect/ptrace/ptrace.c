@@ -313,7 +313,7 @@ static void tracer_close(struct collector *collector)
 
 const struct collector_ops ptrace_collector = {
 	.size = sizeof(struct tracer),
-	.turn = TURN_TASKS,
+	.stage = STAGE_TASKS,
 	.open = tracer_open,
 	.enable = tracer_enable,
 	.tick = tracer_tick,

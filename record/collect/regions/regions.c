@@ -254,7 +254,7 @@ static void regions_close(struct collector *collector)
 
 const struct collector_ops regions_collector = {
 	.size = sizeof(struct regions),
-	.turn = TURN_PARTS,
+	.stage = STAGE_PARTS,
 	.open = regions_open,
 	.enable = regions_enable,
 	.tick = regions_tick,
