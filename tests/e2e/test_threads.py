@@ -377,22 +377,29 @@ def test_a_later_file_of_a_set_keeps_the_threads_that_never_forked(hits):
 
 
 @alone
-def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hits):
+@pytest.mark.parametrize("cut, status", [(0, 0), (1, 3)], ids=["whole", "cut"])
+def test_a_later_file_of_a_set_does_not_bill_a_root_for_its_earlier_children(hits, cut, status):
     flags = ["-I", 5, "--flush", 10, "--rotate-age", 0.05, "-e", hits]
-    with recording(*flags, "sh", "-c", "known wait 1 hit 400 wait 2; :") as recorder:
+    with recording(*flags, "sh", "-c", "known wait 1 hit 40 wait 2; :") as recorder:
         reach(recorder)
         earlier = len(os.listdir())
         wait_for(lambda: len(os.listdir()) > earlier + 1)
         resume(recorder)
         reach(recorder)
-        recorder.kill()
-    later = ["run.dat", *sorted(os.listdir())[earlier + 1 :]]
-    found = rows(*later, "--per-comm", "--ticks", status=3)
+        # There is nothing to bill until the hits are in a file.
+        at_hits = len(os.listdir())
+        wait_for(lambda: len(os.listdir()) > at_hits + 1)
+        recorder.terminate()
+        finish(recorder, 128 + signal.SIGTERM)
+    # A sample of the child, or the last file, would give the fork away without the note.
+    later = sorted(os.listdir())[earlier + 1 :]
+    os.truncate(later[-1], os.path.getsize(later[-1]) - cut)
+    assert counts(*later, status=status) == {"hits": 40}
+    found = rows(*later, "--per-comm", "--ticks", status=status)
     assert all(row["state"] in ("lagged", "partial") for row in found if row["comm"] == "sh")
-    assert rows(*later, "--ticks", status=3), "there were no ticks to bill"
-    assert sql("select distinct number from marks where kind = 'had-forked'", *later, status=3) == [
-        (1,)
-    ]
+    assert not any(row["count"] for row in found if row["comm"] == "sh")
+    notes = "select distinct number from marks where kind = 'had-forked'"
+    assert sql(notes, *later, status=status) == [(1,)]
 
 
 @threaded
