@@ -11,7 +11,8 @@
  *   finish
  *   close                      always, even if open failed
  *
- * Each trial gets new collectors. Only open, enable, tick and close are required.
+ * Each trial gets new collectors. Only open, enable, tick and close are required, and ready if it
+ * watches a descriptor.
  */
 #pragma once
 
@@ -46,9 +47,10 @@ struct tick {
 	const struct outcome *death; /* The command's, if it has exited; else NULL. */
 };
 
-/* Collectors are read and switched off in this order, and switched on in the reverse. */
+/* Collectors are read, and switched on and off, in this order. */
 enum read_stage {
-	STAGE_PARTS, /* It counts parts of what others count, and must not get ahead of them. */
+	/* It counts parts of what others count, and must not exceed them. So it goes on last. */
+	STAGE_PARTS,
 	STAGE_CPUS,
 	STAGE_TASKS, /* With thousands of threads, these reads take long. */
 	STAGE_LAST,
@@ -77,11 +79,14 @@ struct collector_ops {
 	void (*drain)(struct collector *collector, bool is_stalled);
 	/*
 	 * For one that traces the command, and so must be the only one to wait for it. Called after
-	 * SIGCHLD. True if the command has died, and has been reaped into *death.
+	 * SIGCHLD. True if the command has died, and has been reaped into *death. After finish()
+	 * the waiting goes back to the trial, which detaches any tracee that reports a stop.
 	 */
 	bool (*reap)(struct collector *collector, struct wait_report *death);
 	/* A thread asks on @socket for counters of its own. True if it takes the socket over. */
 	bool (*admit)(struct collector *collector, int socket, struct task_id thread);
+	/* After open: a descriptor of its own that hangs up when a thread of -t exits, or -1. */
+	int (*hangup_fd)(const struct collector *collector, uint32_t tid);
 	/* Hands over the last of what it knows, and warns of what it missed. */
 	void (*finish)(struct collector *collector, uint64_t end_ns);
 	void (*close)(struct collector *collector);

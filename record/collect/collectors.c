@@ -36,12 +36,12 @@ void collectors_enable(struct collectors *collectors, struct enabling enabling)
 	assert(collectors->state == (enabling.begins ? COLLECTORS_OPEN : COLLECTORS_COUNTING));
 	assert(!(enabling.ends && enabling.is_on));
 	collectors->state = enabling.ends ? COLLECTORS_STOPPED : COLLECTORS_COUNTING;
-	size_t count = collectors->by_stage.count;
-	for (size_t i = 0; i < count; i++) {
-		size_t place = enabling.is_on ? count - 1 - i : i;
-		struct collector *collector = collectors->by_stage.at[place];
-		collector->ops->enable(collector, enabling);
-	}
+	vec_each (collector, &collectors->by_stage)
+		if (!enabling.is_on || (*collector)->ops->stage != STAGE_PARTS)
+			(*collector)->ops->enable(*collector, enabling);
+	vec_each (collector, &collectors->by_stage)
+		if (enabling.is_on && (*collector)->ops->stage == STAGE_PARTS)
+			(*collector)->ops->enable(*collector, enabling);
 }
 
 void collectors_tick(const struct collectors *collectors, const struct tick *tick)
@@ -100,6 +100,18 @@ bool collectors_admit(const struct collectors *collectors, int socket, struct ta
 		    (*collector)->ops->admit(*collector, socket, thread))
 			return true;
 	return false;
+}
+
+int collectors_hangup_fd(const struct collectors *collectors, uint32_t tid)
+{
+	vec_each (collector, &collectors->opened) {
+		if (!(*collector)->ops->hangup_fd)
+			continue;
+		int fd = (*collector)->ops->hangup_fd(*collector, tid);
+		if (fd >= 0)
+			return fd;
+	}
+	return -1;
 }
 
 void collectors_finish(struct collectors *collectors, uint64_t end_ns)

@@ -86,21 +86,23 @@ void group_define(struct group *group, struct sink *sink, uint32_t thread, uint3
 bool group_read(struct group *group, enum patience patience)
 {
 	enum { QUICK_TRIES = 8, PATIENT_TRIES = 2000 };
-	const int most_tries = patience == READ_AT_ALL_COSTS ? PATIENT_TRIES : QUICK_TRIES;
-	enum read_result result = READ_BUSY;
-	for (int tries = 0; result == READ_BUSY && tries < most_tries; tries++) {
+	const int most_tries = patience == TRY_AT_LENGTH ? PATIENT_TRIES : QUICK_TRIES;
+	enum read_result result = GROUP_BUSY;
+	for (int tries = 0; result == GROUP_BUSY && tries < most_tries; tries++) {
 		if (tries > QUICK_TRIES)
 			clock_sleep(100 * NS_PER_US);
 		result = perf_group_read(&group->perf);
 	}
-	if (result == READ_BUSY && patience == READ_IF_POSSIBLE)
+	if (result == GROUP_BUSY && patience == TRY_BRIEFLY)
 		return false;
-	if (result == READ_BUSY || result == READ_FAILED) {
+	if (result == GROUP_BUSY || result == GROUP_FAILED) {
 		group->has_failed = true;
 		return false;
 	}
-	if (result == READ_SPLIT)
+	if (result != GROUP_WHOLE)
 		group->is_dead = true;
+	if (result == GROUP_SPLIT_UNREADABLE)
+		return false;
 	if (group_values(group)[COLUMN_RUN])
 		group->is_dormant = false;
 	return true;

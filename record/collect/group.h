@@ -19,8 +19,8 @@ struct group {
 };
 typedef VEC(struct group) group_vec;
 
-/* What to do while a fork or an exit keeps a group from being read. */
-enum patience { READ_IF_POSSIBLE, READ_AT_ALL_COSTS };
+/* While a fork or an exit keeps a group from being read: try a few times, or for 0.2 s. */
+enum patience { TRY_BRIEFLY, TRY_AT_LENGTH };
 
 /* Opens it disabled. On failure nothing stays open. */
 MUST_CHECK struct error *group_open(struct group *group, const struct plan *plan,

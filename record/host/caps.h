@@ -1,6 +1,6 @@
 /*
- * What this kernel can do, and what it allows us. Nothing else in rec asks the kernel such things,
- * so a plan depends only on this struct, and a test can make one up.
+ * What this kernel can do, and what it allows us. A plan learns of the kernel only through this
+ * struct, so a test can make one up.
  */
 #pragma once
 

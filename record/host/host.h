@@ -30,6 +30,8 @@ MUST_CHECK struct error *host_open(struct host *host, const char *sysfs, const c
 /* Brings the topology up to date. A CPU that has gone offline keeps what was known of it. */
 void host_read_topology(struct host *host);
 struct cpus host_online_cpus(const struct host *host, struct pool *pool);
+/* A descriptor of the file that lists them, to be read again and again; or -1. */
+int host_open_online_list(const struct host *host);
 /* Loads host->tables, the first time. */
 MUST_CHECK struct error *host_need_tables(struct host *host);
 /* The whole encoding of one of those events, or NULL if it cannot be had. */

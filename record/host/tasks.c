@@ -52,14 +52,19 @@ const char *task_comm(struct pool *pool, struct task_id task)
 	return file_text(pool, "/proc/%u/task/%u/comm", task.pid, task.tid);
 }
 
+bool task_exists(struct task_id task)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/task/%u", task.pid, task.tid);
+	return access(path, F_OK) == 0;
+}
+
 bool task_has_exited(struct task_id task)
 {
 	SCOPED(pool) pool = { 0 };
-	const char *path = pool_printf(&pool, "/proc/%u/task/%u/stat", task.pid, task.tid);
-	const char *stat = file_text(&pool, "%s", path);
+	const char *stat = file_text(&pool, "/proc/%u/task/%u/stat", task.pid, task.tid);
 	/* It may be only that we are out of descriptors. */
 	if (!stat)
-		return access(path, F_OK) != 0;
+		return !task_exists(task);
 	return !after_name(stat) || *field(after_name(stat), STAT_STATE) == 'Z';
 }
 

@@ -16,6 +16,7 @@ struct cpu_times {
 uint32_t task_process(uint32_t tid);
 /* NULL if it has gone. */
 const char *task_comm(struct pool *pool, struct task_id task);
+bool task_exists(struct task_id task);
 /* True for a zombie too. */
 bool task_has_exited(struct task_id task);
 bool process_descends_from_us(uint32_t pid);

@@ -1,4 +1,6 @@
 /* Reads which CPUs share a core, a cache, a package or a memory node. */
+#include <fcntl.h>
+
 #include "common/bounds.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -7,6 +9,12 @@
 struct cpus host_online_cpus(const struct host *host, struct pool *pool)
 {
 	return cpus_read(pool, "%s/devices/system/cpu/online", host->sysfs);
+}
+
+int host_open_online_list(const struct host *host)
+{
+	AUTO_FREE char *path = xasprintf("%s/devices/system/cpu/online", host->sysfs);
+	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 /* Older kernels give only a mask, such as "00ff,0000000f". */

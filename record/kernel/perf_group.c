@@ -8,7 +8,7 @@
 
 static size_t read_size(uint32_t members)
 {
-	return sizeof(struct group_read) + (COLUMN_VAL + (size_t)members) * sizeof(uint64_t);
+	return sizeof(struct read_format) + (COLUMN_VAL + (size_t)members) * sizeof(uint64_t);
 }
 
 void perf_group_init(struct perf_group *group, uint32_t counted, uint32_t others)
@@ -49,10 +49,10 @@ static enum read_result read_former_members(struct perf_group *group)
 	for (uint32_t i = 1; i < group->counted; i++) {
 		struct recrep_read member;
 		if (read(group->fds[i], &member, sizeof(member)) != sizeof(member))
-			return READ_FAILED;
+			return GROUP_SPLIT_UNREADABLE;
 		group->last->values[COLUMN_VAL + i] = member.val;
 	}
-	return READ_SPLIT;
+	return GROUP_SPLIT;
 }
 
 enum read_result perf_group_read(struct perf_group *group)
@@ -60,14 +60,14 @@ enum read_result perf_group_read(struct perf_group *group)
 	size_t size = read_size(group->count);
 	ssize_t got = read(group->fds[0], group->last, size);
 	if (got == (ssize_t)size)
-		return READ_WHOLE;
+		return GROUP_WHOLE;
 	if (got > 0)
 		return read_former_members(group);
 	/*
 	 * __perf_read_group_add() (Linux 6.6, and stable kernels) gives ECHILD while a child's copy
 	 * of the group is being built or torn down.
 	 */
-	return got < 0 && errno == ECHILD ? READ_BUSY : READ_FAILED;
+	return got < 0 && errno == ECHILD ? GROUP_BUSY : GROUP_FAILED;
 }
 
 void perf_group_map_pages(struct perf_group *group)
@@ -88,7 +88,7 @@ static bool timed_read(struct perf_group *group, bool by_page, uint64_t *values,
 {
 	uint64_t start_ns = clock_now();
 	bool is_read =
-		by_page ? perf_group_read_pages(group) : perf_group_read(group) == READ_WHOLE;
+		by_page ? perf_group_read_pages(group) : perf_group_read(group) == GROUP_WHOLE;
 	uint64_t took_ns = clock_now() - start_ns;
 	*least_ns = MIN(*least_ns, took_ns);
 	memcpy(values, group->last->values, (COLUMN_VAL + group->count) * sizeof(*values));

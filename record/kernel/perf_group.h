@@ -13,7 +13,7 @@ struct perf_group {
 	uint32_t counted; /* The first so many are there for their values, the rest for their rings.
 			   */
 	/* What read() fills in. */
-	struct group_read {
+	struct read_format {
 		uint64_t nr;
 		uint64_t values[]; /* ena, run, and each member's val. */
 	} * last;
@@ -21,10 +21,11 @@ struct perf_group {
 };
 
 enum read_result {
-	READ_WHOLE,
-	READ_SPLIT, /* The values are right, but the CPU went offline and they will never move. */
-	READ_BUSY,  /* Try again. */
-	READ_FAILED,
+	GROUP_WHOLE,
+	GROUP_SPLIT,		/* The values are right, but its CPU went offline for good. */
+	GROUP_SPLIT_UNREADABLE, /* The same, but some values could not be had. */
+	GROUP_BUSY,		/* Try again. */
+	GROUP_FAILED,
 };
 
 /* Makes an empty group, with room for @counted members and @others after them. */

@@ -49,7 +49,7 @@ static size_t count_cpu_wide_events(const struct plan *plan)
 static struct error *check_descriptors(const struct plan *plan, size_t roots)
 {
 	const struct target *target = &plan->request->target;
-	/* One for each -p and -t, to see it exit. A root's sentinel is kept by its mapping. */
+	/* One for each -p and -t, to see it exit. Other sentinels are kept by their mappings. */
 	size_t needed = roots * plan_events_per_task(plan) + count_cpu_wide_events(plan) +
 			target->pids.count + target->tids.count + SPARE_DESCRIPTORS;
 	if (needed <= plan->caps->most_descriptors)

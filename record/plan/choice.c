@@ -18,6 +18,12 @@ static uint64_t choose_sample_period(const struct plan *plan)
 	return MAX(interval_ns, shortest_ns);
 }
 
+bool plan_depends_on_thread_caps(const struct plan *plan)
+{
+	const struct target *target = &plan->request->target;
+	return target_follows_children(target, target->split) && !target->asks_for_ptrace;
+}
+
 /* Tracing changes what a command can do, so it is never a default. */
 static bool should_trace(const struct plan *plan)
 {

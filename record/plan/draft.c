@@ -1,38 +1,38 @@
 #include "record/plan/draft.h"
 
-/* Events that can share a kernel group have the same home. "" is for those that need no counter. */
-static const char *home_of(const struct planned_event *planned)
+/* Events that can share a kernel group need the same PMU. "" is for those that need no counter. */
+static const char *pmu_needed(const struct planned_event *planned)
 {
 	return planned->event.flags & EVENT_NEVER_MULTIPLEXED ? "" : planned->event.pmu;
 }
 
 /* Software events may join a PMU's group only if that group runs wherever they would. */
-static const char *home_for_software(const planned_event_vec *members)
+static const char *pmu_for_software(const planned_event_vec *members)
 {
-	const char *home = NULL;
+	const char *pmu = NULL;
 	vec_each (member, members) {
-		if (!*home_of(member))
+		if (!*pmu_needed(member))
 			continue;
 		bool is_on_some_cpus = member->event.flags & (EVENT_UNCORE | EVENT_CORE_TYPE);
-		if (is_on_some_cpus || (home && strcmp(home, home_of(member)) != 0))
+		if (is_on_some_cpus || (pmu && strcmp(pmu, pmu_needed(member)) != 0))
 			return "";
-		home = home_of(member);
+		pmu = pmu_needed(member);
 	}
-	return home ?: "";
+	return pmu ?: "";
 }
 
-static void add_group_by_home(struct draft *draft, const planned_event_vec *members)
+static void add_group_by_pmu(struct draft *draft, const planned_event_vec *members)
 {
-	SCOPED(intern) homes = { 0 };
-	const char *software_home = home_for_software(members);
+	SCOPED(intern) pmus = { 0 };
+	const char *software_pmu = pmu_for_software(members);
 	size_t first = draft->groups.count;
 	vec_each (member, members) {
-		const char *home = home_of(member);
+		const char *pmu = pmu_needed(member);
 		if (member->event.flags & EVENT_TOOL)
-			home = "/tool"; /* No PMU's name has a slash. */
-		else if (!*home)
-			home = software_home;
-		size_t index = first + intern_text(&homes, home);
+			pmu = "/tool"; /* No PMU's name has a slash. */
+		else if (!*pmu)
+			pmu = software_pmu;
+		size_t index = first + intern_text(&pmus, pmu);
 		if (index == draft->groups.count)
 			vec_push(&draft->groups, { .is_group = true });
 		vec_push(&draft->groups.at[index].members, *member);
@@ -50,7 +50,7 @@ void draft_add(struct draft *draft, planned_event_vec *members, bool is_group)
 			members->at[kept++] = *member;
 	members->count = kept;
 	if (is_group) {
-		add_group_by_home(draft, members);
+		add_group_by_pmu(draft, members);
 	} else {
 		vec_each (member, members) {
 			struct draft_group *group = vec_push(&draft->groups, { 0 });

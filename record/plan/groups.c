@@ -6,15 +6,15 @@
 #include "record/plan/steps.h"
 
 /* The group that is being filled for each leader, or for each cgroup's software events. */
-struct homes {
+struct filling {
 	struct intern names;
 	u32_vec groups;
 };
 
-static void homes_clear(struct homes *homes)
+static void filling_clear(struct filling *filling)
 {
-	intern_clear(&homes->names);
-	vec_free(&homes->groups);
+	intern_clear(&filling->names);
+	vec_free(&filling->groups);
 }
 
 static uint32_t leader_of(const struct plan *plan, const struct planned_event *planned)
@@ -40,17 +40,17 @@ static bool is_all_software(const struct plan *plan, uint32_t leader)
 	return true;
 }
 
-static struct planned_group *find_group(struct plan *plan, struct homes *homes,
+static struct planned_group *find_group(struct plan *plan, struct filling *filling,
 					const struct planned_event *planned)
 {
 	uint32_t leader = leader_of(plan, planned);
 	bool is_software = is_all_software(plan, leader);
 	AUTO_FREE char *name = is_software ? xasprintf("software %s", planned->cgroup_folder ?: "")
 					   : xasprintf("%u", leader);
-	uint32_t home = intern_text(&homes->names, name);
-	if (home == homes->groups.count)
-		vec_push(&homes->groups, NONE);
-	uint32_t *group = &homes->groups.at[home];
+	uint32_t number = intern_text(&filling->names, name);
+	if (number == filling->groups.count)
+		vec_push(&filling->groups, NONE);
+	uint32_t *group = &filling->groups.at[number];
 	if (*group == NONE || plan->groups.at[*group].members.count == LIMIT_GROUP_MEMBERS) {
 		*group = (uint32_t)plan->groups.count;
 		vec_push(&plan->groups, { .cgroup_folder = planned->cgroup_folder,
@@ -63,15 +63,15 @@ static struct planned_group *find_group(struct plan *plan, struct homes *homes,
 
 void plan_make_groups(struct plan *plan)
 {
-	SCOPED(homes) homes = { 0 };
-	intern_text(&homes.names, "software ");
-	vec_push(&homes.groups, 0);
+	SCOPED(filling) filling = { 0 };
+	intern_text(&filling.names, "software ");
+	vec_push(&filling.groups, 0);
 	vec_push(&plan->groups, { .is_cpu_wide = target_is_cpu_wide(&plan->request->target),
 				  .is_software = true });
 	vec_each (planned, &plan->events) {
 		if (*planned->event.failure || (planned->event.flags & EVENT_TOOL))
 			continue;
-		struct planned_group *group = find_group(plan, &homes, planned);
+		struct planned_group *group = find_group(plan, &filling, planned);
 		vec_push(&group->members, vec_index(&plan->events, planned));
 		if (planned->cpus.count)
 			group->cpus = planned->cpus;

@@ -1,6 +1,8 @@
 /*
  * What to open, and how: a function of the request, the machine's description and the kernel's
- * abilities. It makes no system call of its own, so it can be made for any machine and kernel.
+ * abilities. It makes no system call of its own. What it needs to know it asks of the host, which
+ * may then read sysfs, tracefs or a program, and of the caps, which may try an event; so it can be
+ * made for any machine and kernel.
  *
  * Call plan_resolve(), which is all that --dry-run needs; create the events' probes and cgroup;
  * then call plan_complete(). After that only plan_shrink() changes it.
@@ -64,6 +66,8 @@ struct plan {
 /* Finds the events and metrics. *plan must be cleared even after a failure. */
 MUST_CHECK struct error *plan_resolve(struct plan *plan, const struct request *request,
 				      struct host *host);
+/* False if nothing that kernel_caps_probe() finds out about threads could change the plan. */
+bool plan_depends_on_thread_caps(const struct plan *plan);
 /*
  * Bends the events to what the kernel takes, groups them, and chooses the collectors and the finest
  * split that our limits allow. @roots is how many tasks the groups will be opened on.

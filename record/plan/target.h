@@ -28,6 +28,14 @@ static inline bool target_attaches(const struct target *target)
 	return target->pids.count || target->tids.count;
 }
 
+static inline bool target_names_thread(const struct target *target, uint32_t tid)
+{
+	vec_each (named, &target->tids)
+		if (*named == tid)
+			return true;
+	return false;
+}
+
 /* True if the events are opened on the command's own task. */
 static inline bool target_is_command(const struct target *target)
 {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "record/collect/collectors.h"
-#include "record/run/sink.h"
+#include "record/run/sink_owner.h"
 
 struct recorder {
 	struct collectors collectors;
@@ -41,6 +41,6 @@ void recorder_drain(struct recorder *recorder);
 /* Does that, and hands what has been gathered to the spool. */
 void recorder_flush(struct recorder *recorder);
 
-/* Stops counting and takes the last reads. @death is the command's, or NULL if there was none. */
+/* Stops counting and takes the last reads. @death is the command's if it has exited, else NULL. */
 void recorder_stop(struct recorder *recorder, const struct outcome *death);
 void recorder_clear(struct recorder *recorder);

@@ -121,7 +121,7 @@ static struct error *get_ready(struct session *session)
 	TRY(count_roots(target, &roots));
 	TRY(transient_create(&session->transient, session->plan, session->id));
 	kernel_caps_probe(&session->caps, session->plan->host,
-			  target_follows_children(target, target->split));
+			  plan_depends_on_thread_caps(session->plan));
 	TRY(plan_complete(session->plan, &session->caps, roots));
 	say_what_is_missing(session);
 	if (!settings->commands.count && !settings->quiet && !settings->timeout_ns &&

@@ -1,4 +1,4 @@
-#include "record/run/sink.h"
+#include "record/run/sink_owner.h"
 
 #include <assert.h>
 

@@ -46,8 +46,8 @@ struct error *trial_open(struct trial *trial, struct plan *plan, const struct ru
 	trial->child.is_reaped_elsewhere = collectors_will_reap(&trial->recorder.collectors);
 	if (!watch(trial, trial->process->signal_fd, WAKE_SIGNAL) ||
 	    !watch(trial, control->listener, WAKE_CONNECTION) ||
-	    !attached_watch(&trial->attached, &plan->request->target, &trial->poller,
-			    WAKE_TARGET_EXIT))
+	    !exit_watch_start(&trial->exits, &plan->request->target, &trial->recorder.collectors,
+			      &trial->poller, WAKE_TARGET_EXIT))
 		return error_os("cannot watch the counters");
 	if (control->command_fd >= 0 && !watch(trial, control->command_fd, WAKE_CONTROL_LINE))
 		return error_hint(error_os("cannot watch the descriptor of --control"),
@@ -155,7 +155,7 @@ static bool take_wake(struct trial *trial, struct wake wake)
 		trial->ending = ENDING_WRITE_ERROR;
 		return false;
 	case WAKE_TARGET_EXIT:
-		attached_take_exit(&trial->attached, &trial->poller, wake.fd);
+		exit_watch_take(&trial->exits, &trial->poller, wake.fd);
 		return false;
 	case WAKE_CONTROL_LINE:
 		take_control_line(trial);
@@ -210,7 +210,7 @@ static void take_due_work(struct trial *trial)
 {
 	const struct settings *settings = trial->settings;
 	bool has_lost_target =
-		target_attaches(&settings->request.target) && !attached_any_alive(&trial->attached);
+		target_attaches(&settings->request.target) && !exit_watch_any_alive(&trial->exits);
 	uint64_t now = now_ns(trial);
 	if (now >= trial->stop_ns || has_lost_target) {
 		trial->ending = trial->process->stop_signal ? ENDING_SIGNAL : ENDING_LIMIT;
@@ -286,6 +286,6 @@ void trial_clear(struct trial *trial)
 		close_fd(connection);
 	vec_free(&trial->connections);
 	poller_clear(&trial->poller);
-	attached_clear(&trial->attached);
+	exit_watch_clear(&trial->exits);
 	recorder_clear(&trial->recorder);
 }

@@ -1,9 +1,9 @@
 /* Runs one recording from time 0 to its end: the ticks, and whatever happens between them. */
 #pragma once
 
-#include "record/run/attached.h"
 #include "record/run/child.h"
 #include "record/run/control.h"
+#include "record/run/exit_watch.h"
 #include "record/run/recorder.h"
 #include "record/run/settings.h"
 
@@ -25,7 +25,7 @@ struct trial {
 	enum ending ending;
 
 	struct poller poller;
-	struct attached attached;
+	struct exit_watch exits;
 	VEC(int) connections; /* To the control socket, with no request yet. */
 	uint64_t timed_ticks;
 	uint64_t next_tick_ns, next_flush_ns, enable_ns, stop_ns;

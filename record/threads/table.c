@@ -151,7 +151,7 @@ void thread_table_birth(struct thread_table *table, const struct thread_birth *b
 void thread_table_rename(struct thread_table *table, uint32_t tid, const char *comm)
 {
 	struct thread_entry *entry = find(table, tid);
-	if (!entry || has_exited(entry) || strncmp(entry->comm, comm, LONGEST_COMM) == 0)
+	if (!entry || strncmp(entry->comm, comm, LONGEST_COMM) == 0)
 		return;
 	strncpy(entry->comm, comm, LONGEST_COMM);
 	mark_changed(table, entry);
@@ -169,17 +169,18 @@ static struct thread_entry *find_survivor(const struct thread_table *table, uint
 	return NULL;
 }
 
-void thread_table_exec(struct thread_table *table, uint32_t pid, uint32_t caller_tid)
+bool thread_table_exec(struct thread_table *table, uint32_t pid, uint32_t caller_tid)
 {
 	struct thread_entry *caller =
 		caller_tid ? find(table, caller_tid) : find_survivor(table, pid);
 	if (!caller)
-		return;
+		return false;
 	if (caller->tid != pid) {
 		HASH_DEL(table->by_tid, caller);
 		list_under(table, caller, pid);
 	}
 	mark_changed(table, caller);
+	return true;
 }
 
 static void put_part(struct thread_table *table, enum part_kind kind, struct thread_entry *entry,

@@ -60,8 +60,11 @@ const struct thread *thread_table_add_root(struct thread_table *table,
 /* A thread that still has the tid has lost its last records, and stays incomplete. */
 void thread_table_birth(struct thread_table *table, const struct thread_birth *birth);
 void thread_table_rename(struct thread_table *table, uint32_t tid, const char *comm);
-/* The thread that called exec now has the tid @pid. @caller_tid is its old one, or 0 if unknown. */
-void thread_table_exec(struct thread_table *table, uint32_t pid, uint32_t caller_tid);
+/*
+ * The thread that called exec now has the tid @pid. @caller_tid is its old one, or 0 if that is not
+ * known. False if the table has no such thread.
+ */
+bool thread_table_exec(struct thread_table *table, uint32_t pid, uint32_t caller_tid);
 /* It keeps its tid until its exit records have come too, which may be before or after this. */
 void thread_table_exit(struct thread_table *table, uint32_t tid, uint64_t time_ns);
 void thread_table_add_exit_record(struct thread_table *table, uint32_t tid,

@@ -601,6 +601,24 @@ def test_too_little_locked_memory_gives_up_threads_before_cpus():
     )
 
 
+@alone
+def test_the_exit_of_named_threads_is_seen_at_once_with_no_locked_memory_to_spare():
+    user = NOBODY if IS_ROOT else None
+    lockable = int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text()) * 1024
+    # Each takes two pages to be watched, which leaves too few for a third.
+    threads = lockable * os.cpu_count() // resource.getpagesize() // 2 - 10
+    with background("known", "sleepers", threads - 1, 0, "wait", 1, user=user) as target:
+        reach(target)
+        tids = ",".join([str(target.pid), *os.listdir(f"/proc/{target.pid}/task")])
+        flags = ["-t", tids, "--split=none", "-e", "page-faults", "-I", 0, "--flush", 3600_000]
+        with recording(
+            *flags, user=user, preexec_fn=limit(resource.RLIMIT_MEMLOCK, 0, 0)
+        ) as recorder:
+            resume(target)
+            finish(recorder)
+    assert sql("select count(*) from threads") == [(threads,)]
+
+
 def test_the_cost_of_the_split_is_said_when_forks_are_many():
     assert "--own-cgroup" in rec("known", "processes", 1000).stderr
     assert "--split=none" in rep().stderr

@@ -83,8 +83,7 @@ static struct reads make_one_step(size_t cut, uint64_t val, uint64_t ena, uint64
 
 static void every_mix_of_edge_values_is_right_or_declined(void **state UNUSED)
 {
-	/* Around nothing, a product of 64 bits, the vector code's limit, and a double's last bit.
-	 */
+	/* Around 0, a product of 64 bits, the vector code's limit, and a double's last bit. */
 	static const int powers[] = { 0, 1, 20, 24, 32, 39, 40, 52, 53, 63 };
 	uint64_t edges[3 * ARRAY_SIZE(powers) + 1] = { UINT64_MAX };
 	for (size_t i = 0; i < 3 * ARRAY_SIZE(powers); i++)

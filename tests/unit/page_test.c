@@ -72,8 +72,7 @@ static void a_read_that_the_kernel_breaks_into_starts_over(void **state UNUSED)
 
 static void both_times_are_brought_up_to_date(void **state UNUSED)
 {
-	/* 2.5 GHz after a year, where the product needs 87 bits; the page was written 400 ns ago.
-	 */
+	/* 2.5 GHz after a year, where the product needs 87 bits. The page is 400 ns old. */
 	struct recrep_read read = { 0 };
 	page.time_shift = 32;
 	page.time_mult = 1717986918;

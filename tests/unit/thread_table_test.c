@@ -293,15 +293,15 @@ static void an_exec_from_a_thread_of_the_root_replaces_the_root(void **state UNU
 	assert_part(&script, 0, PART_EXIT, 2, 30, 7);
 }
 
-static void an_exec_by_an_unknown_thread_does_not_rename_the_dead(void **state UNUSED)
+static void a_leader_that_has_exited_can_be_renamed_but_cannot_exec(void **state UNUSED)
 {
 	SCOPED(script) script = { 0 };
 	start_with_exit_records(&script);
 	thread_table_exit(script.table, ROOT, 20);
-	thread_table_exec(script.table, ROOT, 0);
-	thread_table_rename(script.table, ROOT, "new");
+	assert_false(thread_table_exec(script.table, ROOT, 0));
+	thread_table_rename(script.table, ROOT, "late");
 	finish(&script);
-	assert_string_equal(thread(&script, 1)->comm, "make");
+	assert_string_equal(thread(&script, 1)->comm, "late");
 }
 
 static void counts_of_a_thread_whose_birth_was_lost_are_counted_as_lost(void **state UNUSED)
@@ -487,7 +487,7 @@ int main(void)
 		cmocka_unit_test(a_root_whose_tid_is_reused_is_no_loss_but_cannot_be_settled),
 		cmocka_unit_test(a_thread_that_calls_exec_lives_on_under_the_tid_of_its_leader),
 		cmocka_unit_test(an_exec_from_a_thread_of_the_root_replaces_the_root),
-		cmocka_unit_test(an_exec_by_an_unknown_thread_does_not_rename_the_dead),
+		cmocka_unit_test(a_leader_that_has_exited_can_be_renamed_but_cannot_exec),
 		cmocka_unit_test(counts_of_a_thread_whose_birth_was_lost_are_counted_as_lost),
 		cmocka_unit_test(missing_exit_records_are_lost_unless_the_exit_came_after_the_end),
 		cmocka_unit_test(

@@ -70,8 +70,7 @@ static struct error *cpu_open(struct collector *collector)
 {
 	struct cpu_wide *self = (struct cpu_wide *)collector;
 	const struct host *host = collector->plan->host;
-	const char *path = pool_printf(&self->pool, "%s/devices/system/cpu/online", host->sysfs);
-	self->online_fd = open(path, O_RDONLY | O_CLOEXEC);
+	self->online_fd = host_open_online_list(host);
 	online_may_have_changed(self);
 	self->online = host_online_cpus(host, &self->pool);
 	vec_each (cpu, &collector->plan->request->target.cpus)
@@ -135,7 +134,7 @@ static void cpu_tick(struct collector *collector, const struct tick *tick UNUSED
 		readers_read(self->readers, collector->sink);
 	} else {
 		vec_each (group, &self->groups)
-			if (group_read(group, READ_IF_POSSIBLE))
+			if (group_read(group, TRY_BRIEFLY))
 				group_store(group, collector->sink);
 	}
 	/* A CPU can go and come back between two looks at the list, but its clocks stay stopped. */

@@ -58,7 +58,7 @@ static void take_reads(struct pinned_reader *reader, bool by_page)
 {
 	vec_each (reading, &reader->readings)
 		reading->is_fresh = (by_page && perf_group_read_pages(&reading->group->perf)) ||
-				    group_read(reading->group, READ_IF_POSSIBLE);
+				    group_read(reading->group, TRY_BRIEFLY);
 }
 
 static bool claim(struct pinned_reader *reader)

@@ -90,8 +90,8 @@ static void tell_table(struct drain *drain, const struct drained *drained, struc
 		break;
 	case RING_COMM:
 		/* The record does not say which thread called exec. */
-		if (record->comm.is_exec)
-			thread_table_exec(threads, record->pid, 0);
+		if (record->comm.is_exec && !thread_table_exec(threads, record->pid, 0))
+			break;
 		thread_table_rename(threads, record->tid, record->comm.name);
 		break;
 	case RING_EXIT:

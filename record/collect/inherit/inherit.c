@@ -91,6 +91,16 @@ static void inherit_drain(struct collector *collector, bool is_stalled)
 		drain_rings(&self->drain, &self->roots, collector->sink);
 }
 
+/* perf_poll() (Linux 6.12) hangs up when an event's task exits, or at once if it is not mapped. */
+static int inherit_hangup_fd(const struct collector *collector, uint32_t tid)
+{
+	const struct inherit *self = (const struct inherit *)collector;
+	vec_each (root, &self->roots)
+		if (root->task.tid == tid && root->sentinel.page)
+			return root->sentinel_fd;
+	return -1;
+}
+
 static void finish_threads(struct inherit *self, uint64_t end_ns)
 {
 	enum { MOST_WAITS = 20 };
@@ -143,6 +153,7 @@ const struct collector_ops inherit_collector = {
 	.tick = inherit_tick,
 	.ready = inherit_ready,
 	.drain = inherit_drain,
+	.hangup_fd = inherit_hangup_fd,
 	.finish = inherit_finish,
 	.close = inherit_close,
 };

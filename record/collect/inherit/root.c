@@ -21,7 +21,11 @@ static struct error *open_sentinel(struct root *root, const struct plan *plan)
 	/* With no locked memory left for the page, the task is simply read at every tick. */
 	if (attaches)
 		error_free(ring_map(&root->sentinel, root->sentinel_fd, inherits ? 1 : 0, false));
-	if (root->sentinel.page || !plan->tasks.has_rings)
+	/* A mapping keeps an event open, but only a descriptor can be polled for its exit. */
+	bool needs_fd = root->sentinel.page
+				? target_names_thread(&plan->request->target, root->task.tid)
+				: plan->tasks.has_rings;
+	if (!needs_fd)
 		close_fd(&root->sentinel_fd);
 	return NULL;
 }
@@ -58,7 +62,7 @@ static bool read_cpu(struct root *root, struct group *clock, struct sink *sink)
 	const struct group *end = root->groups.at + root->groups.count;
 	bool is_whole = true;
 	for (struct group *group = clock; group < end && group->cpu == clock->cpu; group++) {
-		if (group_read(group, READ_IF_POSSIBLE))
+		if (group_read(group, TRY_BRIEFLY))
 			group_store(group, sink);
 		else
 			is_whole = false;
@@ -118,7 +122,7 @@ void root_read(struct root *root, struct sink *sink, bool is_last)
 		return;
 	if (is_last || root_may_have_forked(root)) {
 		vec_each (group, &root->groups)
-			if (group_read(group, is_last ? READ_AT_ALL_COSTS : READ_IF_POSSIBLE))
+			if (group_read(group, is_last ? TRY_AT_LENGTH : TRY_BRIEFLY))
 				group_store(group, sink);
 		return;
 	}

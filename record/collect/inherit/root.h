@@ -15,7 +15,7 @@ struct root {
 	 * never swapped, which would mix up their values. When attaching it is mapped: its page
 	 * shows whether the task has run, and its ring whether it has forked.
 	 */
-	int sentinel_fd; /* -1 if it is kept by its mapping alone, or not at all. */
+	int sentinel_fd; /* -1 if it is kept by its mapping alone, or is not needed. */
 	struct ring sentinel;
 	uint64_t opened_ns; /* On the monotonic clock. */
 

@@ -2,6 +2,7 @@
  * The collector that follows a command's threads with ptrace. Each is stopped at birth and gets
  * counters of its own, so it can be read exactly at any time and on any kernel.
  */
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -23,7 +24,7 @@ struct tracee {
 struct tracer {
 	struct collector base;
 	struct thread_table *threads;
-	struct tree tree;
+	struct traced_tree tree;
 	struct tracee *by_tid;
 	/* New tasks that stay stopped until their parents have told us of them. */
 	VEC(struct early_birth {
@@ -46,6 +47,12 @@ static struct tracee *find(const struct tracer *self, uint32_t tid)
 static void list(struct tracer *self, struct tracee *tracee)
 {
 	HASH_ADD(hh, self->by_tid, task.tid, sizeof(tracee->task.tid), tracee);
+}
+
+static void unlist(struct tracer *self, struct tracee *tracee)
+{
+	assert(self->by_tid);
+	HASH_DEL(self->by_tid, tracee);
 }
 
 static struct tracee *add(struct tracer *self, struct task_id task)
@@ -116,7 +123,7 @@ static void take_death(struct tracer *self, struct tracee *tracee)
 	else
 		tree_put_totals(&self->tree, tracee->branch, tid, time_ns);
 	thread_table_exit(self->threads, tid, time_ns);
-	HASH_DEL(self->by_tid, tracee);
+	unlist(self, tracee);
 	discard(tracee);
 }
 
@@ -181,7 +188,7 @@ static void take_exec(struct tracer *self, struct tracee *leader, const struct w
 		uint32_t tid = leader->task.tid;
 		take_death(self, leader);
 		thread_table_exec(self->threads, tid, caller->task.tid);
-		HASH_DEL(self->by_tid, caller);
+		unlist(self, caller);
 		caller->task.tid = tid;
 		list(self, caller);
 	}

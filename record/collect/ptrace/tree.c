@@ -1,9 +1,9 @@
 #include "record/collect/ptrace/tree.h"
 
-struct error *tree_open(struct tree *tree, const struct plan *plan, struct sink *sink,
+struct error *tree_open(struct traced_tree *tree, const struct plan *plan, struct sink *sink,
 			const struct thread_root *root)
 {
-	*tree = (struct tree){ .plan = plan, .sink = sink };
+	*tree = (struct traced_tree){ .plan = plan, .sink = sink };
 	TRY(groups_open_on_root(&tree->root.groups, plan, (pid_t)root->tid));
 	groups_define_root(&tree->root.groups, sink, root);
 	vec_each (group, &tree->root.groups)
@@ -21,7 +21,7 @@ static bool leaves_spare_descriptors(const struct plan *plan, const struct group
 	return (size_t)highest + SPARE < plan->caps->most_descriptors;
 }
 
-static struct error *open_groups(const struct tree *tree, group_vec *groups, uint32_t tid)
+static struct error *open_groups(const struct traced_tree *tree, group_vec *groups, uint32_t tid)
 {
 	vec_each (model, &tree->root.groups) {
 		struct group group;
@@ -35,7 +35,7 @@ static struct error *open_groups(const struct tree *tree, group_vec *groups, uin
 	return NULL;
 }
 
-struct error *tree_add(struct tree *tree, struct branch *branch, uint32_t tid)
+struct error *tree_add(struct traced_tree *tree, struct branch *branch, uint32_t tid)
 {
 	struct error *error = open_groups(tree, &branch->groups, tid);
 	if (error) {
@@ -49,7 +49,7 @@ struct error *tree_add(struct tree *tree, struct branch *branch, uint32_t tid)
 }
 
 /* @at is where the group's values start, in the branch's and in the sums. */
-static void take_values(struct tree *tree, struct branch *branch, const struct group *group,
+static void take_values(struct traced_tree *tree, struct branch *branch, const struct group *group,
 			size_t at)
 {
 	for (uint32_t i = 0; i < group_width(group); i++) {
@@ -60,12 +60,12 @@ static void take_values(struct tree *tree, struct branch *branch, const struct g
 	}
 }
 
-bool tree_read(struct tree *tree, struct branch *branch)
+bool tree_read(struct traced_tree *tree, struct branch *branch)
 {
 	size_t at = 0;
 	vec_each (group, &branch->groups) {
 		uint64_t ena_before = group_values(group)[COLUMN_ENA];
-		bool is_read = group_read(group, READ_IF_POSSIBLE);
+		bool is_read = group_read(group, TRY_BRIEFLY);
 		/*
 		 * The first clock's ena is the thread's time on all CPUs, so it speaks for the
 		 * rest, unless it has been switched off ahead of them.
@@ -83,7 +83,7 @@ bool tree_read(struct tree *tree, struct branch *branch)
 }
 
 /* Fills tree->reads, only for the groups in which it has run. */
-static void list_reads(struct tree *tree, struct branch *branch)
+static void list_reads(struct traced_tree *tree, struct branch *branch)
 {
 	const uint64_t *values = branch->values;
 	tree->reads.count = 0;
@@ -95,7 +95,8 @@ static void list_reads(struct tree *tree, struct branch *branch)
 	branch->has_news = false;
 }
 
-void tree_put_sample(struct tree *tree, struct branch *branch, uint32_t tid, uint64_t time_ns)
+void tree_put_sample(struct traced_tree *tree, struct branch *branch, uint32_t tid,
+		     uint64_t time_ns)
 {
 	struct thread_table *threads = sink_threads(tree->sink);
 	/* The table takes no sample until the root forks, so its news must keep until then. */
@@ -106,7 +107,8 @@ void tree_put_sample(struct tree *tree, struct branch *branch, uint32_t tid, uin
 		thread_table_sample(threads, tid, time_ns, read);
 }
 
-void tree_put_totals(struct tree *tree, struct branch *branch, uint32_t tid, uint64_t time_ns)
+void tree_put_totals(struct traced_tree *tree, struct branch *branch, uint32_t tid,
+		     uint64_t time_ns)
 {
 	bool went_uncounted = branch->groups.count < tree->root.groups.count;
 	if (went_uncounted)
@@ -116,7 +118,7 @@ void tree_put_totals(struct tree *tree, struct branch *branch, uint32_t tid, uin
 			      tree->reads.count);
 }
 
-void tree_store(const struct tree *tree)
+void tree_store(const struct traced_tree *tree)
 {
 	const uint64_t *sums = tree->sums;
 	vec_each (group, &tree->root.groups) {
@@ -132,7 +134,7 @@ void branch_clear(struct branch *branch)
 	free(TAKE(branch->values));
 }
 
-void tree_clear(struct tree *tree)
+void tree_clear(struct traced_tree *tree)
 {
 	branch_clear(&tree->root);
 	free(TAKE(tree->sums));

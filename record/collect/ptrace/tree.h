@@ -13,7 +13,7 @@ struct branch {
 	bool has_news;	  /* It has run since the thread table last got its reads. */
 };
 
-struct tree {
+struct traced_tree {
 	const struct plan *plan;
 	struct sink *sink;
 	struct branch root; /* It outlasts its thread, since its groups define the series. */
@@ -24,16 +24,18 @@ struct tree {
 };
 
 /* Opens and defines the root's groups. *tree must be cleared even after a failure. */
-MUST_CHECK struct error *tree_open(struct tree *tree, const struct plan *plan, struct sink *sink,
-				   const struct thread_root *root);
+MUST_CHECK struct error *tree_open(struct traced_tree *tree, const struct plan *plan,
+				   struct sink *sink, const struct thread_root *root);
 /* Opens groups on another thread, enabled if the tree is on. On failure none stays open. */
-MUST_CHECK struct error *tree_add(struct tree *tree, struct branch *branch, uint32_t tid);
+MUST_CHECK struct error *tree_add(struct traced_tree *tree, struct branch *branch, uint32_t tid);
 /* Brings a branch's values, and the sums, up to date. False if there is nothing new. */
-bool tree_read(struct tree *tree, struct branch *branch);
+bool tree_read(struct traced_tree *tree, struct branch *branch);
 /* These two give its values to the thread table: as a sample if it has news, or as its totals. */
-void tree_put_sample(struct tree *tree, struct branch *branch, uint32_t tid, uint64_t time_ns);
-void tree_put_totals(struct tree *tree, struct branch *branch, uint32_t tid, uint64_t time_ns);
+void tree_put_sample(struct traced_tree *tree, struct branch *branch, uint32_t tid,
+		     uint64_t time_ns);
+void tree_put_totals(struct traced_tree *tree, struct branch *branch, uint32_t tid,
+		     uint64_t time_ns);
 /* Gives the sums to the open tick. */
-void tree_store(const struct tree *tree);
+void tree_store(const struct traced_tree *tree);
 void branch_clear(struct branch *branch);
-void tree_clear(struct tree *tree);
+void tree_clear(struct traced_tree *tree);

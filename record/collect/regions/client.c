@@ -51,7 +51,7 @@ struct error *client_send_offer(struct client *client, int socket, bool measures
 static bool read_groups(struct client *client)
 {
 	vec_each (group, &client->groups)
-		if (!group_read(group, READ_IF_POSSIBLE))
+		if (!group_read(group, TRY_BRIEFLY))
 			return false;
 	return true;
 }

@@ -3,8 +3,6 @@
  * and the thread adds up its regions in a shared table. At each tick the rows that have grown
  * become parts. library/protocol.h describes the thread's side.
  */
-#include <unistd.h>
-
 #include "common/bounds.h"
 #include "record/collect/kinds.h"
 #include "record/collect/regions/client.h"
@@ -53,8 +51,7 @@ static struct error *regions_open(struct collector *collector)
 static struct error *open_client(const struct regions *self, struct client *client, int socket,
 				 struct task_id thread)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%u/task/%u", thread.pid, thread.tid);
-	if (access(path, F_OK) != 0)
+	if (!task_exists(thread))
 		return error_new(ERROR_INPUT,
 				 "its thread cannot be found; it may be in another PID namespace");
 	vec_each (model, &self->groups) {
