@@ -607,6 +607,8 @@ def test_the_exit_of_named_threads_is_seen_at_once_with_no_locked_memory_to_spar
     lockable = int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text()) * 1024
     # Each takes two pages to be watched, which leaves too few for a third.
     threads = lockable * os.cpu_count() // resource.getpagesize() // 2 - 10
+    if not 1 < threads < 2000:
+        pytest.skip("needs a machine whose lockable memory a few threads can use up")
     with background("known", "sleepers", threads - 1, 0, "wait", 1, user=user) as target:
         reach(target)
         tids = ",".join([str(target.pid), *os.listdir(f"/proc/{target.pid}/task")])
