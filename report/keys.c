@@ -100,6 +100,7 @@ const struct key_info key_table[KEYS] = {
 		.label = { "-", "" },
 		.flag = "process",
 		.implies = KEEP(COMM),
+		.is_task_id = true,
 		.lists_by_event = true,
 	},
 	[KEY_TID] = {
@@ -111,6 +112,7 @@ const struct key_info key_table[KEYS] = {
 		.implies = KEEP(PID) | KEEP(COMM),
 		.in_perf = IN_PERF_AS_LABEL,
 		.is_reused = true,
+		.is_task_id = true,
 		.lists_by_event = true,
 	},
 	[KEY_COMM] = {
@@ -156,6 +158,14 @@ uint32_t keys_on_side(enum key_side side)
 uint32_t keys_of_flag(enum key key)
 {
 	return 1U << key | key_table[key].implies;
+}
+
+bool keys_have_task_id(uint32_t keys)
+{
+	for (enum key key = 0; key < KEYS; key++)
+		if (keys_have(keys, key) && key_table[key].is_task_id)
+			return true;
+	return false;
 }
 
 struct place place_absent(void)

@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In the order of the schema's columns, which is also the order of sorting. */
+/* In the order of sorting, and of the columns of CSV and JSON. */
 enum key {
 	KEY_HOST,
 	KEY_COMMAND,
@@ -74,6 +74,7 @@ struct key_info {
 	size_t cpu_field;      /* On SIDE_CPU: the offset of its id in a struct cpu. */
 	bool has_levels;       /* That field has an id for each cache level. */
 	bool is_reused;	       /* Places that tie up to this key go by their incarnation. */
+	bool is_task_id;       /* It differs from trial to trial, so it cannot be averaged. */
 	bool lists_by_event; /* It makes many rows, so a table keeps those of an event together. */
 };
 
@@ -82,6 +83,7 @@ extern const struct key_info key_table[KEYS];
 uint32_t keys_on_side(enum key_side side);
 /* The keys that a key's flag keeps. */
 uint32_t keys_of_flag(enum key key);
+bool keys_have_task_id(uint32_t keys);
 
 /* Ids that stand for no value. */
 enum {

@@ -81,7 +81,7 @@ static struct error *meet_recordings(struct query *query)
 	TRY(fit_view(query));
 	if (!query->modes.compare)
 		mismatch_find_in_sites(query->diagnostics, &query->catalog, query->averages_trials);
-	if (query->averages_trials && (query->view.keeps & KEEP(PID)))
+	if (query->averages_trials && keys_have_task_id(query->view.keeps))
 		diagnose(query->diagnostics, DIAG_IDS_DIFFER);
 	return query->view.metrics.are_off
 		       ? NULL

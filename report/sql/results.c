@@ -11,6 +11,21 @@ struct results_cursor {
 	size_t row;
 };
 
+#define OF_KEY(key) ((enum field)(FIELD_KEYS + KEY_##key))
+
+/* Programs count on the places of released columns, so a new key or field goes at the end. */
+static const enum field column_order[] = {
+	FIELD_BIN,     FIELD_START,    FIELD_END,     OF_KEY(HOST),    OF_KEY(COMMAND),
+	OF_KEY(TRIAL), OF_KEY(SOCKET), OF_KEY(DIE),   OF_KEY(CLUSTER), OF_KEY(CACHE),
+	OF_KEY(CORE),  OF_KEY(NODE),   OF_KEY(CPU),   OF_KEY(PID),     OF_KEY(TID),
+	OF_KEY(COMM),  OF_KEY(CGROUP), OF_KEY(PMU),   OF_KEY(REGION),  FIELD_KIND,
+	FIELD_NAME,    FIELD_LEVELS,   FIELD_COUNT,   FIELD_VALUE,     FIELD_UNIT,
+	FIELD_VAL,     FIELD_ENA,      FIELD_RUN,     FIELD_STATE,     FIELD_N,
+	FIELD_STDDEV,  FIELD_ENTRIES,  FIELD_BASE,    FIELD_CHANGE,    FIELD_CI_LOW,
+	FIELD_CI_HIGH, FIELD_P,	       FIELD_VERDICT,
+};
+_Static_assert(ARRAY_SIZE(column_order) == FIELDS, "every key and field needs a place in SQL");
+
 static uint32_t keys_of(const struct relation *relation)
 {
 	uint32_t keys = keys_on_side(SIDE_RUN) | keys_on_side(SIDE_CPU) | keys_on_side(SIDE_EVENT);
@@ -23,7 +38,8 @@ static size_t list_fields(const struct relation *relation, enum field *fields)
 {
 	size_t count = 0;
 	const uint32_t keys = keys_of(relation);
-	for (enum field field = 0; field < FIELDS; field++) {
+	for (size_t i = 0; i < FIELDS; i++) {
+		enum field field = column_order[i];
 		bool is_of_cells = field_is_key(field) ? keys_have(keys, field_key(field))
 						       : field <= FIELD_STATE;
 		if (relation == &results_relation || is_of_cells)

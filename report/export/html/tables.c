@@ -287,7 +287,7 @@ void html_add_threads(struct html_page *page)
 {
 	SCOPED(totals) totals = { 0 };
 	if (page->has_threads &&
-	    totals_try(&totals, page, html_request(page, keys_on_side(SIDE_THREAD))))
+	    totals_try(&totals, page, html_request(page, keys_of_flag(KEY_TID))))
 		put_places(&page->body, &totals, "threads", "Largest threads", MOST_THREADS);
 }
 
