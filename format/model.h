@@ -27,6 +27,10 @@ enum event_flag {
 	EVENT_CANNOT_FIRE = 1 << 6, /* Happens only at a level that is excluded. */
 	EVENT_TOOL = 1 << 7,	    /* Measured by the recorder, with no perf event. */
 	EVENT_PER_CORE = 1 << 8,    /* The percore term: SMT siblings are shown as one. */
+	/* What a test run showed. With neither, there was none, or the event needs no counter. */
+	EVENT_FITTED = 1 << 9, /* It and all that compete with it had counters at once. */
+	EVENT_MULTIPLEXED = 1 << 10,
+	EVENT_NO_THREAD_READS = 1 << 11, /* It is counted for whole trees of tasks only. */
 };
 
 /* What an event with EVENT_TOOL measures. */

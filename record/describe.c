@@ -28,8 +28,9 @@ static json_t *describe_event(const struct request *request, struct host *host,
 	struct cpus cpus =
 		planned->cpus.count ? planned->cpus : machine_online(&host->machine, &host->pool);
 	json_t *numbers = json_array();
+	bool is_placed = (event->flags & EVENT_UNCORE) && !*event->failure;
 	vec_each (cpu, &cpus)
-		if (!request->target.cpus.count || cpus_has(request->target.cpus, *cpu))
+		if (is_placed || target_includes_cpu(&request->target, *cpu))
 			json_array_append_new(numbers, json_integer(*cpu));
 	return json_pack("{so so sI so so so so so sI so so so sf sb sb sb}", "name",
 			 json_text(event->name), "pmu", json_text(event->pmu), "type",

@@ -231,8 +231,11 @@ static struct error *take_valued_flag(struct options *options, int flag, const c
 	case 't':
 		return flag_ids("-t", value, &target->tids);
 	case FLAG_SPLIT:
+		TRY(take_split(options, value));
+		target->cpus_are_chosen = target->split & SPLIT_CPU;
+		return NULL;
 	case FLAG_PER_THREAD:
-		return take_split(options, value ?: "cpu,thread");
+		return take_split(options, "cpu,thread");
 	case 'I':
 		return flag_duration("-I", value, NS_PER_MS, &settings->request.interval_ns);
 	case 'D':

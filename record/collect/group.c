@@ -1,6 +1,7 @@
 #include "record/collect/group.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 
 #include "common/clock.h"
@@ -34,17 +35,40 @@ static struct error *map_rings(struct group *group, const struct plan *plan)
 	return NULL;
 }
 
+/*
+ * perf_event_open() (Linux 6.1) moves a software leader to the hardware context when a hardware
+ * event joins it, and leaves it there when that event is closed.
+ */
+static void move_to_hardware_context(const struct group *clock, const struct plan *plan,
+				     enum group_use use, struct event_place place)
+{
+	vec_each (planned, &plan->groups) {
+		if (!planned_group_counts_task(planned, place.cpu))
+			continue;
+		for (uint32_t i = 0; i < planned->members.count; i++) {
+			if (plan_member(plan, planned, i)->event.flags & EVENT_NEVER_MULTIPLEXED)
+				continue;
+			union attr attr = plan_member_attr(plan, planned, i, use);
+			attr.perf.pinned = attr.perf.enable_on_exec = 0;
+			AUTO_CLOSE int member = perf_event_open(attr, place, clock->perf.fds[0]);
+			return;
+		}
+	}
+}
+
 static struct error *open_events(struct group *group, const struct plan *plan, enum group_use use,
 				 struct event_place place)
 {
 	const struct planned_group *planned = group->planned;
-	bool has_rings = plan_use_has_rings(plan, use);
+	bool has_rings = plan_group_has_rings(plan, planned, use);
 	bool tracks = has_rings && planned->has_tracking_event;
 	perf_group_init(&group->perf, planned_group_size(planned), tracks ? 1 : 0);
 	for (uint32_t i = 0; i < group->perf.counted; i++)
 		TRY(open_event(group, plan, plan_member_attr(plan, planned, i, use), place));
 	if (tracks)
-		TRY(open_event(group, plan, plan_tracking_attr(plan, planned), place));
+		TRY(open_event(group, plan, plan_tracking_attr(plan, planned, place.cpu), place));
+	if (planned->is_hardware_clock)
+		move_to_hardware_context(group, plan, use, place);
 	return has_rings ? map_rings(group, plan) : NULL;
 }
 
@@ -63,12 +87,21 @@ struct error *group_open(struct group *group, const struct plan *plan,
 		place = (struct event_place){ .pid = cgroup, .cpu = cpu, .is_cgroup = true };
 	}
 	*group = (struct group){ .planned = planned, .cpu = cpu, .series = NONE };
-	group->is_dormant = use == USE_ROOT && cpu != CPU_ANY &&
-			    !machine_cpu(&plan->host->machine, cpu)->online;
+	bool is_offline =
+		use != USE_CPU && cpu != CPU_ANY && !machine_cpu(&plan->host->machine, cpu)->online;
+	group->is_dormant = is_offline && use == USE_ROOT;
 	struct error *error = open_events(group, plan, use, place);
-	if (error)
-		group_close(group);
-	return error;
+	if (!error)
+		return NULL;
+	group_close(group);
+	/* With ACPI, arm_pmu_acpi_cpu_starting() (Linux 6.12) gives a CPU its PMU as it comes up.
+	 */
+	if (error->code != ENOENT || !is_offline || !planned_group_needs_counters(planned))
+		return error;
+	error_free(error);
+	group->is_absent = true;
+	perf_group_init(&group->perf, planned_group_size(planned), 0);
+	return NULL;
 }
 
 void group_define(struct group *group, struct sink *sink, uint32_t thread, uint32_t clock)
@@ -87,6 +120,8 @@ bool group_read(struct group *group, enum patience patience)
 {
 	enum { QUICK_TRIES = 8, PATIENT_TRIES = 2000 };
 	const int most_tries = patience == TRY_AT_LENGTH ? PATIENT_TRIES : QUICK_TRIES;
+	if (group->is_absent)
+		return true;
 	enum read_result result = GROUP_BUSY;
 	for (int tries = 0; result == GROUP_BUSY && tries < most_tries; tries++) {
 		if (tries > QUICK_TRIES)
@@ -122,30 +157,64 @@ void group_close(struct group *group)
 	perf_group_close(&group->perf);
 }
 
-struct error *groups_open_on_root(group_vec *groups, const struct plan *plan, pid_t tid)
+static void list_groups(group_vec *groups, const struct plan *plan)
 {
-	vec_each (cpu, &plan->tasks.cpus) {
-		vec_each (planned, &plan->groups) {
-			if (!planned_group_counts_task(planned, *cpu))
-				continue;
-			struct group group;
-			TRY(group_open(&group, plan, planned, USE_ROOT, tid, *cpu));
-			vec_push(groups, group);
-		}
+	vec_each (cpu, &plan->tasks.cpus)
+		vec_each (planned, &plan->groups)
+			if (planned_group_counts_task(planned, *cpu))
+				vec_push(groups, { .planned = planned, .cpu = *cpu });
+	vec_each (planned, &plan->groups)
+		if (planned->is_unbound)
+			vec_push(groups, { .planned = planned, .cpu = CPU_ANY });
+}
+
+/*
+ * The kernel gives counters to groups in the order in which they were opened, until it rotates
+ * them. If every CPU and thread began with the same, those that run briefly would count no others.
+ */
+static struct error *open_in_turn(struct group *first, struct group *end, const struct plan *plan,
+				  enum group_use use, pid_t tid, size_t turn)
+{
+	for (; first < end && !planned_group_needs_counters(first->planned); first++)
+		TRY(group_open(first, plan, first->planned, use, tid, first->cpu));
+	size_t count = (size_t)(end - first);
+	for (size_t i = 0; i < count; i++) {
+		struct group *group = first + (i + turn) % count;
+		TRY(group_open(group, plan, group->planned, use, tid, group->cpu));
 	}
 	return NULL;
 }
 
-bool groups_is_clock(const group_vec *groups, const struct group *group)
+struct error *groups_open_on_task(group_vec *groups, const struct plan *plan, enum group_use use,
+				  pid_t tid, size_t turn)
 {
-	return group == groups->at || group[-1].cpu != group->cpu;
+	assert(!groups->count);
+	list_groups(groups, plan);
+	for (size_t done = 0; done < groups->count;) {
+		struct group *first = &groups->at[done], *end = groups_end_of_cpu(groups, first);
+		size_t own_turn = plan->tasks_multiplex ? turn + (size_t)MAX(first->cpu, 0) : 0;
+		TRY(open_in_turn(first, end, plan, use, tid, own_turn));
+		done = vec_index(groups, end);
+	}
+	return NULL;
+}
+
+struct group *groups_end_of_cpu(const group_vec *groups, const struct group *first)
+{
+	size_t end = vec_index(groups, first);
+	while (end < groups->count && groups->at[end].cpu == first->cpu)
+		end++;
+	return groups->at + end;
 }
 
 void groups_define_root(group_vec *groups, struct sink *sink, const struct thread_root *root)
 {
 	uint32_t thread = sink_add_root(sink, root), clock = NONE;
 	vec_each (group, groups) {
-		if (group->cpu != CPU_ANY && groups_is_clock(groups, group))
+		if (group->cpu == CPU_ANY)
+			clock = NONE;
+		else if (group == groups->at || group[-1].cpu != group->cpu ||
+			 group->planned->is_hardware_clock)
 			clock = sink_next_series(sink);
 		group_define(group, sink, thread, clock);
 	}
@@ -153,19 +222,22 @@ void groups_define_root(group_vec *groups, struct sink *sink, const struct threa
 
 void groups_enable(const group_vec *groups, bool is_on)
 {
-	vec_each (group, groups)
-		perf_group_enable(&group->perf, is_on);
+	for (size_t i = 0; i < groups->count; i++) {
+		const struct group *group = &groups->at[is_on ? groups->count - 1 - i : i];
+		if (!group->is_absent)
+			perf_group_enable(&group->perf, is_on);
+	}
 }
 
 void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, struct sink *sink)
 {
 	vec_each (group, groups) {
 		const struct planned_event *leader = plan_member(plan, group->planned, 0);
-		if (group->has_failed && leader)
+		if (group->has_failed && (leader || group->planned->is_hardware_clock))
 			sink_warn(sink,
 				  "%s could not always be read, so its count may stop short; a "
 				  "pinned event stops for good when it finds no free counter",
-				  leader->event.name);
+				  leader ? leader->event.name : "the hardware events' clock");
 	}
 }
 

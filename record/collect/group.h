@@ -14,6 +14,7 @@ struct group {
 	int32_t cpu;
 	uint32_t series; /* NONE until it is defined. */
 	bool is_dormant; /* Its CPU has not been online yet, so zeros are not worth storing. */
+	bool is_absent;	 /* Its CPU has never had a PMU, so nothing is open and it reads as 0. */
 	bool is_dead;	 /* Its CPU has gone offline, which stops it for good. */
 	bool has_failed;
 };
@@ -50,12 +51,18 @@ static inline struct ring *group_tracking_ring(const struct group *group)
 	return group->perf.count > group->perf.counted ? &group->rings[group->perf.counted] : NULL;
 }
 
-/* Appends those of a root task: CPU by CPU, each CPU's clock first. Close them even on failure. */
-MUST_CHECK struct error *groups_open_on_root(group_vec *groups, const struct plan *plan, pid_t tid);
-bool groups_is_clock(const group_vec *groups, const struct group *group);
+/*
+ * Opens those of a task: CPU by CPU, each CPU's clock first, and then the unbound ones. @turn picks
+ * which of the groups that multiplex get the counters first. Close them even on failure.
+ */
+MUST_CHECK struct error *groups_open_on_task(group_vec *groups, const struct plan *plan,
+					     enum group_use use, pid_t tid, size_t turn);
+/* The end of the run of groups that share the CPU of @first. */
+struct group *groups_end_of_cpu(const group_vec *groups, const struct group *first);
 /* Adds the root, and its series. */
 void groups_define_root(group_vec *groups, struct sink *sink, const struct thread_root *root);
 
+/* A clock is on only while the groups after it are, so it never shows time that they lack. */
 void groups_enable(const group_vec *groups, bool is_on);
 void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, struct sink *sink);
 void groups_close(group_vec *groups);

@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "record/host/test_run.h"
 #include "record/kernel/ring.h"
 
 /*
@@ -148,10 +149,14 @@ void kernel_caps_probe(struct kernel_caps *caps, struct host *host, bool for_thr
 	*caps = (struct kernel_caps){ .page_size = (size_t)getpagesize(),
 				      .most_descriptors = soft_limit(RLIMIT_NOFILE),
 				      .task_cpus = probe_task_cpus(host),
+				      .has_separate_contexts = !kernel_is_at_least(host, 6, 2),
 				      .try_event = try_event,
-				      .try_group = try_group };
+				      .try_group = try_group,
+				      .try_running = test_run };
 	if (!for_threads)
 		return;
+	caps->tickless_cpus =
+		cpus_read(&host->pool, "%s/devices/system/cpu/nohz_full", host->sysfs);
 	probe_locked_memory(caps, host);
 	caps->has_exit_records = probe_exit_records(host);
 	probe_samples(caps);

@@ -11,6 +11,8 @@
 struct candidate {
 	union attr attr;
 	struct event_place place;
+	bool leads;
+	bool had_to_wait; /* For counters; set by try_running(), for a leader. */
 };
 
 struct kernel_caps {
@@ -25,13 +27,18 @@ struct kernel_caps {
 	bool has_inherited_samples; /* A sample can hold one thread's own counts. */
 	bool may_sample_kernel;
 	uint64_t most_samples_per_second;
+	struct cpus tickless_cpus; /* Those of nohz_full. */
+	/* A task's hardware and software events keep separate times, as before Linux 6.2. */
+	bool has_separate_contexts;
 
-	/* What it makes of an event depends on the event, so these two are questions. */
+	/* What it makes of an event depends on the event, so these are questions. */
 	/* 0 if it takes the event alone, else its errno. */
 	int (*try_event)(struct kernel_caps *caps, const struct candidate *event);
 	/* How many of @members, from the first on, it takes as one group. */
 	size_t (*try_group)(struct kernel_caps *caps, const struct candidate *members,
 			    size_t count);
+	/* Runs one or more groups together for a moment, and marks those that lacked counters. */
+	void (*try_running)(struct kernel_caps *caps, struct candidate *members, size_t count);
 
 	VEC(int) kept_fds; /* Private to caps.c. */
 };

@@ -4,12 +4,12 @@
 #include <time.h>
 
 /* perf_event_open() (Linux 6.12) wants one clock and one inherit bit for a whole group. */
-static void set_shared_fields(const struct plan *plan, enum group_use use,
-			      struct perf_event_attr *attr)
+static void set_shared_fields(const struct plan *plan, const struct planned_group *group,
+			      enum group_use use, struct perf_event_attr *attr)
 {
 	attr->size = ATTR_SIZE;
 	attr->inherit = use == USE_ROOT && plan->tasks.inherits;
-	if (!plan_use_has_rings(plan, use))
+	if (!plan_group_has_rings(plan, group, use))
 		return;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
@@ -25,11 +25,13 @@ union attr plan_member_attr(const struct plan *plan, const struct planned_group 
 	const struct planned_event *planned = plan_member(plan, group, member);
 	union attr attr = planned ? planned->event.attr : software_attr(PERF_COUNT_SW_DUMMY);
 	bool leads = member == 0;
-	set_shared_fields(plan, use, &attr.perf);
+	set_shared_fields(plan, group, use, &attr.perf);
 	attr.perf.read_format = READ_TIMES | (leads ? PERF_FORMAT_GROUP : 0);
 	/* A member that joins an enabled leader reads 0, so the leader is enabled last. */
 	attr.perf.disabled = leads;
 	attr.perf.enable_on_exec = leads && use == USE_ROOT && plan->tasks.enables_on_exec;
+	/* Or group_can_go_on() (Linux 6.1) would keep a clock off once the counters are full. */
+	attr.perf.pinned |= group->is_hardware_clock;
 	attr.perf.pinned &= leads;
 	attr.perf.exclusive &= leads;
 	/*
@@ -37,18 +39,20 @@ union attr plan_member_attr(const struct plan *plan, const struct planned_group 
 	 * else. perf_event_read_event() (Linux 6.12) writes from the exiting CPU to every CPU's
 	 * rings, which have no lock, and a shared ring would lose records silently.
 	 */
-	attr.perf.inherit_stat = plan_use_has_rings(plan, use) && plan->tasks.has_exit_records;
+	attr.perf.inherit_stat =
+		plan_group_has_rings(plan, group, use) && plan->tasks.has_exit_records;
 	if (planned && use == USE_REGION)
 		attr.perf.config1 |= planned->user_read_config1;
 	return attr;
 }
 
-union attr plan_tracking_attr(const struct plan *plan, const struct planned_group *group)
+union attr plan_tracking_attr(const struct plan *plan, const struct planned_group *group,
+			      int32_t cpu)
 {
 	assert(group->has_tracking_event);
 	const struct task_settings *tasks = &plan->tasks;
 	union attr attr = software_attr(PERF_COUNT_SW_DUMMY);
-	set_shared_fields(plan, USE_ROOT, &attr.perf);
+	set_shared_fields(plan, group, USE_ROOT, &attr.perf);
 	attr.perf.sample_type |= PERF_SAMPLE_TID;
 	if (group == plan->groups.at) {
 		attr.perf.task = 1;
@@ -63,7 +67,11 @@ union attr plan_tracking_attr(const struct plan *plan, const struct planned_grou
 		attr.perf.sample_type |= PERF_SAMPLE_READ;
 		attr.perf.read_format = READ_TIMES | PERF_FORMAT_GROUP;
 	}
-	if (tasks->sample_period_ns) {
+	/*
+	 * __perf_event_account_interrupt() (Linux 6.12) allows so many samples for each timer tick.
+	 * Where there are no ticks, it throttles the event for good.
+	 */
+	if (tasks->sample_period_ns && !cpus_has(plan->caps->tickless_cpus, cpu)) {
 		attr.perf.config = PERF_COUNT_SW_TASK_CLOCK;
 		attr.perf.sample_period = tasks->sample_period_ns;
 		attr.perf.exclude_kernel = !tasks->samples_kernel;

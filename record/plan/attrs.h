@@ -11,12 +11,14 @@ enum group_use {
 	USE_REGION, /* The same, for the thread itself to read. */
 };
 
-static inline bool plan_use_has_rings(const struct plan *plan, enum group_use use)
+static inline bool plan_group_has_rings(const struct plan *plan, const struct planned_group *group,
+					enum group_use use)
 {
-	return use == USE_ROOT && plan->tasks.has_rings;
+	return use == USE_ROOT && plan->tasks.has_rings && !group->is_unbound;
 }
 
 union attr plan_member_attr(const struct plan *plan, const struct planned_group *group,
 			    uint32_t member, enum group_use use);
 /* For USE_ROOT, and a group that has a tracking event. */
-union attr plan_tracking_attr(const struct plan *plan, const struct planned_group *group);
+union attr plan_tracking_attr(const struct plan *plan, const struct planned_group *group,
+			      int32_t cpu);

@@ -10,13 +10,16 @@ enum {
 
 /* What one task gets. */
 struct per_task {
-	size_t counting_events, tracking_events;
+	size_t counting_events, tracking_events; /* On all CPUs together. */
+	size_t unbound_events;
 };
 
 static struct per_task count_per_task(const struct plan *plan)
 {
 	struct per_task each = { 0 };
 	vec_each (group, &plan->groups) {
+		if (group->is_unbound)
+			each.unbound_events += planned_group_size(group);
 		vec_each (cpu, &plan->tasks.cpus) {
 			if (!planned_group_counts_task(group, *cpu))
 				continue;
@@ -30,17 +33,17 @@ static struct per_task count_per_task(const struct plan *plan)
 size_t plan_events_per_task(const struct plan *plan)
 {
 	struct per_task each = count_per_task(plan);
-	return each.counting_events + each.tracking_events;
+	return each.counting_events + each.tracking_events + each.unbound_events;
 }
 
 static size_t count_cpu_wide_events(const struct plan *plan)
 {
 	size_t count = 0;
 	vec_each (cpu, &plan->host->machine.cpus) {
-		if (!cpu->online || !target_includes_cpu(&plan->request->target, cpu->number))
+		if (!cpu->online)
 			continue;
 		vec_each (group, &plan->groups)
-			if (planned_group_counts_cpu(group, cpu->number))
+			if (planned_group_counts_cpu(group, &plan->request->target, cpu->number))
 				count += planned_group_size(group);
 	}
 	return count;
@@ -62,10 +65,16 @@ static struct error *check_descriptors(const struct plan *plan, size_t roots)
 			 needed, plan->caps->most_descriptors);
 }
 
+/*
+ * perf_mmap() (Linux 6.12) charges the user's perf_event_mlock_kb first, and only the excess to our
+ * own ulimit -l. We may use it all up only if another program's ulimit -l could make up for it.
+ */
 static size_t lockable_bytes(const struct kernel_caps *caps)
 {
 	if (caps->may_lock_any_amount)
 		return MOST_LOCKED_BYTES;
+	if (caps->memlock_bytes < caps->perf_mlock_bytes)
+		return caps->perf_mlock_bytes / 2;
 	return caps->perf_mlock_bytes + MIN(caps->memlock_bytes, MOST_LOCKED_BYTES);
 }
 

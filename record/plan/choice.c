@@ -24,6 +24,17 @@ bool plan_depends_on_thread_caps(const struct plan *plan)
 	return target_follows_children(target, target->split) && !target->asks_for_ptrace;
 }
 
+/*
+ * rotate_ctx() (Linux 6.12) turns a task's groups on the CPU that it is on only, so on every other
+ * CPU the task starts with the same events again, and those that come later starve. Groups that are
+ * bound to no CPU take turns across migrations, as perf's do.
+ */
+static bool must_unbind(const struct plan *plan)
+{
+	return plan->tasks_multiplex && (plan->split & SPLIT_CPU) &&
+	       !plan->request->target.cpus_are_chosen;
+}
+
 /* Tracing changes what a command can do, so it is never a default. */
 static bool should_trace(const struct plan *plan)
 {
@@ -31,7 +42,7 @@ static bool should_trace(const struct plan *plan)
 	if (!plan->follows_children || !target_is_command_tree(target))
 		return false;
 	return target->asks_for_ptrace ||
-	       (target->split_is_chosen && !plan->caps->has_exit_records);
+	       (target->split_is_chosen && (!plan->caps->has_exit_records || must_unbind(plan)));
 }
 
 static void choose_for_tasks(struct plan *plan)
@@ -72,20 +83,61 @@ static bool needs_clock(const struct plan *plan)
 	vec_each (group, &plan->groups) {
 		if (is_cpu_wide && group->cgroup_folder)
 			return true;
-		if (!group->is_cpu_wide && group->members.count && (plan->split & SPLIT_CPU))
+		if (!group->is_cpu_wide && group->members.count && (plan->split & SPLIT_CPU) &&
+		    (!group->is_unbound || plan->tasks.has_rings))
 			return true;
 	}
 	return false;
 }
 
+static void unbind_groups(struct plan *plan)
+{
+	vec_each (group, &plan->groups) {
+		group->is_unbound = !group->is_cpu_wide && planned_group_needs_counters(group) &&
+				    must_unbind(plan);
+		vec_each (member, &group->members) {
+			uint32_t *flags = &plan->events.at[*member].event.flags;
+			*flags &= ~(uint32_t)EVENT_NO_THREAD_READS;
+			if (group->is_unbound && plan->tasks.has_rings)
+				*flags |= EVENT_NO_THREAD_READS;
+		}
+	}
+}
+
 static void adapt_groups(struct plan *plan)
 {
 	struct planned_group *first = &plan->groups.at[0];
+	unbind_groups(plan);
 	first->is_unused = !first->members.count && !needs_clock(plan);
-	/* One hears of threads for all, but a sample holds only the values of its own group. */
-	vec_each (group, &plan->groups)
+	vec_each (group, &plan->groups) {
+		if (group->is_hardware_clock)
+			group->is_unused = !(plan->split & SPLIT_CPU) || must_unbind(plan);
+		/* One hears of threads for all, but a sample holds only its own group's values. */
 		group->has_tracking_event = plan->tasks.has_rings && !group->is_cpu_wide &&
+					    !group->is_unbound &&
 					    (group == first || plan->tasks.sample_period_ns);
+	}
+}
+
+const char *plan_explain_multiplexing(const struct plan *plan)
+{
+	const struct target *target = &plan->request->target;
+	if (!plan->tasks_multiplex || !(plan->split & SPLIT_CPU))
+		return NULL;
+	if (!must_unbind(plan))
+		return "the hardware events must take turns on the counters, and on each CPU "
+		       "apart, "
+		       "so their totals are rougher than without --split=cpu";
+	const char *for_cpus = target_attaches(target) ? "-a or -G" : "-a or --own-cgroup";
+	const char *for_threads = "";
+	if (plan->tasks.has_rings && target_is_command(target))
+		for_threads = ", --ptrace keeps threads";
+	return pool_printf(&plan->host->pool,
+			   "the hardware events must take turns on the counters, so as under perf "
+			   "they are not "
+			   "kept by CPU%s; fewer of them keep everything%s, and %s keeps CPUs",
+			   plan->tasks.has_rings ? ", nor by thread after a fork" : "", for_threads,
+			   for_cpus);
 }
 
 void plan_choose_collectors(struct plan *plan, unsigned split)

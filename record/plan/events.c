@@ -1,6 +1,7 @@
 /* The first step of a plan: from the request to a list of events. */
 #include "common/bounds.h"
 #include "record/plan/draft.h"
+#include "record/plan/steps.h"
 
 /* The cgroup that -G gives the typed event at @position. One name is for every event. */
 static const char *cgroup_at(const struct request *request, size_t position)
@@ -174,5 +175,6 @@ struct error *plan_resolve(struct plan *plan, const struct request *request, str
 		vec_each (group, &draft.groups)
 			TRY(add_draft_group(&draft, group, cgroup, copy == 0, plan));
 	}
+	plan_place_uncore(plan);
 	return NULL;
 }

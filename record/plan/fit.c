@@ -1,41 +1,13 @@
 /* Asks about each event and group, and bends the plan to what the kernel will take. */
 #include <errno.h>
 
+#include "record/plan/candidates.h"
 #include "record/plan/steps.h"
-
-/* The first CPU on which the event will be opened, or CPU_ANY if there is none. */
-static int32_t first_cpu(const struct plan *plan, const struct planned_event *planned)
-{
-	vec_each (cpu, &plan->host->machine.cpus) {
-		bool has_pmu = !planned->cpus.count || cpus_has(planned->cpus, cpu->number);
-		if (cpu->online && has_pmu &&
-		    target_includes_cpu(&plan->request->target, cpu->number))
-			return cpu->number;
-	}
-	return CPU_ANY;
-}
-
-static struct candidate as_candidate(const struct plan *plan, const struct planned_event *planned,
-				     bool leads)
-{
-	struct candidate candidate = { .attr = planned->event.attr,
-				       .place = { .pid = PID_SELF, .cpu = CPU_ANY } };
-	if (plan_is_cpu_wide(plan, planned))
-		candidate.place = (struct event_place){ PID_ANY, first_cpu(plan, planned) };
-	struct perf_event_attr *attr = &candidate.attr.perf;
-	/* x86's collect_events() (Linux 6.12) counts only the members that are enabled. */
-	attr->disabled = leads;
-	/* Arm's validate_event() also skips a disabled leader, unless an exec would enable it. */
-	attr->enable_on_exec = leads;
-	attr->pinned &= leads;
-	attr->exclusive &= leads;
-	return candidate;
-}
 
 static int try_alone(const struct plan *plan, struct kernel_caps *caps,
 		     const struct planned_event *planned)
 {
-	struct candidate candidate = as_candidate(plan, planned, true);
+	struct candidate candidate = plan_candidate(plan, planned, true);
 	return caps->try_event(caps, &candidate);
 }
 
@@ -83,8 +55,8 @@ static const char *reason_for(struct host *host, const struct planned_event *pla
 static struct error *fit_event(const struct plan *plan, struct kernel_caps *caps,
 			       struct planned_event *planned)
 {
-	if (plan_is_cpu_wide(plan, planned) && first_cpu(plan, planned) == CPU_ANY) {
-		planned->event.failure = "its PMU is on none of the chosen CPUs";
+	if (plan_is_cpu_wide(plan, planned) && plan_first_cpu(plan, planned) == CPU_ANY) {
+		planned->event.failure = FAILURE_NO_CHOSEN_CPU;
 		return NULL;
 	}
 	int code = try_with_fallbacks(plan, caps, planned);
@@ -118,7 +90,7 @@ static struct planned_event *find_misfit(const struct plan *plan, struct kernel_
 	for (size_t i = 0; i < count; i++) {
 		if (*members[i].event.failure)
 			continue;
-		candidates[offered] = as_candidate(plan, &members[i], offered == 0);
+		candidates[offered] = plan_candidate(plan, &members[i], offered == 0);
 		member_of[offered++] = i;
 	}
 	size_t taken = caps->try_group(caps, candidates, offered);
@@ -166,14 +138,12 @@ struct error *plan_fit_events(struct plan *plan, struct kernel_caps *caps)
 	vec_each (planned, &plan->events) {
 		if (planned->needs_slots)
 			follow_leader(planned, &events[planned->event.group]);
-		else if (!(planned->event.flags & EVENT_TOOL))
+		else if (!(planned->event.flags & EVENT_TOOL) && !*planned->event.failure)
 			TRY(fit_event(plan, caps, planned));
 	}
-	size_t first = 0;
+	uint32_t first = 0;
 	while (first < plan->events.count) {
-		size_t end = first + 1;
-		while (end < plan->events.count && events[end].event.group == first)
-			end++;
+		uint32_t end = plan_end_of_group(plan, first);
 		fit_group(plan, caps, events + first, end - first);
 		first = end;
 	}

@@ -1,8 +1,10 @@
 /*
  * Sorts events into groups. Those that never multiplex lose nothing by sharing one, and a tick then
- * takes one read() for them all. The others keep the groups that they were written in.
+ * takes one read() for them all. Nor do a task's hardware events that fit the counters at once, and
+ * on each CPU they then need one sampler. The others keep the groups that they were written in.
  */
 #include "common/bounds.h"
+#include "record/plan/candidates.h"
 #include "record/plan/steps.h"
 
 /* The group that is being filled for each leader, or for each cgroup's software events. */
@@ -61,13 +63,92 @@ static struct planned_group *find_group(struct plan *plan, struct filling *filli
 	return &plan->groups.at[*group];
 }
 
-void plan_make_groups(struct plan *plan)
+/* A group that must lead, or be pinned or alone, keeps to itself. */
+static bool may_merge(const struct plan *plan, const struct planned_group *group)
 {
+	if (group->is_cpu_wide || !planned_group_needs_counters(group))
+		return false;
+	const struct planned_event *leader = plan_member(plan, group, 0);
+	return !leader->is_slots && !leader->event.attr.perf.pinned &&
+	       !leader->event.attr.perf.exclusive;
+}
+
+static bool open_as_one(const struct plan *plan, struct kernel_caps *caps, const u32_vec *members)
+{
+	candidate_vec candidates = { 0 };
+	vec_each (member, members)
+		vec_push(&candidates,
+			 plan_candidate(plan, &plan->events.at[*member], member == members->at));
+	bool is_taken = members->count <= LIMIT_GROUP_MEMBERS &&
+			caps->try_group(caps, candidates.at, candidates.count) == candidates.count;
+	vec_free(&candidates);
+	return is_taken;
+}
+
+/* Empties into @first the later groups on its CPUs, if the kernel takes them all as one. */
+static void merge_into(struct plan *plan, struct kernel_caps *caps, struct planned_group *first)
+{
+	VEC(struct planned_group *) others = { 0 };
+	u32_vec members = { 0 };
+	vec_each (group, &plan->groups) {
+		if (group < first || !may_merge(plan, group) || group->cpus.at != first->cpus.at)
+			continue;
+		vec_each (member, &group->members)
+			vec_push(&members, *member);
+		if (group != first)
+			vec_push(&others, group);
+	}
+	if (others.count && open_as_one(plan, caps, &members)) {
+		SWAP(first->members, members);
+		vec_each (other, &others)
+			vec_free(&(*other)->members);
+	}
+	vec_free(&members);
+	vec_free(&others);
+}
+
+static void merge_what_fits(struct plan *plan, struct kernel_caps *caps)
+{
+	vec_each (group, &plan->groups)
+		if (may_merge(plan, group))
+			merge_into(plan, caps, group);
+	size_t kept = 1;
+	for (size_t i = 1; i < plan->groups.count; i++)
+		if (plan->groups.at[i].members.count)
+			plan->groups.at[kept++] = plan->groups.at[i];
+	plan->groups.count = kept;
+}
+
+/*
+ * Before Linux 6.2 perf_event_exit_task() and the context switch stop a task's hardware context
+ * ahead of its software one. A clock in the second would run on, which looks like multiplexing.
+ */
+static void add_hardware_clock(struct plan *plan)
+{
+	bool is_needed = false;
+	vec_each (group, &plan->groups) {
+		if (group->is_cpu_wide || !planned_group_needs_counters(group))
+			continue;
+		/* It would not run beside the clock. */
+		if (plan_member(plan, group, 0)->event.attr.perf.exclusive)
+			return;
+		is_needed = true;
+	}
+	if (!is_needed)
+		return;
+	vec_push(&plan->groups, { 0 });
+	struct planned_group *second = plan->groups.at + 1;
+	memmove(second + 1, second, (plan->groups.count - 2) * sizeof(*second));
+	*second = (struct planned_group){ .is_software = true, .is_hardware_clock = true };
+}
+
+void plan_make_groups(struct plan *plan, struct kernel_caps *caps)
+{
+	const struct target *target = &plan->request->target;
 	SCOPED(filling) filling = { 0 };
 	intern_text(&filling.names, "software ");
 	vec_push(&filling.groups, 0);
-	vec_push(&plan->groups, { .is_cpu_wide = target_is_cpu_wide(&plan->request->target),
-				  .is_software = true });
+	vec_push(&plan->groups, { .is_cpu_wide = target_is_cpu_wide(target), .is_software = true });
 	vec_each (planned, &plan->events) {
 		if (*planned->event.failure || (planned->event.flags & EVENT_TOOL))
 			continue;
@@ -76,4 +157,10 @@ void plan_make_groups(struct plan *plan)
 		if (planned->cpus.count)
 			group->cpus = planned->cpus;
 	}
+	bool is_on_each_cpu =
+		(target->split & SPLIT_CPU) || target_follows_children(target, target->split);
+	if (is_on_each_cpu && !plan->tasks_multiplex)
+		merge_what_fits(plan, caps);
+	if (caps->has_separate_contexts)
+		add_hardware_clock(plan);
 }

@@ -31,7 +31,8 @@ struct error *plan_complete(struct plan *plan, struct kernel_caps *caps, size_t 
 	assert(plan->request && !plan->caps);
 	plan->caps = caps;
 	TRY(plan_fit_events(plan, caps));
-	plan_make_groups(plan);
+	plan_test_counters(plan, caps);
+	plan_make_groups(plan, caps);
 	plan_choose_collectors(plan, plan->request->target.split);
 	while (true) {
 		struct error *excess = plan_check_budget(plan, roots);

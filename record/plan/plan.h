@@ -30,6 +30,10 @@ struct planned_group {
 	bool is_cpu_wide, is_uncore;
 	bool is_software; /* It gathers events that need no counter, and so never multiplex. */
 	bool is_unused;	  /* It has no members, and nothing needs its times. */
+	/* It has no members, and keeps time for the groups after it in their own context. */
+	bool is_hardware_clock;
+	/* On a task it is opened once, for any CPU, although others are opened on each. */
+	bool is_unbound;
 	/* A last member that writes forks, names, exits and samples to a ring. */
 	bool has_tracking_event;
 };
@@ -55,7 +59,9 @@ struct plan {
 
 	/* From plan_complete() on. */
 	const struct kernel_caps *caps;
-	/* The first is a software group. For tasks it is the clock of the others. */
+	bool tasks_multiplex; /* The events of tasks do not fit the counters at once. */
+	/* The first is a software group. For tasks it is the clock, unless a hardware one follows.
+	 */
 	VEC(struct planned_group) groups;
 	VEC(enum collector_kind) collectors; /* In the order in which they are opened. */
 	unsigned split;			     /* What is kept; it may be less than was asked for. */
@@ -79,6 +85,8 @@ void plan_clear(struct plan *plan);
 
 /* The events that are opened on each task, and that a fork copies if they are inherited. */
 size_t plan_events_per_task(const struct plan *plan);
+/* What counting in turns costs this plan, and what would keep it; NULL if nothing. */
+const char *plan_explain_multiplexing(const struct plan *plan);
 /* Adds, to an error from opening @planned or with NULL an event of our own, what would help. */
 MUST_CHECK struct error *plan_explain_refusal(const struct plan *plan,
 					      const struct planned_event *planned,
@@ -107,14 +115,22 @@ static inline bool planned_group_covers(const struct planned_group *group, int32
 	return cpu == CPU_ANY || !group->cpus.count || cpus_has(group->cpus, cpu);
 }
 
+static inline bool planned_group_needs_counters(const struct planned_group *group)
+{
+	return group->members.count && !group->is_software;
+}
+
 /* True if it is opened on a task for @cpu, which is one of plan.tasks.cpus. */
 static inline bool planned_group_counts_task(const struct planned_group *group, int32_t cpu)
 {
-	return !group->is_cpu_wide && !group->is_unused && planned_group_covers(group, cpu);
+	return !group->is_cpu_wide && !group->is_unused && !group->is_unbound &&
+	       planned_group_covers(group, cpu);
 }
 
-/* True if it is opened on @cpu, if that is online and part of the target. */
-static inline bool planned_group_counts_cpu(const struct planned_group *group, int32_t cpu)
+/* True if it is opened on @cpu, if that is online. */
+static inline bool planned_group_counts_cpu(const struct planned_group *group,
+					    const struct target *target, int32_t cpu)
 {
-	return group->is_cpu_wide && !group->is_unused && planned_group_covers(group, cpu);
+	return group->is_cpu_wide && !group->is_unused && planned_group_covers(group, cpu) &&
+	       (group->is_uncore || target_includes_cpu(target, cpu));
 }

@@ -1,7 +1,12 @@
-/* The steps of plan_complete(), in order. Only plan.c calls them. */
+/* The steps of a plan, in order. Only plan_resolve() and plan_complete() call them. */
 #pragma once
 
 #include "record/plan/plan.h"
+
+#define FAILURE_NO_CHOSEN_CPU "its PMU is on none of the chosen CPUs"
+
+/* uncore.c: with -C, puts each uncore event on the CPUs that read the chosen ones' counters. */
+void plan_place_uncore(struct plan *plan);
 
 /*
  * fit.c: falls back to user mode, breaks up weak groups that do not fit, and gives the events that
@@ -9,8 +14,14 @@
  */
 MUST_CHECK struct error *plan_fit_events(struct plan *plan, struct kernel_caps *caps);
 
+/*
+ * counters.c: finds out whether the events fit the counters at once. It breaks up the groups that
+ * never get any, and gives up such events.
+ */
+void plan_test_counters(struct plan *plan, struct kernel_caps *caps);
+
 /* groups.c: sorts the events that can be opened into groups. */
-void plan_make_groups(struct plan *plan);
+void plan_make_groups(struct plan *plan, struct kernel_caps *caps);
 
 /* choice.c: chooses how to count with @split. It can be called again, with a coarser one. */
 void plan_choose_collectors(struct plan *plan, unsigned split);
@@ -18,6 +29,15 @@ void plan_choose_collectors(struct plan *plan, unsigned split);
 /* budget.c: sizes the rings, or says which limit the choice would exceed. */
 MUST_CHECK struct error *plan_check_budget(struct plan *plan, size_t roots);
 enum { FEWEST_RING_PAGES = 2 };
+
+/* The index after the last member of the group that the event at @first leads. */
+static inline uint32_t plan_end_of_group(const struct plan *plan, uint32_t first)
+{
+	uint32_t end = first + 1;
+	while (end < plan->events.count && plan->events.at[end].event.group == first)
+		end++;
+	return end;
+}
 
 /* As --split spells it. */
 const char *split_name(unsigned split);

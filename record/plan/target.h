@@ -14,6 +14,7 @@ struct target {
 	bool no_inherit;
 	unsigned split;
 	bool split_is_chosen; /* By the user, so it is that or nothing. */
+	bool cpus_are_chosen; /* By name, so they are kept even for events that take turns. */
 	bool asks_for_ptrace;
 };
 

@@ -10,9 +10,10 @@
 enum { PAGE = 4096, KB = 1024 };
 
 struct world {
-	struct kernel_caps caps; /* First, so that its two questions can find the rest. */
+	struct kernel_caps caps; /* First, so that its questions can find the rest. */
 	bool is_root, has_pmu, refuses_exclude_guest;
 	size_t counters;
+	size_t taken_counters; /* Pinned by others, which opening a group does not notice. */
 
 	struct host host;
 	struct event_list events;
@@ -60,6 +61,25 @@ static inline size_t try_group(struct kernel_caps *caps, const struct candidate 
 	return count;
 }
 
+/* Pinned groups go first, and the others until one does not fit. */
+static inline void try_running(struct kernel_caps *caps, struct candidate *members, size_t count)
+{
+	const struct world *world = (const struct world *)caps;
+	size_t left = world->counters - world->taken_counters;
+	bool is_full = false;
+	for (int pinned = 1; pinned >= 0; pinned--) {
+		for (size_t first = 0, end; first < count; first = end) {
+			for (end = first + 1; end < count && !members[end].leads;)
+				end++;
+			if (members[first].attr.perf.pinned != pinned)
+				continue;
+			members[first].had_to_wait = is_full || end - first > left;
+			left -= members[first].had_to_wait ? 0 : end - first;
+			is_full = members[first].had_to_wait && !pinned;
+		}
+	}
+}
+
 /* Root, on Linux 6.19 with four counters and no limits to speak of, records a command. */
 static inline void world_start(struct world *world, int32_t cpus, const char *events)
 {
@@ -80,6 +100,7 @@ static inline void world_start(struct world *world, int32_t cpus, const char *ev
 		.most_samples_per_second = 100000,
 		.try_event = try_event,
 		.try_group = try_group,
+		.try_running = try_running,
 	};
 	world->is_root = world->has_pmu = true;
 	world->counters = 4;

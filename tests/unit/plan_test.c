@@ -9,7 +9,7 @@
 
 #include "tests/unit/made_up_kernel.h"
 
-/* Three groups: the two software events, and each hardware event alone. */
+/* For a task, two groups: the software events, and the hardware ones. */
 #define FOUR_EVENTS "task-clock,page-faults,cycles,instructions"
 
 static void assert_kinds(const struct plan *plan, const enum collector_kind *kinds, size_t size)
@@ -156,13 +156,13 @@ static void a_new_kernel_gives_threads_their_totals_and_history(void **state UNU
 	assert_ok(world_plan(&world));
 	assert_collectors(plan, COLLECTOR_INHERIT, COLLECTOR_CPU);
 	assert_int_equal(plan->warnings.count, 0);
-	assert_int_equal(plan->groups.count, 3);
+	assert_int_equal(plan->groups.count, 2);
 	assert_int_equal(plan->tasks.ring_pages, 512 * KB / PAGE);
-	assert_int_equal(plan_events_per_task(plan), 2 * (4 + 3));
+	assert_int_equal(plan_events_per_task(plan), 2 * (4 + 2));
 	assert_true(root_attr(plan, 0, 1).inherit_stat);
-	for (size_t i = 0; i < 3; i++) {
+	for (size_t i = 0; i < 2; i++) {
 		struct perf_event_attr tracking =
-			plan_tracking_attr(plan, &plan->groups.at[i]).perf;
+			plan_tracking_attr(plan, &plan->groups.at[i], 0).perf;
 		assert_int_equal(tracking.config, PERF_COUNT_SW_TASK_CLOCK);
 		assert_int_equal(tracking.sample_period, 100 * NS_PER_MS);
 		assert_int_equal(tracking.task, i == 0);
@@ -181,7 +181,7 @@ static void an_old_kernel_is_asked_only_for_births_and_names(void **state UNUSED
 	assert_true(plan->follows_children);
 	assert_int_equal(plan_events_per_task(plan), 2 * (4 + 1));
 	assert_false(root_attr(plan, 0, 0).inherit_stat);
-	struct perf_event_attr tracking = plan_tracking_attr(plan, plan->groups.at).perf;
+	struct perf_event_attr tracking = plan_tracking_attr(plan, plan->groups.at, 0).perf;
 	assert_true(tracking.task && tracking.comm);
 	assert_false(tracking.sample_period || (tracking.sample_type & PERF_SAMPLE_READ));
 }
@@ -256,10 +256,10 @@ static void counting_cpus_needs_no_task_collector_and_has_no_fallback(void **sta
 
 static void rings_shrink_to_the_locked_memory_and_then_threads_go(void **state UNUSED)
 {
-	/* On 8 CPUs there are 8 x (4 + 3) = 56 rings, each with a page before its data. */
+	/* On 8 CPUs there are 8 x (4 + 2) = 48 rings, each with a page before its data. */
 	static const struct {
 		size_t lockable_pages, ring_pages;
-	} cases[] = { { 7224, 128 }, { 7223, 64 }, { 280, 4 }, { 279, 2 }, { 168, 2 }, { 167, 0 } };
+	} cases[] = { { 6192, 128 }, { 6191, 64 }, { 240, 4 }, { 239, 2 }, { 144, 2 }, { 143, 0 } };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		SCOPED(world) world = { 0 };
 		world_start(&world, 8, FOUR_EVENTS);
@@ -270,8 +270,8 @@ static void rings_shrink_to_the_locked_memory_and_then_threads_go(void **state U
 		if (!cases[i].ring_pages)
 			assert_warning(
 				&world.plan, 0,
-				"--split=cpu,thread needs 672 KB of locked memory, and ulimit "
-				"-l with kernel.perf_event_mlock_kb allows 668 KB; falling "
+				"--split=cpu,thread needs 576 KB of locked memory, and ulimit "
+				"-l with kernel.perf_event_mlock_kb allows 572 KB; falling "
 				"back to --split=cpu");
 	}
 }
@@ -345,7 +345,7 @@ static void samples_stay_far_below_the_rate_that_is_throttled(void **state UNUSE
 		world.caps.most_samples_per_second = cases[i].rate;
 		assert_ok(world_plan(&world));
 		struct perf_event_attr tracking =
-			plan_tracking_attr(&world.plan, world.plan.groups.at).perf;
+			plan_tracking_attr(&world.plan, world.plan.groups.at, 0).perf;
 		assert_int_equal(tracking.sample_period, cases[i].period_us * NS_PER_US);
 		/* Exit records are true only with this. */
 		assert_true(tracking.sample_type & PERF_SAMPLE_READ);
@@ -374,7 +374,7 @@ static void an_ordinary_user_falls_back_to_user_mode(void **state UNUSED)
 	assert_true(events[0].event.flags & EVENT_FELL_BACK);
 	assert_false(events[1].event.flags & EVENT_FELL_BACK);
 	assert_true(events[2].event.flags & EVENT_CANNOT_FIRE);
-	assert_true(plan_tracking_attr(&world.plan, world.plan.groups.at).perf.exclude_kernel);
+	assert_true(plan_tracking_attr(&world.plan, world.plan.groups.at, 0).perf.exclude_kernel);
 }
 
 static void a_refusal_names_the_paranoia_that_would_allow_it(void **state UNUSED)

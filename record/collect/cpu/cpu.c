@@ -40,10 +40,9 @@ static void switch_on(const struct group *group)
 static struct error *open_on_cpu(struct cpu_wide *self, int32_t cpu, bool with_uncore)
 {
 	const struct plan *plan = self->base.plan;
-	if (!target_includes_cpu(&plan->request->target, cpu))
-		return NULL;
 	vec_each (planned, &plan->groups) {
-		if (!planned_group_counts_cpu(planned, cpu) || (planned->is_uncore && !with_uncore))
+		if (!planned_group_counts_cpu(planned, &plan->request->target, cpu) ||
+		    (planned->is_uncore && !with_uncore))
 			continue;
 		struct group group;
 		TRY(error_wrap(group_open(&group, plan, planned, USE_CPU, PID_ANY, cpu), "CPU %d",

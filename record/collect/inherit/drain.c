@@ -63,6 +63,8 @@ static void empty_root(struct drain *drain, const root_vec *roots, const struct 
 	/* A root that has not forked has no exit records to give. */
 	bool may_have_exits = root_may_have_forked(root);
 	vec_each (group, &root->groups) {
+		if (!group->rings)
+			continue;
 		uint32_t first = may_have_exits ? 0 : group->perf.counted;
 		for (uint32_t member = first; member < group->perf.count; member++) {
 			struct drained source = { .group = group,

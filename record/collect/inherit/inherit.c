@@ -30,7 +30,8 @@ static bool watch_rings(const struct collector *collector, const struct root *ro
 	vec_each (group, &root->groups) {
 		const struct perf_group *perf = &group->perf;
 		/* Every exit writes to all of a root's exit rings, so one speaks for the rest. */
-		bool speaks_for_exits = group == root->groups.at && group->rings[0].page;
+		bool speaks_for_exits =
+			group == root->groups.at && group->rings && group->rings[0].page;
 		if (speaks_for_exits &&
 		    !collector_watch(collector, perf->fds[0], POLL_FOR_NEW_INPUT))
 			return false;

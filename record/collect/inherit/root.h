@@ -7,23 +7,25 @@
 struct root {
 	struct task_id task;
 	char comm[COMM_SIZE];
-	group_vec groups; /* CPU by CPU, each CPU's clock first. */
+	group_vec groups; /* CPU by CPU, each CPU's clock first; then the unbound ones. */
 
 	/*
 	 * The sentinel is a dummy event that is not inherited. perf_event_init_context() (Linux
 	 * 6.12) then does not count a child's context as a clone of the task's, so the two are
-	 * never swapped, which would mix up their values. When attaching it is mapped: its page
-	 * shows whether the task has run, and its ring whether it has forked.
+	 * never swapped, which would mix up their values. That makes their switches slower, so it
+	 * is done only if values are read by thread. When attaching it is mapped: its page shows
+	 * whether the task has run, and its ring whether it has forked.
 	 */
 	int sentinel_fd; /* -1 if it is kept by its mapping alone, or is not needed. */
 	struct ring sentinel;
 	uint64_t opened_ns; /* On the monotonic clock. */
 
 	/* What lets root_read() skip reads. */
+	u64_vec stored_run; /* For each clock in @groups, its run when its CPU was last stored. */
 	bool is_asleep;
 	uint32_t lock; /* The sentinel page's, before the last read. */
 	uint64_t last_ena;
-	uint32_t home;	    /* The clock of the CPU that it ran on most, or NONE. */
+	uint32_t home;	    /* The clock of the CPU that it ran on most. */
 	uint64_t time_away; /* Its time on other CPUs, at the last read of them. */
 };
 typedef VEC(struct root) root_vec;

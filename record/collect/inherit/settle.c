@@ -42,7 +42,9 @@ void settle_roots(const root_vec *roots, struct thread_table *threads, uint64_t 
 	vec_each (root, roots)
 		if (thread_table_needs_settling(threads, vec_index(roots, root)))
 			vec_each (group, &root->groups)
-				vec_push(&all, { .root = vec_index(roots, root), .group = group });
+				if (group->rings)
+					vec_push(&all, { .root = vec_index(roots, root),
+							 .group = group });
 	pool_keep(&pool, all.at);
 
 	/* An event has one buffer at a time, and all go first so that the pages find room. */

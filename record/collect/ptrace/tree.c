@@ -4,7 +4,7 @@ struct error *tree_open(struct traced_tree *tree, const struct plan *plan, struc
 			const struct thread_root *root)
 {
 	*tree = (struct traced_tree){ .plan = plan, .sink = sink };
-	TRY(groups_open_on_root(&tree->root.groups, plan, (pid_t)root->tid));
+	TRY(groups_open_on_task(&tree->root.groups, plan, USE_ROOT, (pid_t)root->tid, 0));
 	groups_define_root(&tree->root.groups, sink, root);
 	vec_each (group, &tree->root.groups)
 		tree->width += group_width(group);
@@ -17,19 +17,16 @@ struct error *tree_open(struct traced_tree *tree, const struct plan *plan, struc
 static bool leaves_spare_descriptors(const struct plan *plan, const struct group *group)
 {
 	enum { SPARE = 8 };
-	int highest = group->perf.fds[group->perf.count - 1];
+	int highest = group->is_absent ? 0 : group->perf.fds[group->perf.count - 1];
 	return (size_t)highest + SPARE < plan->caps->most_descriptors;
 }
 
-static struct error *open_groups(const struct traced_tree *tree, group_vec *groups, uint32_t tid)
+static struct error *open_groups(struct traced_tree *tree, group_vec *groups, uint32_t tid)
 {
-	vec_each (model, &tree->root.groups) {
-		struct group group;
-		TRY(group_open(&group, tree->plan, model->planned, USE_THREAD, (pid_t)tid,
-			       model->cpu));
-		group.series = model->series;
-		vec_push(groups, group);
-		if (!leaves_spare_descriptors(tree->plan, &group))
+	TRY(groups_open_on_task(groups, tree->plan, USE_THREAD, (pid_t)tid, ++tree->branches));
+	vec_each (group, groups) {
+		group->series = tree->root.groups.at[vec_index(groups, group)].series;
+		if (!leaves_spare_descriptors(tree->plan, group))
 			return error_new(ERROR_INPUT, "out of descriptors; raise ulimit -Hn");
 	}
 	return NULL;
@@ -82,13 +79,13 @@ bool tree_read(struct traced_tree *tree, struct branch *branch)
 	return branch->has_news;
 }
 
-/* Fills tree->reads, only for the groups in which it has run. */
+/* Fills tree->reads, except for the CPUs on which it has not run. */
 static void list_reads(struct traced_tree *tree, struct branch *branch)
 {
 	const uint64_t *values = branch->values;
 	tree->reads.count = 0;
 	vec_each (group, &branch->groups) {
-		if (values[COLUMN_RUN])
+		if (values[group->cpu == CPU_ANY ? COLUMN_ENA : COLUMN_RUN])
 			vec_push(&tree->reads, { group->series, group_width(group), values });
 		values += group_width(group);
 	}
@@ -121,8 +118,11 @@ void tree_put_totals(struct traced_tree *tree, struct branch *branch, uint32_t t
 void tree_store(const struct traced_tree *tree)
 {
 	const uint64_t *sums = tree->sums;
+	int32_t cpu_in_use = CPU_ANY;
 	vec_each (group, &tree->root.groups) {
 		if (!group->is_dormant || sums[COLUMN_RUN])
+			cpu_in_use = group->cpu;
+		if (group->cpu == cpu_in_use)
 			sink_put_read(tree->sink, group->series, sums, group_width(group));
 		sums += group_width(group);
 	}

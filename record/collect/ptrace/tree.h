@@ -18,6 +18,7 @@ struct traced_tree {
 	struct sink *sink;
 	struct branch root; /* It outlasts its thread, since its groups define the series. */
 	size_t width;	    /* Of a branch's values. */
+	size_t branches;    /* How many there have been. */
 	uint64_t *sums;
 	bool is_on;
 	VEC(struct thread_read) reads; /* Room to work in. */
