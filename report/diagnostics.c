@@ -115,6 +115,16 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 		       "each rec -I of its own CPU time, so lagged counts can fall in a much later "
 		       "bin; for exact histories, record with rec --ptrace, or attach later with "
 		       "rec -p";
+	case DIAG_NOT_BY_CPU:
+		return "events that took turns on the counters were not kept by CPU, so they are "
+		       "unattributed; record fewer at once, or use rec -a or --own-cgroup";
+	case DIAG_NOT_BY_THREAD:
+		return pool_printf(
+			pool,
+			"events that took turns on the counters were not kept by thread "
+			"after a fork, so they are in the row '%s'; record fewer at once, "
+			"or use rec --ptrace",
+			key_table[KEY_COMM].remainder);
 	case DIAG_NO_REGION_ENTERED:
 		return "no region was entered; the command must call recrep_begin()";
 	case DIAG_REGION_COST:

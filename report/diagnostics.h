@@ -28,6 +28,8 @@ enum diagnostic_kind {
 	DIAG_WENT_BACKWARDS, /* file, time_ns */
 	DIAG_THREADS_ALIVE,  /* outcome */
 	DIAG_THREADS_LAG,
+	DIAG_NOT_BY_CPU,
+	DIAG_NOT_BY_THREAD,
 	DIAG_NO_REGION_ENTERED,
 	DIAG_REGION_COST, /* note, event */
 

@@ -124,6 +124,9 @@ static void put_events(struct buffer *text, const struct recording *recording)
 			buffer_printf(&more, " cgroup=%s", event->cgroup);
 		if (*event->filter)
 			buffer_printf(&more, " filter=%s", event->filter);
+		if (event->flags & (EVENT_FITTED | EVENT_MULTIPLEXED))
+			buffer_printf(&more, " fitted=%s",
+				      event->flags & EVENT_FITTED ? "yes" : "no");
 		if (*event->failure)
 			buffer_printf(&more, "  not supported: %s", event->failure);
 		put_fact(text, "event",

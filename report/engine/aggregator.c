@@ -59,15 +59,19 @@ static bool is_shared_out(const struct aggregator *aggregator)
 static void plan_sums(struct aggregator *aggregator)
 {
 	const struct scope *scope = aggregator->scope;
+	const bool asks_for_cpus = (scope->by_cpu || scope->view->filter.cpus.count) &&
+				   scope->recording->run.keeps_cpus;
 	SCOPED(intern) slots = { 0 };
 	scaler_plan(&aggregator->scaler, &aggregator->cells);
 	aggregator->planned_series = aggregator->cells.active;
 	aggregator->slot_of_sum.count = 0;
 	vec_each (cell, &aggregator->scaler.cells) {
+		const struct series *series = &scope->recording->series.at[cell->series];
 		uint32_t slot = vec_index(&aggregator->scaler.cells, cell);
+		if (asks_for_cpus && scope_lacks_cpus(scope, series))
+			diagnose(scope->diagnostics, DIAG_NOT_BY_CPU);
 		if (!scope->by_thread) {
-			struct place place = scope_cell_place(
-				scope, &scope->recording->series.at[cell->series], cell->member);
+			struct place place = scope_cell_place(scope, series, cell->member);
 			place.id[KEY_REGION] = aggregator->phase;
 			slot = catalog_add_slot(scope->catalog,
 						catalog_add_place(scope->catalog, &place),

@@ -66,3 +66,11 @@ static inline struct steps cells_steps(const struct cells *cells, uint32_t index
 {
 	return cells->columns.at[index].steps;
 }
+
+/* The running total of a column where the segment that ends at @cut begins. */
+static inline uint64_t cells_value_before(const struct cells *cells, uint32_t index, size_t cut)
+{
+	const struct cell_column *column = &cells->columns.at[index];
+	uint64_t before = cut ? column->steps.at[cut - 1] : column->steps.before;
+	return column->last - MIN(column->last, column->steps.at[cells->cuts - 1] - before);
+}

@@ -33,6 +33,18 @@ static void take_out(struct tally *rest, const struct tally *region)
 	rest->run -= MIN(rest->run, region->run);
 }
 
+/* True if the rest of what the thread counted of @event has no row of its own. */
+static bool is_in_remainder(const struct segment *segment, const struct part_state *state,
+			    const struct event *event)
+{
+	const struct moment *end = &segment->cut->end;
+	return segment->scope->by_thread && !view_filters_threads(segment->scope->view) &&
+	       (event->flags & EVENT_NO_THREAD_READS) &&
+	       !lineage_is_childless(segment->lineage,
+				     segment->lineage->kin.at[state->key.thread].root,
+				     end->time_ns + end->sweep_ns);
+}
+
 static void add_region(const struct segment *segment, const struct part_state *state)
 {
 	const struct scope *scope = segment->scope;
@@ -54,7 +66,12 @@ static void add_region(const struct segment *segment, const struct part_state *s
 				      is_core_type ? run : parts_delta(parts, state, COLUMN_ENA),
 				      run, !scope->view->no_scale);
 		tally.flags |= state->lost_step ? SAW_LOST_STEP : 0;
-		take_out(&entry_at(segment, place, segment->phase, measure)->tally, &tally);
+		struct place whole = place;
+		if (is_in_remainder(segment, state, scope_event(scope, series, member))) {
+			whole = scope->place;
+			lineage_set_keys(segment->lineage, NONE, &whole);
+		}
+		take_out(&entry_at(segment, whole, segment->phase, measure)->tally, &tally);
 		struct bin_entry *entry = entry_at(segment, place, name, measure);
 		tally_add(&entry->tally, &tally);
 		entry->entries += parts_delta(parts, state, series_width(series));

@@ -9,21 +9,13 @@ static bool is_one_of_copies(const struct scope *scope, const struct series *ser
 	       (series->cpu != CPU_ANY || (scope_event(scope, series, 0)->flags & EVENT_CORE_TYPE));
 }
 
-/* group_sched_in() (Linux 6.1) runs all of a group or none, so even a software event can wait. */
-static bool may_multiplex(const struct scope *scope, const struct series *series)
-{
-	for (uint32_t member = 0; member < series->member_count; member++)
-		if (!(scope_event(scope, series, member)->flags & EVENT_NEVER_MULTIPLEXED))
-			return true;
-	return false;
-}
-
 static enum timing timing_of(const struct scope *scope, uint32_t index)
 {
 	const struct series *series = &scope->recording->series.at[index];
 	if (series->clock == NONE)
 		return is_one_of_copies(scope, series) ? TIMING_SHARED : TIMING_OWN;
-	return series->clock != index && may_multiplex(scope, series) ? TIMING_CLOCK : TIMING_NONE;
+	return series->clock != index && scope_may_multiplex(scope, series) ? TIMING_CLOCK
+									    : TIMING_NONE;
 }
 
 static void plan_cell(struct scaler *scaler, const struct cells *cells, struct cell cell,
@@ -40,6 +32,7 @@ static void plan_cell(struct scaler *scaler, const struct cells *cells, struct c
 	else
 		cell.ena = cells_find(cells, cell.series, COLUMN_ENA);
 	cell.copy_set = scaler->copy_set_of_series.at[cell.series];
+	cell.is_unknown = scope->view->filter.cpus.count && scope_lacks_cpus(scope, series);
 	cell.package = NONE;
 	if (scope_event(scope, series, cell.member)->flags & EVENT_PER_PKG) {
 		const struct cpu *cpu = machine_cpu(&scope->recording->machine, series->cpu);
@@ -50,12 +43,28 @@ static void plan_cell(struct scaler *scaler, const struct cells *cells, struct c
 	vec_push(&scaler->cells, cell);
 }
 
+/* Returns the rate that it lends to, or NONE. */
+static uint32_t plan_lender(struct scaler *scaler, const struct cells *cells,
+			    const struct cell *cell, struct intern *events)
+{
+	const struct series *series = &cells->scope->recording->series.at[cell->series];
+	bool has_own_time = cell->timing == TIMING_OWN || cell->timing == TIMING_CLOCK;
+	if (!has_own_time || !scope_lends_rate(cells->scope, series, cell->member))
+		return NONE;
+	uint32_t rate = intern_add(events, &series->members[cell->member], sizeof(uint32_t));
+	vec_push(&scaler->lenders,
+		 { rate, cells_find(cells, cell->series, COLUMN_VAL + cell->member),
+		   cells_find(cells, cell->series, COLUMN_RUN) });
+	return rate;
+}
+
 void scaler_plan(struct scaler *scaler, const struct cells *cells)
 {
 	const struct scope *scope = cells->scope;
 	SCOPED(intern) copy_sets = { 0 };
 	SCOPED(intern) packages = { 0 };
-	scaler->cells.count = scaler->copy_set_of_series.count = 0;
+	SCOPED(intern) events = { 0 };
+	scaler->cells.count = scaler->copy_set_of_series.count = scaler->lenders.count = 0;
 	for (uint32_t index = 0; index < cells->series.count; index++) {
 		const struct series *series = &scope->recording->series.at[index];
 		uint32_t *copy_set = vec_push(&scaler->copy_set_of_series, NONE);
@@ -72,12 +81,14 @@ void scaler_plan(struct scaler *scaler, const struct cells *cells)
 					     .timing = timing,
 					     .member = member,
 					     .measure = scope_measure(scope, series, member) };
+			cell.rate = plan_lender(scaler, cells, &cell, &events);
 			if (cell.measure != NONE)
 				plan_cell(scaler, cells, cell, &packages);
 		}
 	}
 	scaler->copy_sets = intern_count(&copy_sets);
 	scaler->packages = intern_count(&packages);
+	scaler->rate_count = intern_count(&events);
 }
 
 static void find_shared_factors(struct scaler *scaler, const struct cells *cells)
@@ -99,6 +110,59 @@ static void find_shared_factors(struct scaler *scaler, const struct cells *cells
 			total_run[cut] += steps_delta(run, cut);
 		}
 	}
+}
+
+static void find_rates(struct scaler *scaler, const struct cells *cells)
+{
+	vec_reset(&scaler->rates, (size_t)scaler->rate_count * cells->cuts);
+	vec_each (lender, &scaler->lenders) {
+		struct steps val = cells_steps(cells, lender->val),
+			     run = cells_steps(cells, lender->run);
+		struct rate *rates = scaler->rates.at + (size_t)lender->rate * cells->cuts;
+		for (uint32_t cut = 0; cut < cells->cuts; cut++) {
+			rates[cut].val += steps_delta(run, cut) ? steps_delta(val, cut) : 0;
+			rates[cut].run += steps_delta(run, cut);
+		}
+	}
+}
+
+/* On which CPU a task happened to be says little of what it did, so others can speak for a cell. */
+struct tally scaler_tally(const struct scaler *scaler, const struct cells *cells,
+			  const struct cell *cell, size_t cut, struct deltas deltas)
+{
+	const bool scales = !cells->scope->view->no_scale;
+	struct tally tally = tally_of_cell(deltas.val, deltas.ena, deltas.run, scales);
+	if (tally.flags != SAW_NO_ESTIMATE || cell->rate == NONE || !scales)
+		return tally;
+	struct rate rate = scaler->rates.at[cell->rate * (size_t)cells->cuts + cut];
+	if (!rate.run)
+		return tally;
+	bool fits = scale_count(rate.val, deltas.ena, rate.run, &tally.count);
+	tally.flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
+	return tally;
+}
+
+/*
+ * A cell is read just after its clock, and so can be ahead of it. That time was counted in the bin
+ * before, and its clock shows it in this one. Nothing else is forgiven.
+ */
+static uint64_t head_start(const struct cells *cells, const struct cell *cell,
+			   const struct cut *cuts, size_t cut)
+{
+	const struct recording *recording = cells->scope->recording;
+	const struct series *series = &recording->series.at[cell->series];
+	uint64_t run = cells_value_before(cells, cell->run, cut),
+		 clock = cells_value_before(cells, cell->ena, cut),
+		 sweep_ns = cuts[cut].start.sweep_ns;
+	uint64_t lead = MIN(run - MIN(run, clock), sweep_ns);
+	uint32_t flags = scope_event(cells->scope, series, cell->member)->flags;
+	if (flags & (EVENT_FITTED | EVENT_MULTIPLEXED) || cell->series < series->clock ||
+	    !steps_delta(cells_steps(cells, cell->run), cut))
+		return lead;
+	/* A recorder that made no test run switched its clocks on first, which hides the lead. */
+	uint64_t reads = cell->series - series->clock + 1, share_ns = 0;
+	scale_count(sweep_ns, reads, recording->series.count, &share_ns);
+	return MAX(lead, share_ns);
 }
 
 static struct tally scale_shared(uint64_t val, uint64_t run, uint64_t most_ena, uint64_t total_run,
@@ -126,9 +190,7 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 		uint64_t ena = steps_delta(cells_steps(cells, cell->ena), cut);
 		bool lost = cells->lost.at[cell->series * (size_t)cells->cuts + cut];
 		if (cell->timing == TIMING_CLOCK) {
-			/* The clock was read a moment from the cell, at both edges. */
-			if (ena <= run ||
-			    ena - run <= cuts[cut].start.sweep_ns + cuts[cut].end.sweep_ns)
+			if (ena <= run || ena - run <= head_start(cells, cell, cuts, cut))
 				ena = run;
 			lost |= cells->lost.at[clock * (size_t)cells->cuts + cut];
 		}
@@ -143,7 +205,10 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 		struct tally tally = cell->timing == TIMING_SHARED
 					     ? scale_shared(val, run, scaler->most_ena.at[shared],
 							    scaler->total_run.at[shared], scales)
-					     : tally_of_cell(val, ena, run, scales);
+					     : scaler_tally(scaler, cells, cell, cut,
+							    (struct deltas){ val, ena, run });
+		if (cell->is_unknown)
+			tally = (struct tally){ .flags = SAW_NO_ESTIMATE, .cells = 1 };
 		tally.flags |= lost ? SAW_LOST_STEP : 0;
 		tally_add(&sums[cut], &tally);
 	}
@@ -152,8 +217,8 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 /* The common case, with nothing to consult but the cell itself. */
 static bool is_plain(const struct cells *cells, const struct cell *cell)
 {
-	return cell->timing <= TIMING_NONE && cell->package == NONE &&
-	       !cells->series.at[cell->series].has_loss;
+	return cell->timing <= TIMING_NONE && cell->package == NONE && cell->rate == NONE &&
+	       !cell->is_unknown && !cells->series.at[cell->series].has_loss;
 }
 
 static void sum_plain_cell(const struct cells *cells, const struct cell *cell, size_t cut,
@@ -197,6 +262,7 @@ void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct c
 	bool uses_lanes = vectors && !cells->scope->view->no_scale &&
 			  sum_in_lanes(scaler, cells, vectors, sums, sum_count);
 	find_shared_factors(scaler, cells);
+	find_rates(scaler, cells);
 	vec_reset(&scaler->package_counted, (size_t)scaler->packages * cells->cuts);
 	vec_each (cell, &scaler->cells) {
 		struct tally *own = sums + (size_t)cell->sum * cells->cuts;
@@ -215,6 +281,8 @@ void scaler_clear(struct scaler *scaler)
 {
 	vec_free(&scaler->cells);
 	vec_free(&scaler->lanes);
+	vec_free(&scaler->lenders);
+	vec_free(&scaler->rates);
 	vec_free(&scaler->copy_set_of_series);
 	vec_free(&scaler->most_ena);
 	vec_free(&scaler->total_run);

@@ -30,7 +30,18 @@ struct cell {
 	uint32_t copy_set; /* With TIMING_SHARED: which event of which task it is a copy of. */
 	uint32_t package;  /* For a per-pkg event, else NONE. */
 	uint32_t sum;	   /* Set by the caller. */
+	uint32_t rate;	   /* For a task's cell that can multiplex: its event's, else NONE. */
 	bool is_in_lanes;
+	bool is_unknown; /* The view keeps some CPUs only, and the cell may have been on any. */
+};
+
+struct deltas {
+	uint64_t val, ena, run;
+};
+
+/* What one event counted, and in how much time, on all the CPUs and tasks that had a counter. */
+struct rate {
+	uint64_t val, run;
 };
 
 struct scaler {
@@ -40,6 +51,9 @@ struct scaler {
 	u64_vec most_ena, total_run;
 	VEC(bool) package_counted;
 	VEC(struct lane_sums) lanes;
+	VEC(struct lender { uint32_t rate, val, run; }) lenders; /* Even cells that are left out. */
+	VEC(struct rate) rates;					 /* For each event and cut. */
+	uint32_t rate_count;
 };
 
 /* Lists the cells anew. */
@@ -47,4 +61,7 @@ void scaler_plan(struct scaler *scaler, const struct cells *cells);
 /* Adds to sums[cell.sum * cells->cuts + cut], which must start as zeros, for each cut. */
 void scaler_sum(struct scaler *scaler, const struct cells *cells, const struct cut *cuts,
 		struct tally *sums, size_t sum_count);
+/* The tally of @cell, or of a part of it, in a cut of the last scaler_sum(). */
+struct tally scaler_tally(const struct scaler *scaler, const struct cells *cells,
+			  const struct cell *cell, size_t cut, struct deltas deltas);
 void scaler_clear(struct scaler *scaler);

@@ -1,10 +1,27 @@
 #include "report/engine/scope.h"
 
+bool scope_may_multiplex(const struct scope *scope, const struct series *series)
+{
+	for (uint32_t member = 0; member < series->member_count; member++)
+		if (!(scope_event(scope, series, member)->flags & EVENT_NEVER_MULTIPLEXED))
+			return true;
+	return false;
+}
+
+bool scope_lends_rate(const struct scope *scope, const struct series *series, uint32_t member)
+{
+	uint32_t measure = scope->measure_of.at[series->members[member]];
+	return series->thread != NONE && scope->catalog->measures.at[measure].is_needed &&
+	       !(scope_event(scope, series, member)->flags & EVENT_SNAPSHOT) &&
+	       scope_may_multiplex(scope, series);
+}
+
 bool scope_wants(const struct scope *scope, uint32_t index, uint32_t column)
 {
 	const struct series *series = &scope->recording->series.at[index];
 	if (column >= COLUMN_VAL)
-		return scope_measure(scope, series, column - COLUMN_VAL) != NONE;
+		return scope_measure(scope, series, column - COLUMN_VAL) != NONE ||
+		       scope_lends_rate(scope, series, column - COLUMN_VAL);
 	if (series->clock != NONE && column == COLUMN_ENA)
 		return false;
 	/* Other series may be scaled by a task's times, even if its own events are not wanted. */
@@ -74,6 +91,9 @@ static struct error *check_cpus(const struct scope *scope)
 	bool has_chosen_cpu = !view->filter.cpus.count;
 	vec_each (series, &recording->series)
 		has_chosen_cpu |= cpus_has(view->filter.cpus, series->cpu);
+	vec_each (cpu, &view->filter.cpus)
+		has_chosen_cpu |=
+			recording->threads.count && machine_cpu(&recording->machine, *cpu)->online;
 	return has_chosen_cpu ? NULL
 			      : error_new(ERROR_INPUT, "it has no counts for the CPUs of -C; "
 						       "record them with rec -C or -a");

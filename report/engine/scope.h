@@ -21,6 +21,14 @@ struct scope {
 	u32_vec measure_of;    /* For each event. */
 };
 
+/* True if it was counted for a task on any CPU, in a recording that otherwise keeps CPUs. */
+static inline bool scope_lacks_cpus(const struct scope *scope, const struct series *series)
+{
+	return scope->recording->run.keeps_cpus && series->cpu == CPU_ANY &&
+	       series->thread != NONE && series->member_count &&
+	       !(scope->recording->events.at[series->members[0]].flags & EVENT_TOOL);
+}
+
 /* The measure of a series' member, or NONE if the view has no use for that cell. */
 static inline uint32_t scope_measure(const struct scope *scope, const struct series *series,
 				     uint32_t member)
@@ -48,6 +56,10 @@ static inline bool scope_has_gaps(const struct scope *scope)
 	       scope->has_later_damage;
 }
 
+/* group_sched_in() (Linux 6.1) runs all of a group or none, so even a software event can wait. */
+bool scope_may_multiplex(const struct scope *scope, const struct series *series);
+/* True if a task's cell lends its rate to those that had no counter, whatever the view keeps. */
+bool scope_lends_rate(const struct scope *scope, const struct series *series, uint32_t member);
 /* True if sums depend on this column. */
 bool scope_wants(const struct scope *scope, uint32_t series, uint32_t column);
 void scope_fill_filter(const struct scope *scope, struct column_filter *filter);

@@ -10,7 +10,8 @@
 
 /* Deltas of one cell, or of a part of it. */
 struct share {
-	uint64_t val, run, clock;
+	uint64_t val, run;
+	uint64_t clock; /* What stands for its ena. */
 };
 
 struct split {
@@ -18,6 +19,14 @@ struct split {
 	u32_vec first_cell; /* Of each series, in the scaler; the next series' is its end. */
 			    /* For each cell, the sums of those threads' parts. */
 	VEC(struct share) descendants, exited;
+	u64_vec estimates; /* And that of the counts that were made of them. */
+	/* For each series, a list of the cells that it is the clock of. */
+	u32_vec first_timed, next_timed;
+	/* By how much threads' estimates exceed their cell's, for the remainder at that slot. */
+	VEC(struct excess {
+		uint32_t slot;
+		uint64_t count;
+	}) excesses;
 	VEC(bool) has_rows, has_open_claims; /* For each thread, and each root. */
 };
 
@@ -40,6 +49,12 @@ static const struct series *series_of(const struct segment *segment, const struc
 	return &segment->scope->recording->series.at[cell->series];
 }
 
+static bool lacks_threads(const struct segment *segment, const struct cell *cell)
+{
+	const struct series *series = series_of(segment, cell);
+	return scope_event(segment->scope, series, cell->member)->flags & EVENT_NO_THREAD_READS;
+}
+
 typedef uint64_t part_reader(const struct parts *, const struct part_state *, uint32_t column);
 
 static struct share read_part(part_reader *read, const struct segment *segment,
@@ -48,13 +63,16 @@ static struct share read_part(part_reader *read, const struct segment *segment,
 	const struct parts *parts = segment->parts;
 	const struct part_state *own =
 		parts_find(parts, (struct part_key){ cell->series, thread, region });
-	const struct part_state *clock =
-		cell->timing != TIMING_CLOCK
-			? own
-			: parts_find(parts, (struct part_key){ series_of(segment, cell)->clock,
-							       thread, region });
-	return (struct share){ read(parts, own, COLUMN_VAL + cell->member),
-			       read(parts, own, COLUMN_RUN), read(parts, clock, COLUMN_RUN) };
+	struct share share = { .val = read(parts, own, COLUMN_VAL + cell->member),
+			       .run = read(parts, own, COLUMN_RUN) };
+	share.clock = share.run;
+	if (cell->timing == TIMING_CLOCK) {
+		struct part_key clock = { series_of(segment, cell)->clock, thread, region };
+		share.clock = read(parts, parts_find(parts, clock), COLUMN_RUN);
+	} else if (cell->timing == TIMING_OWN) {
+		share.clock = read(parts, own, COLUMN_ENA);
+	}
+	return share;
 }
 
 static struct share share_of_part(const struct segment *segment, const struct cell *cell,
@@ -69,8 +87,9 @@ static struct share share_of_tree(const struct segment *segment, const struct ce
 	return (struct share){ tree->val, tree->run, tree->ena };
 }
 
-static void add_tally(struct split *split, const struct cell *cell, uint32_t thread,
-		      struct tally tally)
+/* Returns its slot, or NONE if it has no row. */
+static uint32_t add_tally(struct split *split, const struct cell *cell, uint32_t thread,
+			  struct tally tally)
 {
 	const struct segment *segment = split->segment;
 	const struct scope *scope = segment->scope;
@@ -79,29 +98,62 @@ static void add_tally(struct split *split, const struct cell *cell, uint32_t thr
 	place.id[KEY_REGION] = segment->phase;
 	/* A thread has no row for a CPU that it never used. */
 	if (!(tally.flags & ~(uint32_t)SAW_LAG) && scope->by_cpu && series->cpu != CPU_ANY)
-		return;
+		return NONE;
 	if (series->thread == NONE && view_filters_threads(scope->view))
-		return;
+		return NONE;
 	if (series->thread != NONE && !lineage_set_keys(segment->lineage, thread, &place))
-		return;
-	if (thread != NONE)
+		return NONE;
+	if (thread != NONE && !lacks_threads(segment, cell))
 		split->has_rows.at[thread] = true;
 	uint32_t slot = catalog_add_slot(scope->catalog, catalog_add_place(scope->catalog, &place),
 					 cell->measure);
 	tally_add(&bin_entry(segment->bin, slot)->tally, &tally);
+	return slot;
+}
+
+static struct tally tally_of_share(const struct segment *segment, const struct cell *cell,
+				   struct share share, uint32_t flags)
+{
+	const struct tally *tree = &segment->cell_tallies[cell->sum];
+	if (cell->is_unknown)
+		return *tree;
+	/* A thread's clock is read at other moments than its cell, so it is used only if need be.
+	 */
+	struct deltas deltas = { share.val, share.run, share.run };
+	if (tree->ena > tree->run && tree->run && cell->timing == TIMING_SHARED)
+		scale_estimate(share.run, tree->ena, tree->run, &deltas.ena);
+	else if (tree->ena > tree->run)
+		deltas.ena = MAX(share.clock, share.run);
+	struct tally tally = scaler_tally(segment->scaler, segment->cells, cell, 0, deltas);
+	tally.flags |= flags & SAW_LOST_STEP ? flags | SAW_ESTIMATE : flags;
+	return tally;
 }
 
 static void add_share(struct split *split, const struct cell *cell, uint32_t thread,
 		      struct share share, uint32_t flags)
 {
-	/* A thread's clock is read at other moments than its cell, so it is used only if it must
-	 * be. */
-	const struct tally *tree = &split->segment->cell_tallies[cell->sum];
-	uint64_t ena = tree->ena > tree->run ? MAX(share.clock, share.run) : share.run;
-	struct tally tally =
-		tally_of_cell(share.val, ena, share.run, !split->segment->scope->view->no_scale);
-	tally.flags |= flags & SAW_LOST_STEP ? flags | SAW_ESTIMATE : flags;
+	struct tally tally = tally_of_share(split->segment, cell, share, flags);
+	split->estimates.at[cell->sum] += tally.count;
 	add_tally(split, cell, thread, tally);
+}
+
+/*
+ * Threads are estimated each alone, from reads that were taken at other times than their tree's. So
+ * what is left of a scaled tree is what their estimates leave of its own, not what their reads do.
+ */
+static void add_unclaimed(struct split *split, const struct cell *cell, struct share rest,
+			  uint32_t flags)
+{
+	const struct tally *tree = &split->segment->cell_tallies[cell->sum];
+	struct tally tally = tally_of_share(split->segment, cell, rest, flags);
+	uint64_t claimed = split->estimates.at[cell->sum];
+	if (tree->flags & SAW_SCALING) {
+		tally.count = tree->count - MIN(tree->count, claimed);
+		tally.flags = (tally.flags & ~(uint32_t)SAW_NO_ESTIMATE) | tree->flags;
+	}
+	uint32_t slot = add_tally(split, cell, NONE, tally);
+	if (slot != NONE && (tree->flags & SAW_SCALING) && claimed > tree->count)
+		vec_push(&split->excesses, { slot, claimed - tree->count });
 }
 
 static bool is_childless(const struct segment *segment, uint32_t root)
@@ -132,23 +184,35 @@ static uint32_t lag_of(const struct segment *segment, uint32_t index)
 	return is_read_at_edges && !scope_has_gaps(segment->scope) ? 0 : SAW_LAG;
 }
 
+static void add_part_of_cell(struct split *split, const struct cell *cell, uint32_t thread,
+			     uint32_t flags)
+{
+	struct share share = share_of_part(split->segment, cell, thread, NONE);
+	add_share(split, cell, thread, share, flags);
+	share_add(&split->descendants.at[cell->sum], share);
+	if (lineage_thread(split->segment->lineage, thread)->flags & THREAD_COMPLETE)
+		share_add(&split->exited.at[cell->sum], share);
+}
+
 static void add_part(struct split *split, const struct part_state *state)
 {
 	const struct segment *segment = split->segment;
-	uint32_t thread = state->key.thread,
-		 root = segment->scope->recording->series.at[state->key.series].thread;
+	const struct cell *cells = segment->scaler->cells.at;
+	uint32_t series = state->key.series, thread = state->key.thread,
+		 root = segment->scope->recording->series.at[series].thread;
 	if (root == NONE || is_childless(segment, root) ||
 	    (thread == root && segment->is_whole_run))
 		return;
 	uint32_t flags = lag_of(segment, thread) | (state->lost_step ? SAW_LOST_STEP : 0);
-	for (uint32_t i = split->first_cell.at[state->key.series];
-	     i < split->first_cell.at[state->key.series + 1]; i++) {
-		const struct cell *cell = &segment->scaler->cells.at[i];
-		struct share share = share_of_part(segment, cell, thread, NONE);
-		add_share(split, cell, thread, share, flags);
-		share_add(&split->descendants.at[i], share);
-		if (lineage_thread(segment->lineage, thread)->flags & THREAD_COMPLETE)
-			share_add(&split->exited.at[i], share);
+	for (uint32_t i = split->first_cell.at[series]; i < split->first_cell.at[series + 1]; i++)
+		add_part_of_cell(split, &cells[i], thread, flags);
+	/* Where the thread never had a counter, only its clock has been read. */
+	for (uint32_t i = split->first_timed.at[series]; i != NONE; i = split->next_timed.at[i]) {
+		const struct tally *tree = &segment->cell_tallies[i];
+		const struct part_state *own = parts_find(
+			segment->parts, (struct part_key){ cells[i].series, thread, NONE });
+		if (tree->ena > tree->run && (!own || !own->is_changed))
+			add_part_of_cell(split, &cells[i], thread, flags);
 	}
 }
 
@@ -171,7 +235,7 @@ static void add_remainder(struct split *split, const struct cell *cell, uint32_t
 		own = share_of_part(segment, cell, root, NONE);
 	flags |= share_take(&rest, own) ? 0 : SAW_LOST_STEP;
 	add_share(split, cell, root, own, is_settled ? 0 : SAW_LAG);
-	add_share(split, cell, NONE, rest, flags);
+	add_unclaimed(split, cell, rest, flags);
 }
 
 /* Sums what descendants have counted since they began, as add_part() does for a whole run. */
@@ -230,9 +294,19 @@ static void add_childless_root(struct split *split, const struct cell *cell, uin
 	struct part_key key = { cell->series, root, NONE };
 	parts_set(segment->parts, key, COLUMN_VAL + cell->member, columns[cell->val].last);
 	parts_set(segment->parts, key, COLUMN_RUN, columns[cell->run].last);
+	if (cell->timing == TIMING_OWN)
+		parts_set(segment->parts, key, COLUMN_ENA, columns[cell->ena].last);
 	key.series = series_of(segment, cell)->clock;
 	if (cell->timing == TIMING_CLOCK)
 		parts_set(segment->parts, key, COLUMN_RUN, columns[cell->ena].last);
+}
+
+static void add_whole_tree(struct split *split, const struct cell *cell)
+{
+	const struct segment *segment = split->segment;
+	add_tally(split, cell, NONE, segment->cell_tallies[cell->sum]);
+	if (segment->cut->kind != CUT_WINDOW_START)
+		diagnose(segment->scope->diagnostics, DIAG_NOT_BY_THREAD);
 }
 
 /* In a total, a thread that lived in it and has no reads still has a row. */
@@ -242,7 +316,7 @@ static void add_unread_threads(struct split *split)
 	SCOPED(intern) seen = { 0 };
 	VEC(const struct cell *) one_per_measure = { 0 };
 	vec_each (cell, &segment->scaler->cells)
-		if (series_of(segment, cell)->thread != NONE &&
+		if (series_of(segment, cell)->thread != NONE && !lacks_threads(segment, cell) &&
 		    intern_add(&seen, &cell->measure, sizeof(cell->measure)) ==
 			    one_per_measure.count)
 			vec_push(&one_per_measure, cell);
@@ -308,6 +382,17 @@ static void split_start(struct split *split)
 			cell++;
 		vec_push(&split->first_cell, cell);
 	}
+	while (split->first_timed.count < segment->scope->recording->series.count)
+		vec_push(&split->first_timed, NONE);
+	vec_each (cell, &scaler->cells) {
+		uint32_t *next = vec_push(&split->next_timed, NONE);
+		if (cell->timing != TIMING_CLOCK)
+			continue;
+		uint32_t *first = &split->first_timed.at[series_of(segment, cell)->clock];
+		*next = *first;
+		*first = cell->sum;
+	}
+	vec_resize(&split->estimates, scaler->cells.count);
 	vec_resize(&split->descendants, scaler->cells.count);
 	vec_resize(&split->exited, scaler->cells.count);
 	vec_resize(&split->has_rows, segment->lineage->kin.count);
@@ -328,6 +413,10 @@ static void split_clear(struct split *split)
 	vec_free(&split->first_cell);
 	vec_free(&split->descendants);
 	vec_free(&split->exited);
+	vec_free(&split->estimates);
+	vec_free(&split->first_timed);
+	vec_free(&split->next_timed);
+	vec_free(&split->excesses);
 	vec_free(&split->has_rows);
 	vec_free(&split->has_open_claims);
 }
@@ -355,10 +444,16 @@ void segment_split_by_thread(const struct segment *segment)
 			 !(may_hide_forks && segment->scope->recording->run.follows_children &&
 			   segment->is_whole_run))
 			add_childless_root(&split, cell, root);
+		else if (lacks_threads(segment, cell))
+			add_whole_tree(&split, cell);
 		else if (segment->is_whole_run)
 			add_remainder(&split, cell, root);
 		else if (ends_roots)
 			add_last_of_root(&split, cell, root);
+	}
+	vec_each (excess, &split.excesses) {
+		uint64_t *count = &bin_entry(segment->bin, excess->slot)->tally.count;
+		*count -= MIN(*count, excess->count);
 	}
 	if (segment->is_total && !segment->scope->by_cpu)
 		add_unread_threads(&split);

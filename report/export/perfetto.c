@@ -41,7 +41,7 @@ static void close_track(struct trace *trace, uint32_t track)
 static void put_row(struct trace *trace, const struct row *row, uint64_t start_ns, uint64_t end_ns)
 {
 	const char *cgroup = query_row_text(trace->labels.query, row, KEY_CGROUP);
-	AUTO_FREE char *place = xstrdup(label_place(&trace->labels, row->place));
+	AUTO_FREE char *place = xstrdup(label_row(&trace->labels, row));
 	AUTO_FREE char *name = xasprintf("%s%s%s%s%s", label_event(&trace->labels, row),
 					 *cgroup ? " " : "", cgroup, *place ? " " : "", place);
 	uint32_t track = intern_text(&trace->names, name);

@@ -76,6 +76,29 @@ const char *label_place(struct labels *labels, const struct place *place)
 	return buffer_string(&labels->scratch);
 }
 
+static bool is_unattributed(const struct labels *labels, const struct row *row)
+{
+	const struct measure *measure = query_measure(labels->query, row);
+	uint32_t cpu_keys = query_keeps(labels->query) & keys_on_side(SIDE_CPU);
+	if (!cpu_keys || !measure || !(measure->event.flags & EVENT_MULTIPLEXED))
+		return false;
+	for (enum key key = 0; key < KEYS; key++)
+		if (keys_have(cpu_keys, key) && row->place->id[key] != ID_ABSENT)
+			return false;
+	return true;
+}
+
+const char *label_row(struct labels *labels, const struct row *row)
+{
+	const char *label = label_place(labels, row->place);
+	if (!is_unattributed(labels, row))
+		return label;
+	AUTO_FREE char *rest = xstrdup(label);
+	labels->scratch.count = 0;
+	buffer_printf(&labels->scratch, "%s%s%s", LABEL_UNATTRIBUTED, *rest ? " " : "", rest);
+	return buffer_string(&labels->scratch);
+}
+
 const char *label_event(struct labels *labels, const struct row *row)
 {
 	const struct measure *measure = query_measure(labels->query, row);

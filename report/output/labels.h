@@ -3,6 +3,8 @@
 
 #include "report/output/schema.h"
 
+#define LABEL_UNATTRIBUTED "unattributed"
+
 struct labels {
 	const struct query *query;
 	/* The keys that a place's label shows, in order. */
@@ -15,6 +17,8 @@ struct labels {
 void labels_start(struct labels *labels, const struct query *query);
 /* Each of these is borrowed until the next. Such as "S0-D0-C3", or "N1 cc1-4711". */
 const char *label_place(struct labels *labels, const struct place *place);
+/* That of its place, after LABEL_UNATTRIBUTED if CPUs are kept and its own is not known. */
+const char *label_row(struct labels *labels, const struct row *row);
 /* Such as "cycles:u", "cpu_core/cycles/" or "cas_count_read [uncore_imc_0]". */
 const char *label_event(struct labels *labels, const struct row *row);
 /* A metric's value in the unit that suits its size, and what it is: 1.5 "K/sec". */

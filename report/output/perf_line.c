@@ -49,8 +49,9 @@ void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const s
 		perf_line_text(line, "", "summary");
 	if (!line->key)
 		return;
-	const char *label = label_place(&line->labels, row->place);
-	if (line->is_json && *label && line->key->in_perf == IN_PERF_AS_NUMBER)
+	const char *label = label_row(&line->labels, row);
+	if (line->is_json && *label && line->key->in_perf == IN_PERF_AS_NUMBER &&
+	    strcmp(label, LABEL_UNATTRIBUTED) != 0)
 		label += strlen(line->key->label.prefix);
 	perf_line_text(line, line->key->flag, label);
 	if (line->key->in_perf == IN_PERF_WITH_CELLS)

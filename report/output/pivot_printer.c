@@ -54,7 +54,7 @@ static void put_table_line(struct pivot_printer *own, const struct rowset *rowse
 		pad_left(text, start, TIME_WIDTH);
 	}
 	start = text->count;
-	const char *keys[] = { row ? label_place(&own->line.labels, row->place) : "",
+	const char *keys[] = { row ? label_row(&own->line.labels, row) : "",
 			       row ? query_row_text(query, row, KEY_CGROUP) : "",
 			       row ? query_row_text(query, row, KEY_PMU) : "" };
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {

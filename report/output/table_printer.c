@@ -47,7 +47,7 @@ static void fit_columns(struct table_printer *own)
 	vec_each (entry, &own->arrangement.entries) {
 		const struct row *row = entry->row;
 		if (own->labels.key_count)
-			widen(&own->place_width, strlen(label_place(&own->labels, row->place)));
+			widen(&own->place_width, strlen(label_row(&own->labels, row)));
 		widen(&own->unit_width, strlen(row->unit));
 		widen(&own->name_width,
 		      strlen(label_event(&own->labels, row)) + 2 * (size_t)depth_of(own, row) +
@@ -112,7 +112,7 @@ static void put_lead(struct table_printer *own, const struct rowset *rowset, con
 	}
 	start = text->count;
 	if (own->place_width)
-		put_printable(text, label_place(&own->labels, row->place));
+		put_printable(text, label_row(&own->labels, row));
 	pad_right(text, start, own->place_width);
 }
 

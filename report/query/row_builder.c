@@ -257,7 +257,8 @@ static void diagnose_event(const struct row_builder *builder, const struct measu
 		diagnose(builder->diagnostics, DIAG_USER_MODE_ONLY);
 	if (row->tally.flags & SAW_OVERFLOW)
 		diagnose(builder->diagnostics, DIAG_OVERFLOW, .name = row->name);
-	else if (row->state == STATE_NOT_COUNTED && (row->tally.flags & SAW_NO_ESTIMATE))
+	else if (row->state == STATE_NOT_COUNTED && (row->tally.flags & SAW_NO_ESTIMATE) &&
+		 row->tally.ena)
 		diagnose(builder->diagnostics,
 			 event->group != NONE ? DIAG_GROUP_NEVER_RAN : DIAG_EVENT_NEVER_RAN,
 			 .name = row->name);

@@ -7,6 +7,8 @@ S = 10**9
 PER_PKG, SNAPSHOT, UNCORE, CORE_TYPE, NEVER_MULTIPLEXED, FELL_BACK, CANNOT_FIRE, TOOL = (
     1 << n for n in range(8)
 )
+FITTED, MULTIPLEXED, NO_THREAD_READS = 1 << 9, 1 << 10, 1 << 11
+EXITED_WITH_TOTALS = 3
 GENERIC = {"cycles": (0, 0), "instructions": (0, 1), "task-clock": (1, 1), "page-faults": (1, 2)}
 
 
@@ -35,6 +37,17 @@ class Recording:
         number = len(self.roots) + 1
         self.roots.append(fmt.record("thread", id=number, root=number, pid=tid, tid=tid, comm=comm))
         return number - 1
+
+    def child(self, tid, comm, reads, exit=None):
+        """A descendant of the first task. reads maps (series, time) to (val, ena, run)."""
+        number = 1000 + tid
+        ids = dict(id=number, parent=1, root=1, pid=tid, tid=tid, comm=comm)
+        flags = 0 if exit is None else EXITED_WITH_TOTALS
+        self.parts.append(fmt.record("thread", **ids, birth=1, exit=exit or 0, flags=flags))
+        for (series, time), (val, ena, run) in reads.items():
+            values = [ena, run, *(val if isinstance(val, list) else [val])]
+            own = dict(kind=int(time == exit), series=series, thread=number, time=time)
+            self.parts.append(fmt.record("part", **own, values=values))
 
     def metric(self, name, expr, **fields):
         self.others.append(fmt.record("metric", **dict(name=name, expr=expr, requested=1) | fields))

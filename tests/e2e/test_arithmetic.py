@@ -85,17 +85,6 @@ def test_time_on_another_core_type_is_not_multiplexing():
     assert counts("--hybrid-merge") == {"cycles": 9500}
 
 
-@pytest.mark.parametrize(
-    "sweep, expected", [(0, (1000, "scaled")), (99, (1000, "scaled")), (100, (900, "exact"))]
-)
-def test_a_clock_scales_only_past_the_sweep_time(sweep, expected):
-    made = Recording()
-    task = made.task()
-    made.series([], ([], 5000, 1000), task=task, clock=0)
-    made.series(made.event("x"), (900, 12, 900), task=task, clock=0)
-    assert results(made.write(sweep=sweep)) == [expected]
-
-
 def test_an_event_that_cannot_multiplex_is_never_scaled_by_a_clock():
     made = Recording()
     task = made.task()

@@ -234,7 +234,7 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 		      const u32_vec *columns, double largest)
 {
 	buffer_text(text, "\n<tr>");
-	put_text_td(text, label_place(&totals->labels, place->first->place));
+	put_text_td(text, label_row(&totals->labels, place->first));
 	put_bar_td(text, place->size / largest);
 	if (query_keeps(totals->query) & KEEP(REGION))
 		buffer_printf(text, "<td class=\"number\">%zu", (size_t)place->first->entries);
