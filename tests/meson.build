@@ -7,7 +7,7 @@ foreach name : ['bare_inserts', 'spinner', 'synthesize']
   test_programs += executable(name, 'bench' / name + '.c', dependencies: [format, sqlite])
 endforeach
 
-foreach name : ['codec', 'damage', 'keys', 'lanes', 'numbers', 'page', 'plan', 'ring', 'thread_table']
+foreach name : ['codec', 'damage', 'keys', 'lanes', 'numbers', 'page', 'plan', 'refusal', 'ring', 'thread_table']
   program = executable(
     name + '_test',
     'unit' / name + '_test.c',
