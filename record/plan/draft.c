@@ -65,23 +65,87 @@ static bool is_topdown(const struct planned_event *planned)
 	return planned->is_slots || planned->needs_slots;
 }
 
-/* There is one slots counter, so lone topdown events of the same levels had better share it. */
+/* The member that takes the same topdown counter as @planned, however it is spelt; or NULL. */
+static struct planned_event *find_same_counter(const planned_event_vec *members,
+					       const struct planned_event *planned)
+{
+	vec_each (member, members)
+		if (is_topdown(member) && is_topdown(planned) &&
+		    member->event.attr.perf.config == planned->event.attr.perf.config)
+			return member;
+	return NULL;
+}
+
+static bool have_same_scope(const struct planned_event *a, const struct planned_event *b)
+{
+	return strcmp(a->event.pmu, b->event.pmu) == 0 &&
+	       strcmp(a->event.cgroup, b->event.cgroup) == 0 &&
+	       strcmp(event_levels(&a->event), event_levels(&b->event)) == 0 &&
+	       a->cpus.count == b->cpus.count &&
+	       (!a->cpus.count ||
+		memcmp(a->cpus.at, b->cpus.at, a->cpus.count * sizeof(*a->cpus.at)) == 0);
+}
+
+/* Lets @kept stand for a metric's event as well, if they would count the same. */
+static bool share_counter(struct draft *draft, struct planned_event *kept,
+			  const struct planned_event *needed)
+{
+	struct event *event = &kept->event;
+	if (!have_same_scope(kept, needed) || event->flags != needed->event.flags ||
+	    memcmp(event->attr.words, needed->event.attr.words, sizeof(event->attr.words)) != 0)
+		return false;
+	if (!*event->metric_id || strcmp(event->metric_id, event->name) == 0)
+		event->metric_id = needed->event.metric_id;
+	else
+		event->metric_id = pool_printf(&draft->host->pool, "%s\n%s", event->metric_id,
+					       needed->event.metric_id);
+	return true;
+}
+
+/* False if @members has the event's counter already, and cannot share it. */
+static bool join(struct draft *draft, planned_event_vec *members,
+		 const struct planned_event *planned, bool is_for_metric)
+{
+	struct planned_event *same = find_same_counter(members, planned);
+	if (same)
+		return is_for_metric && share_counter(draft, same, planned);
+	vec_push(members, *planned);
+	return true;
+}
+
+/* A formula may name one counter in two ways. What it cannot share is left on its own. */
+static void drop_repeats_of_metrics(struct draft *draft)
+{
+	planned_event_vec left_over = { 0 };
+	for (size_t i = draft->typed; i < draft->groups.count; i++) {
+		planned_event_vec *members = &draft->groups.at[i].members, kept = { 0 };
+		vec_each (member, members)
+			if (!join(draft, &kept, member, true))
+				vec_push(&left_over, *member);
+		vec_free(members);
+		*members = kept;
+	}
+	draft_add(draft, &left_over, false);
+}
+
+static bool is_lone_topdown(const struct draft_group *group)
+{
+	return !group->is_group && group->members.count && is_topdown(group->members.at);
+}
+
+/* There is one slots counter, so lone topdown events of the same scope had better share it. */
 static void gather_lone_topdown(struct draft *draft)
 {
 	vec_each (group, &draft->groups) {
-		if (group->is_group || !group->members.count || !is_topdown(group->members.at))
+		if (!is_lone_topdown(group))
 			continue;
-		for (struct draft_group *other = group + 1;
-		     other < draft->groups.at + draft->groups.count; other++) {
-			const struct planned_event *first = group->members.at,
-						   *candidate = other->members.at;
-			if (other->is_group || !other->members.count || !is_topdown(candidate) ||
-			    strcmp(first->event.pmu, candidate->event.pmu) != 0 ||
-			    strcmp(event_levels(&first->event), event_levels(&candidate->event)) !=
-				    0)
-				continue;
-			vec_push(&group->members, *candidate);
-			other->members.count = 0;
+		for (size_t i = vec_index(&draft->groups, group) + 1; i < draft->groups.count;
+		     i++) {
+			struct draft_group *other = &draft->groups.at[i];
+			if (is_lone_topdown(other) &&
+			    have_same_scope(group->members.at, other->members.at) &&
+			    join(draft, &group->members, other->members.at, i >= draft->typed))
+				other->members.count = 0;
 		}
 		group->is_group = true;
 	}
@@ -116,6 +180,7 @@ static void lead_with_slots(planned_event_vec *members)
 
 void draft_lead_with_slots(struct draft *draft)
 {
+	drop_repeats_of_metrics(draft);
 	gather_lone_topdown(draft);
 	vec_each (group, &draft->groups)
 		lead_with_slots(&group->members);

@@ -13,11 +13,16 @@ struct draft {
 	const struct request *request;
 	struct host *host;
 	VEC(struct draft_group) groups;
+	size_t typed; /* So many groups come before those that metrics added. */
 };
 
 /* Takes @members over. A group that spans PMUs becomes one for each. */
 void draft_add(struct draft *draft, planned_event_vec *members, bool is_group);
-/* Puts each topdown-* event in a group that is led by slots. */
+/*
+ * Puts each topdown-* event in a group that is led by slots. The kernel refuses a group that has
+ * one of these counters twice, so a metric shares it, and a second event that was typed goes
+ * elsewhere.
+ */
 void draft_lead_with_slots(struct draft *draft);
 void draft_clear(struct draft *draft);
 

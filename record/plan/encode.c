@@ -285,17 +285,24 @@ struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec te
 			 !take_plain_term(*term, planned))
 			TRY(encode_number(pmu, *term, &planned->event.attr, false));
 	}
-
-	/* These pseudo-events have code 0: slots with umask 4, and the metrics with 0x80 and up. */
-	struct alias slots;
-	uint64_t umask = attr->config >> 8;
-	bool is_pseudo = pmu && pmu->is_core && attr->type == pmu->type && !(attr->config & 0xff) &&
-			 (umask == 4 || umask >> 4 == 8);
-	if (is_pseudo && pmu_find_alias(pmu, &host->pool, "slots", &slots)) {
-		planned->is_slots = umask == 4;
-		planned->needs_slots = umask != 4;
-	}
 	return NULL;
+}
+
+void encode_topdown_role(struct host *host, struct planned_event *planned)
+{
+	/* These pseudo-events have code 0: slots with umask 4, and the metrics with 0x80 and up. */
+	const struct perf_event_attr *attr = &planned->event.attr.perf;
+	uint64_t umask = attr->config >> 8;
+	if (attr->config & 0xff || (umask != 4 && umask >> 4 != 8))
+		return;
+	struct alias slots;
+	vec_each (pmu, &host->pmus) {
+		if (pmu->is_core && pmu->type == attr->type &&
+		    pmu_find_alias(pmu, &host->pool, "slots", &slots)) {
+			planned->is_slots = umask == 4;
+			planned->needs_slots = umask != 4;
+		}
+	}
 }
 
 void encode_modifiers(const char *modifiers, struct planned_event *planned)

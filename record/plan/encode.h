@@ -16,6 +16,8 @@ void encode_generic(const struct host *host, const struct pmu *pmu, uint32_t typ
 /* @pmu may be NULL, for the terms that every event takes. Explicit terms override an alias's. */
 MUST_CHECK struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
 				      struct planned_event *planned);
+/* Notes whether the encoded event is Intel's slots, or needs it as a leader. */
+void encode_topdown_role(struct host *host, struct planned_event *planned);
 void encode_modifiers(const char *modifiers, struct planned_event *planned);
 /* "r1a8" or "r0x1a8". */
 bool parse_raw(const char *name, uint64_t *config);

@@ -161,9 +161,9 @@ struct error *plan_resolve(struct plan *plan, const struct request *request, str
 				 "-G names %zu cgroups for %zu events; --for-each-cgroup counts "
 				 "every event in each",
 				 request->cgroups.count, position);
-	size_t typed = draft.groups.count;
+	draft.typed = draft.groups.count;
 	TRY(draft_add_metrics(&draft, plan));
-	for (size_t i = typed; i < draft.groups.count; i++)
+	for (size_t i = draft.typed; i < draft.groups.count; i++)
 		set_scope(request, NULL, SIZE_MAX, draft.groups.at[i].members.at,
 			  draft.groups.at[i].members.count);
 	draft_lead_with_slots(&draft);

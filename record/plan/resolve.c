@@ -214,6 +214,7 @@ struct error *resolve_event(struct host *host, const struct event_spec *spec,
 			"%s%s", spec->modifiers,
 			strpbrk(spec->modifiers, "ukh") || !has_levels ? "" : extra_modifiers);
 		event_classify(&planned->event);
+		encode_topdown_role(host, planned);
 		encode_modifiers(modifiers, planned);
 		planned->event.attr.perf.size = ATTR_SIZE;
 	}

@@ -27,26 +27,32 @@ static const char *generic_spelling(struct binder *binder, uint32_t type, uint64
 	return pool_printf(&binder->pool, "\n%u %u", type, (uint32_t)config);
 }
 
+static void add_spelling(struct binder *binder, const char *text, uint32_t measure)
+{
+	uint32_t spelling = intern_name(&binder->spellings, text);
+	vec_resize(&binder->measures_of_spelling, intern_count(&binder->spellings));
+	u32_vec *measures = &binder->measures_of_spelling.at[spelling];
+	if (!measures->count || measures->at[measures->count - 1] != measure)
+		vec_push(measures, measure);
+}
+
 void binder_update(struct binder *binder)
 {
 	for (uint32_t index = (uint32_t)binder->names.count;
 	     index < binder->catalog->measures.count; index++) {
 		const struct measure *measure = &binder->catalog->measures.at[index];
-		const struct event *event = &measure->event;
-		struct event_name *own =
-			vec_push(&binder->names, event_name_parse(&binder->pool, event->name));
-		const char *spellings[] = {
-			measure->name,
-			event->name,
-			event->metric_id,
-			own->base,
-			generic_spelling(binder, event->attr.perf.type, event->attr.perf.config),
-			own->is_generic ? generic_spelling(binder, own->type, own->config) : "",
-		};
-		for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-			uint32_t spelling = intern_name(&binder->spellings, spellings[i]);
-			vec_resize(&binder->measures_of_spelling, intern_count(&binder->spellings));
-			vec_push(&binder->measures_of_spelling.at[spelling], index);
+		const struct perf_event_attr *attr = &measure->event.attr.perf;
+		add_spelling(binder, measure->name, index);
+		add_spelling(binder, generic_spelling(binder, attr->type, attr->config), index);
+		const struct event_name *own =
+			vec_push(&binder->names, event_names_parse(&binder->pool, &measure->event));
+		for (; own; own = own->next) {
+			add_spelling(binder, own->whole, index);
+			add_spelling(binder, own->base, index);
+			if (own->is_generic)
+				add_spelling(binder,
+					     generic_spelling(binder, own->type, own->config),
+					     index);
 		}
 	}
 }

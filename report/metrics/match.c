@@ -23,6 +23,21 @@ struct event_name event_name_parse(struct pool *pool, const char *text)
 	return name;
 }
 
+struct event_name event_names_parse(struct pool *pool, const struct event *event)
+{
+	struct event_name own = event_name_parse(pool, event->name);
+	string_vec texts = { 0 };
+	text_split(pool, event->metric_id, "\n", &texts);
+	vec_each (text, &texts) {
+		struct event_name *other = pool_calloc(pool, 1, sizeof(*other));
+		*other = event_name_parse(pool, *text);
+		other->next = own.next;
+		own.next = other;
+	}
+	vec_free(&texts);
+	return own;
+}
+
 bool measure_is_clock(const struct measure *measure)
 {
 	return event_is(&measure->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK) ||
@@ -39,14 +54,9 @@ static bool levels_fit(const char *modifiers, const struct measure *measure)
 	return strcmp(measure->levels, user ? "u" : "k") == 0;
 }
 
-enum match event_name_match(const struct event_name *name, const struct measure *measure,
-			    const struct event_name *own)
+static bool is_same_event(const struct event_name *name, const struct event *event,
+			  const struct event_name *own)
 {
-	const struct event *event = &measure->event;
-	if (strcasecmp(name->whole, measure->name) == 0 ||
-	    strcasecmp(name->whole, event->name) == 0 ||
-	    strcasecmp(name->whole, event->metric_id) == 0)
-		return MATCH_EXACT;
 	bool is_same =
 		strcasecmp(name->base, own->base) == 0 ||
 		(name->is_generic &&
@@ -54,6 +64,19 @@ enum match event_name_match(const struct event_name *name, const struct measure 
 		  (own->is_generic && own->type == name->type && own->config == name->config)));
 	bool pmu_fits = !*name->pmu || strcasestr(event->pmu, name->pmu) ||
 			strcasecmp(name->pmu, own->pmu) == 0;
-	return is_same && pmu_fits && levels_fit(name->modifiers, measure) ? MATCH_LOOSE
-									   : MATCH_NONE;
+	return is_same && pmu_fits;
+}
+
+enum match event_name_match(const struct event_name *name, const struct measure *measure,
+			    const struct event_name *own)
+{
+	if (strcasecmp(name->whole, measure->name) == 0)
+		return MATCH_EXACT;
+	bool is_same = false;
+	for (; own; own = own->next) {
+		if (strcasecmp(name->whole, own->whole) == 0)
+			return MATCH_EXACT;
+		is_same = is_same || is_same_event(name, &measure->event, own);
+	}
+	return is_same && levels_fit(name->modifiers, measure) ? MATCH_LOOSE : MATCH_NONE;
 }

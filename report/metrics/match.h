@@ -9,6 +9,7 @@ struct event_name {
 	bool is_generic;
 	uint32_t type;
 	uint64_t config;
+	const struct event_name *next; /* Another name of the same event, or NULL. */
 };
 
 enum match {
@@ -18,7 +19,9 @@ enum match {
 };
 
 struct event_name event_name_parse(struct pool *pool, const char *text);
-/* @own is the measure's name, parsed. */
+/* The event's name, followed by those in its metric_id, which has one on each line. */
+struct event_name event_names_parse(struct pool *pool, const struct event *event);
+/* @own is the measure's names, parsed. */
 enum match event_name_match(const struct event_name *name, const struct measure *measure,
 			    const struct event_name *own);
 bool measure_is_clock(const struct measure *measure);
