@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "common/generic.h"
 #include "common/text.h"
 
 static bool is_instance_suffix(const char *suffix)
@@ -79,6 +80,25 @@ bool pmu_find_alias(const struct pmu *pmu, struct pool *pool, const char *name, 
 		text_to_double(file_text(&scratch, "%s.scale", path) ?: "", &ret->scale);
 		return true;
 	}
+	return false;
+}
+
+bool pmu_find_generic(const struct pmu *pmu, struct pool *pool, const char *name, struct alias *ret)
+{
+	uint32_t type, own_type;
+	uint64_t config, own_config;
+	if (!generic_event_find(name, &type, &config))
+		return false;
+	if (pmu_find_alias(pmu, pool, name, ret))
+		return true;
+	SCOPED(pool) scratch = { 0 };
+	string_vec names = { 0 };
+	pmu_list_aliases(pmu, &scratch, &names);
+	pool_keep(&scratch, names.at);
+	vec_each (own, &names)
+		if (generic_event_find(*own, &own_type, &own_config) && own_type == type &&
+		    own_config == config)
+			return pmu_find_alias(pmu, pool, *own, ret);
 	return false;
 }
 

@@ -26,6 +26,9 @@ bool pmu_matches(const struct pmu *pmu, const char *pattern);
 void pmu_list_aliases(const struct pmu *pmu, struct pool *pool, string_vec *names);
 /* One of those, in any letter case. */
 bool pmu_find_alias(const struct pmu *pmu, struct pool *pool, const char *name, struct alias *ret);
+/* The one that is the generic event @name under any spelling: x86 calls cycles cpu-cycles. */
+bool pmu_find_generic(const struct pmu *pmu, struct pool *pool, const char *name,
+		      struct alias *ret);
 struct listing pmu_list_terms(const struct pmu *pmu, struct pool *pool);
 /* Where a term's value goes, such as "config:0-7,32-35"; NULL if it has no such term. */
 char *pmu_term_format(const struct pmu *pmu, struct pool *pool, const char *term);

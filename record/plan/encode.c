@@ -4,6 +4,8 @@
 #include "common/generic.h"
 #include "common/text.h"
 
+enum { CONFIG_WORD = offsetof(struct perf_event_attr, config) / 8 };
+
 bool table_event_fits(struct host *host, const struct pmu *pmu, const struct table_event *event)
 {
 	if (*event->pmu ? !pmu_matches(pmu, event->pmu) : !pmu->is_core)
@@ -39,7 +41,7 @@ static bool read_format(const struct pmu *pmu, const char *term, union attr *att
 		const char *name;
 		size_t word;
 	} words[] = {
-		{ "config", offsetof(struct perf_event_attr, config) / 8 },
+		{ "config", CONFIG_WORD },
 		{ "config1", offsetof(struct perf_event_attr, config1) / 8 },
 		{ "config2", offsetof(struct perf_event_attr, config2) / 8 },
 		{ "config3", ATTR_CONFIG3_WORD },
@@ -205,23 +207,9 @@ static bool is_given(term_vec terms, const char *name)
 	return false;
 }
 
-static struct error *encode_alias(struct host *host, const struct pmu *pmu, const char *name,
-				  term_vec given, struct planned_event *planned)
+static struct error *expand_alias(struct host *host, const struct pmu *pmu, const char *name,
+				  struct alias alias, term_vec given, struct planned_event *planned)
 {
-	struct alias alias;
-	uint32_t type;
-	uint64_t config;
-	bool is_generic = pmu && generic_event_find(name, &type, &config);
-	if (is_generic && (type == PERF_TYPE_SOFTWARE ? pmu->type == type : pmu->is_core)) {
-		encode_generic(host, type == PERF_TYPE_SOFTWARE ? NULL : pmu, type, config,
-			       planned);
-		return NULL;
-	}
-	if (pmu && !alias_find(host, pmu, name, &alias))
-		TRY(host_need_tables(host));
-	if (!pmu || !alias_find(host, pmu, name, &alias))
-		return pmu ? unknown_event(host, name, pmu) : unknown_term(pmu, name);
-
 	term_vec terms;
 	if (alias.event)
 		alias.terms = host_event_terms(host, pmu, alias.event);
@@ -243,6 +231,79 @@ static struct error *encode_alias(struct host *host, const struct pmu *pmu, cons
 	planned->event.scale = alias.scale;
 	planned->event.flags |= alias.flags;
 	return NULL;
+}
+
+/* The word of @attr in which a typed term sets bits, or NULL if it sets none. */
+static const uint64_t *word_of_term(const struct pmu *pmu, struct term term, union attr *attr)
+{
+	uint64_t *word, number;
+	if (!term.value && parse_raw(term.name, &number))
+		term.name = "config";
+	return read_format(pmu, term.name, attr, &word, &number) ? word : NULL;
+}
+
+/* A generic type's config is the kernel's number for the event, and has no room for a term's bits.
+ */
+static struct error *encode_without_alias(struct host *host, const struct pmu *pmu,
+					  const char *name, term_vec given,
+					  struct planned_event *planned)
+{
+	uint32_t type;
+	uint64_t config;
+	generic_event_find(name, &type, &config);
+	/* Arm's driver reads config1 (long, rdpmc, threshold) whatever the type. */
+	bool reads_other_words = text_starts_with(pmu->name, "arm");
+	vec_each (term, &given) {
+		union attr attr;
+		const uint64_t *word = word_of_term(pmu, *term, &attr);
+		if (word && (word == &attr.words[CONFIG_WORD] || !reads_other_words))
+			return error_new(
+				ERROR_USAGE,
+				"sysfs does not say how %s encodes %s, so '%s' cannot be added to "
+				"it; give the event's code or its vendor's name instead",
+				pmu->name, name, term->name);
+	}
+	encode_generic(host, pmu, type, config, planned);
+	return NULL;
+}
+
+static struct error *encode_alias(struct host *host, const struct pmu *pmu, const char *name,
+				  term_vec given, struct planned_event *planned)
+{
+	struct alias alias;
+	uint32_t type;
+	uint64_t config;
+	if (!pmu)
+		return unknown_term(pmu, name);
+	if (pmu_find_generic(pmu, &host->pool, name, &alias))
+		return expand_alias(host, pmu, name, alias, given, planned);
+	bool is_generic = generic_event_find(name, &type, &config);
+	if (is_generic && type == PERF_TYPE_SOFTWARE && pmu->type == type) {
+		encode_generic(host, NULL, type, config, planned);
+		return NULL;
+	}
+	if (is_generic && type != PERF_TYPE_SOFTWARE && pmu->is_core)
+		return encode_without_alias(host, pmu, name, given, planned);
+	if (!alias_find(host, pmu, name, &alias))
+		TRY(host_need_tables(host));
+	if (!alias_find(host, pmu, name, &alias))
+		return unknown_event(host, name, pmu);
+	return expand_alias(host, pmu, name, alias, given, planned);
+}
+
+const char *terms_generic_name(const struct pmu *pmu, term_vec terms)
+{
+	const char *name = NULL;
+	vec_each (term, &terms) {
+		union attr attr;
+		uint32_t type;
+		uint64_t config;
+		if (word_of_term(pmu, *term, &attr))
+			return NULL;
+		if (!term->value && generic_event_find(term->name, &type, &config))
+			name = term->name;
+	}
+	return name;
 }
 
 static bool names_alias(const struct pmu *pmu, struct term term)

@@ -16,6 +16,8 @@ void encode_generic(const struct host *host, const struct pmu *pmu, uint32_t typ
 /* @pmu may be NULL, for the terms that every event takes. Explicit terms override an alias's. */
 MUST_CHECK struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
 				      struct planned_event *planned);
+/* After encode_terms(): the generic event that they name, or NULL if none or if they alter it. */
+const char *terms_generic_name(const struct pmu *pmu, term_vec terms);
 /* Notes whether the encoded event is Intel's slots, or needs it as a leader. */
 void encode_topdown_role(struct host *host, struct planned_event *planned);
 void encode_modifiers(const char *modifiers, struct planned_event *planned);

@@ -32,12 +32,19 @@ static struct error *add_generic(struct host *host, const struct event_spec *spe
 	return NULL;
 }
 
-static struct error *add_on_pmu(struct host *host, const struct pmu *pmu, const char *name,
-				term_vec terms, planned_event_vec *events)
+static struct error *add_on_pmu(struct host *host, const struct pmu *pmu,
+				const struct event_spec *spec, term_vec terms,
+				planned_event_vec *events)
 {
-	struct planned_event planned = { .event = event_named(name) };
+	struct planned_event planned = { .event = event_named(spec->text) };
 	encode_pmu(host, pmu, &planned);
 	TRY(encode_terms(host, pmu, terms, &planned));
+	/* Neither the name nor the attr of cpu/cycles,name=x/ would tell rep that it is cycles. */
+	const char *generic =
+		pmu->is_core && terms.count > 1 ? terms_generic_name(pmu, terms) : NULL;
+	if (generic && !*planned.event.metric_id)
+		planned.event.metric_id =
+			pool_printf(&host->pool, "%s/%s/%s", pmu->name, generic, spec->modifiers);
 	vec_push(events, planned);
 	return NULL;
 }
@@ -54,7 +61,7 @@ static struct error *add_alias(struct host *host, const struct event_spec *spec,
 	struct alias alias;
 	vec_each (pmu, &host->pmus)
 		if (alias_find(host, pmu, spec->words[0], &alias))
-			TRY(add_on_pmu(host, pmu, spec->text, terms, events));
+			TRY(add_on_pmu(host, pmu, spec, terms, events));
 	return NULL;
 }
 
@@ -91,8 +98,8 @@ static struct error *resolve_pmu(struct host *host, const struct event_spec *spe
 	/* A wildcard may take in PMUs that lack the event. */
 	vec_each (pmu, &host->pmus)
 		if (pmu_matches(pmu, spec->words[0]))
-			first_error = error_first(first_error, add_on_pmu(host, pmu, spec->text,
-									  spec->terms, events));
+			first_error = error_first(first_error,
+						  add_on_pmu(host, pmu, spec, spec->terms, events));
 	if (events->count > first)
 		return NULL;
 	if (first_error)

@@ -3,7 +3,7 @@ import json
 import tarfile
 from pathlib import Path
 
-from harness import SHARED, rec
+from harness import SHARED, rec, run
 
 TABLES = SHARED / "data/pmu-events/arch"
 INTEL = {
@@ -39,6 +39,13 @@ def unpack(archive):
 
 def dry_run(*args, sysfs="sys", **how):
     return json.loads(rec("--dry-run", "--sysfs", sysfs, *args, **how).stdout)
+
+
+def rec_on_made_up_pmus(*args):
+    """Needs root. Whether or not this machine can count them, the events are in the file."""
+    devices = "/sys/bus/event_source/devices"
+    script = f'mount --bind .{devices} {devices} && exec rec "$@"'
+    return run("unshare", "-m", "sh", "-c", script, "-", *args)
 
 
 def planned(*args, fields=("name", "pmu", "config"), **how):

@@ -20,12 +20,13 @@ from harness import (
     needs_shared,
     rec,
     recording,
+    rep,
     rows,
     run,
     sql,
     wait_for,
 )
-from machines import INTEL, TABLES, dry_run, groups, planned, unpack, write_sysfs
+from machines import INTEL, TABLES, dry_run, groups, planned, rec_on_made_up_pmus, unpack, write_sysfs
 from made_up import Recording, S
 
 IMC = {
@@ -109,6 +110,65 @@ def test_an_event_is_encoded(text, kind, config, config1, levels):
 def test_a_wrong_event_is_refused(text, words):
     write_sysfs(SERVER)
     assert words in rec("--dry-run", "--sysfs", "sys", "-e", text, status=125).stderr
+
+
+# What Linux's Intel driver shows in sysfs, and the other spellings that perf takes.
+ARCHITECTURAL = {
+    "cpu-cycles": (0x3C, "cycles"),
+    "instructions": (0xC0, "INSTRUCTIONS"),
+    "cache-references": (0x4F2E, "Cache-References"),
+    "cache-misses": (0x412E, "event=cache-misses"),
+    "branch-instructions": (0xC4, "Branches"),
+    "branch-misses": (0xC5, "branch-misses"),
+    "bus-cycles": (0x13C, "bus-cycles"),
+    "stalled-cycles-frontend": (0x10E, "idle-cycles-frontend"),
+    "stalled-cycles-backend": (0x1B1, "idle-cycles-backend"),
+    "ref-cycles": (0x300, "ref-cycles"),
+}
+WITH_GENERIC = {
+    "format": INTEL | {"any": "config:21"},
+    "events": {
+        name: f"event={code & 0xFF},umask={code >> 8}" for name, (code, _) in ARCHITECTURAL.items()
+    },
+}
+
+
+@pytest.mark.parametrize("pmus", [{"cpu": {"type": 4}}, HYBRID], ids=["plain", "hybrid"])
+def test_a_generic_name_on_a_named_pmu_is_its_alias(pmus):
+    write_sysfs({name: own | WITH_GENERIC for name, own in pmus.items()})
+    for pmu, own in pmus.items():
+        expected = {
+            f"{pmu}/{text}/": (own["type"], hex(code | bits))
+            for name, (code, other) in ARCHITECTURAL.items()
+            for word in (name, other)
+            for text, bits in [(word, 0), (f"{word},any=1", 1 << 21), (f"edge,{word}", 1 << 18)]
+        }
+        found = planned("-e", ",".join(expected), fields=("type", "config"))
+        assert found == list(expected.values())
+
+
+@pytest.mark.parametrize("name", ["cycles", "L1-dcache-load-misses"])
+@pytest.mark.parametrize("term", ["cmask=1", "edge", "ldlat=3", "config=5", "r3c"])
+def test_terms_are_refused_on_a_generic_event_that_sysfs_does_not_encode(name, term):
+    write_sysfs(HYBRID)
+    refusal = rec("--dry-run", "--sysfs", "sys", "-e", f"cpu_atom/{name},{term}/", status=125)
+    assert f"how cpu_atom encodes {name}, so '{term.split('=')[0]}'" in refusal.stderr
+
+
+def test_without_an_alias_a_generic_event_takes_the_terms_that_apply():
+    arm = {"type": 8, "cpus": "0-3", "format": {"event": "config:0-15", "long": "config1:0"}}
+    write_sysfs({"armv8_pmuv3_0": arm})
+    assert planned(
+        "-e", "armv8_pmuv3_0/branches,long,name=b/", fields=("name", "type", "config", "config1")
+    ) == [("b", 0, "0x4", "0x1")]
+
+
+@needs_root
+def test_rep_knows_a_generic_event_that_was_renamed_but_not_one_that_was_altered():
+    write_sysfs({"cpu": {"type": 4} | WITH_GENERIC})
+    rec_on_made_up_pmus("-e", "cpu/cycles,name=a/,cpu/instructions,edge,name=b/", "true")
+    rep("--metric", "m=cycles")
+    assert "lacks" in rep("--metric", "m=instructions", status=1).stderr
 
 
 def test_names_wildcards_and_what_sysfs_says_of_an_alias():

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import SHARED, metrics, needs_root, needs_shared, rows, run
-from machines import INTEL, TABLES, groups, planned, unpack, write_sysfs
+from harness import SHARED, metrics, needs_root, needs_shared, rows
+from machines import INTEL, TABLES, groups, planned, rec_on_made_up_pmus, unpack, write_sysfs
 from made_up import Recording
 
 ALIASES = {
@@ -82,13 +82,8 @@ def test_rep_knows_a_shared_counter_by_each_of_its_names():
 
 @needs_root
 def test_the_recording_keeps_every_name():
-    """Whether or not this machine can count them, the events are in the file."""
-    devices = "/sys/bus/event_source/devices"
     typed = ["cpu/event=0,umask=4/", "cpu/event=0,umask=0x80/", "cpu/r8000/"]
-    run(
-        *("unshare", "-m", "sh", "-c", f'mount --bind .{devices} {devices} && exec rec "$@"', "-"),
-        *(*write_machine(), "-e", ",".join(typed), "-M", "retiring,half", "--metric-no-group"),
-        "true",
-    )
+    flags = "-e", ",".join(typed), "-M", "retiring,half", "--metric-no-group"
+    rec_on_made_up_pmus(*write_machine(), *flags, "true")
     assert [row["name"] for row in rows()] == [*typed[:2], "slots", typed[2]]
     assert set(metrics("-M", "retiring,half")) == {"retiring", "half"}
