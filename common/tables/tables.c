@@ -41,6 +41,11 @@ const struct table_event *tables_find_next(const struct tables *tables,
 	return event->next == NONE ? NULL : &tables->events.at[event->next];
 }
 
+struct error *tables_explain(const struct tables *tables, struct error *error)
+{
+	return tables->fault ? error_hint(error, "%s", tables->fault) : error;
+}
+
 void tables_clear(struct tables *tables)
 {
 	vec_free(&tables->events);

@@ -21,6 +21,8 @@ struct tables {
 	VEC(struct metric) metrics;
 	struct intern names;
 	u32_vec last_of_name, first_of_name;
+	bool is_from_perf;
+	const char *fault; /* Why something that is looked for may be missing, or NULL. */
 };
 
 /*
@@ -28,12 +30,14 @@ struct tables {
  * *tables must start zeroed, and be cleared even after a failure.
  */
 MUST_CHECK struct error *tables_load(struct tables *tables, const char *path, const char *cpuid);
-/* Takes what `perf list -j` or `perf list --details` printed. */
+/* Takes what `perf list -j` or `perf list --details` printed, and reads past messages in it. */
 MUST_CHECK struct error *tables_add_perf_list(struct tables *tables, const char *text);
 /* The first event of this name in any letter case, or NULL. */
 const struct table_event *tables_find(const struct tables *tables, const char *name);
 const struct table_event *tables_find_next(const struct tables *tables,
 					   const struct table_event *event);
+/* Adds the fault, if there is one, to an error about something that the tables lack. */
+MUST_CHECK struct error *tables_explain(const struct tables *tables, struct error *error);
 void tables_clear(struct tables *tables);
 
 MUST_CHECK struct error *tables_add_event(struct tables *tables, struct table_event event);

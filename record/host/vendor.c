@@ -1,4 +1,5 @@
 /* Where vendor events and metrics come from: a folder of tables, or else an installed perf. */
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -6,48 +7,102 @@
 
 #include "common/bounds.h"
 #include "common/file.h"
+#include "common/text.h"
 #include "record/host/host.h"
 
-/* Appends what perf prints to @stream. False if it cannot be run or fails. */
-static bool run_perf(struct host *host, char *const *argv, int stream, struct buffer *output)
+enum { LONGEST_QUOTE = 1000 };
+
+/* Sends @stream to @wanted, and the other of stdout and stderr to @other. Returns an errno. */
+static int start_perf(struct host *host, char *const *argv, int stream, int wanted, int other,
+		      pid_t *pid)
 {
 	struct pool *pool = &host->pool;
 	char *environment[] = { pool_printf(pool, "PERF_CPUID=%s", host->machine.cpuid),
 				pool_printf(pool, "SYSFS_PATH=%s", host->sysfs),
 				pool_printf(pool, "PATH=%s", getenv("PATH") ?: ""), "LC_ALL=C",
 				NULL };
-	int ends[2], status = -1;
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return false;
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
-	posix_spawn_file_actions_addopen(&actions,
-					 stream == STDOUT_FILENO ? STDERR_FILENO : STDOUT_FILENO,
-					 "/dev/null", O_WRONLY, 0);
-	pid_t pid;
-	bool is_running = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environment) == 0;
+	posix_spawn_file_actions_adddup2(&actions, wanted, stream);
+	posix_spawn_file_actions_adddup2(&actions, other,
+					 stream == STDOUT_FILENO ? STDERR_FILENO : STDOUT_FILENO);
+	int code = posix_spawnp(pid, argv[0], &actions, NULL, argv, environment);
 	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	OWNED(error) error = fd_read_all(ends[0], LIMIT_TABLE_BYTES, output);
-	close(ends[0]);
-	if (is_running)
-		waitpid(pid, &status, 0);
-	return !error && status == 0;
+	return code;
 }
 
+/* How perf ended, and the start of what it printed. say() escapes the rest of its controls. */
+static struct error *perf_failed(const char *command, int status, const struct buffer *words)
+{
+	SCOPED(buffer) quote = { 0 };
+	for (size_t i = 0; i < MIN(words->count, LONGEST_QUOTE); i++) {
+		if (words->at[i])
+			buffer_byte(&quote, words->at[i]);
+		else
+			buffer_text(&quote, "\\x00");
+	}
+	AUTO_FREE char *text = text_trim(buffer_take_string(&quote));
+	AUTO_FREE char *end = WIFSIGNALED(status)
+				      ? xasprintf("was killed by signal %d", WTERMSIG(status))
+				      : xasprintf("failed with status %d", WEXITSTATUS(status));
+	return error_new(ERROR_INPUT, "perf %s %s%s%s%s", command, end,
+			 *text ? ", and said:\n" : "", text,
+			 words->count > LONGEST_QUOTE ? "..." : "");
+}
+
+/* Appends what perf prints to @stream, even if it then fails. */
+static struct error *run_perf(struct host *host, char *const *argv, int stream,
+			      struct buffer *output)
+{
+	int wanted[2], other[2];
+	if (pipe2(wanted, O_CLOEXEC) != 0)
+		return error_os("cannot run perf");
+	AUTO_CLOSE int wanted_in = wanted[0], wanted_out = wanted[1];
+	/* This one is read only at the end, so what does not fit in it must be lost, not waited
+	 * for. */
+	if (pipe2(other, O_CLOEXEC | O_NONBLOCK) != 0)
+		return error_os("cannot run perf");
+	AUTO_CLOSE int other_in = other[0], other_out = other[1];
+	pid_t pid;
+	errno = start_perf(host, argv, stream, wanted_out, other_out, &pid);
+	if (errno)
+		return error_os("cannot run perf");
+
+	close_fd(&wanted_out);
+	struct error *error = fd_read_all(wanted_in, LIMIT_TABLE_BYTES, output);
+	close_fd(&wanted_in);
+	int status;
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return error_first(error, error_os("cannot wait for perf"));
+	if (error || status == 0)
+		return error_wrap(error, "the output of perf %s", argv[1]);
+	SCOPED(buffer) words = { 0 };
+	ssize_t got = read(other_in, buffer_room(&words, LONGEST_QUOTE + 1), LONGEST_QUOTE + 1);
+	words.count = (size_t)MAX(got, 0);
+	return perf_failed(argv[1], status, words.count ? &words : output);
+}
+
+/* Most requests can do without tables, so a perf that fails is only noted in them. */
 static struct error *ask_for_list(struct host *host)
 {
-	SCOPED(buffer) listing = { 0 };
-	if (!run_perf(host, (char *[]){ "perf", "list", "-j", "--deprecated", NULL }, STDOUT_FILENO,
-		      &listing)) {
-		listing.count = 0;
-		if (!run_perf(host, (char *[]){ "perf", "list", "--details", "--deprecated", NULL },
-			      STDOUT_FILENO, &listing))
+	/* Newest first: perf has had -j since 6.2, and --deprecated since 5.5. */
+	char *const commands[][5] = { { "perf", "list", "-j", "--deprecated" },
+				      { "perf", "list", "--details", "--deprecated" },
+				      { "perf", "list", "--details" } };
+	OWNED(error) failure = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		SCOPED(buffer) listing = { 0 };
+		error_free(failure);
+		failure = run_perf(host, commands[i], STDOUT_FILENO, &listing);
+		if (!failure)
+			return error_wrap(
+				tables_add_perf_list(&host->tables, buffer_string(&listing)),
+				"the output of perf list");
+		if (failure->code == ENOENT)
 			return NULL;
 	}
-	return error_wrap(tables_add_perf_list(&host->tables, buffer_string(&listing)),
-			  "the output of perf list");
+	host->tables.fault = pool_strdup(&host->pool, failure->message);
+	return NULL;
 }
 
 struct error *host_need_tables(struct host *host)
@@ -74,12 +129,15 @@ const char *host_event_terms(struct host *host, const struct pmu *pmu,
 		return event->terms;
 	/* It shows the attr before it tries to open it, so it does not matter if that fails. */
 	SCOPED(buffer) log = { 0 };
-	run_perf(host,
-		 (char *[]){ "perf", "stat", "-vv", "-e",
-			     pool_printf(&host->pool, "%s/%s/", pmu->name, event->name), "true",
-			     NULL },
-		 STDERR_FILENO, &log);
+	OWNED(error) failure =
+		run_perf(host,
+			 (char *[]){ "perf", "stat", "-vv", "-e",
+				     pool_printf(&host->pool, "%s/%s/", pmu->name, event->name),
+				     "true", NULL },
+			 STDERR_FILENO, &log);
 	const char *attr = strstr(buffer_string(&log), "perf_event_attr:");
+	if (!attr && failure)
+		host->tables.fault = pool_strdup(&host->pool, failure->message);
 	return !attr ? NULL
 		     : pool_printf(&host->pool, "config=%llu,config1=%llu",
 				   attr_field(attr, "  config "), attr_field(attr, "config1 }"));

@@ -124,8 +124,9 @@ struct error *unknown_event(struct host *host, const char *name, const struct pm
 		advice = host->tables.events.count
 				 ? "see rec --list"
 				 : "see rec --list; vendor events need --tables DIR";
-	return error_new(ERROR_USAGE, "unknown event '%s'%s%s; %s", name, pmu ? " on " : "",
-			 pmu ? pmu->name : "", advice);
+	struct error *error = error_new(ERROR_USAGE, "unknown event '%s'%s%s; %s", name,
+					pmu ? " on " : "", pmu ? pmu->name : "", advice);
+	return tables_explain(&host->tables, error);
 }
 
 static struct error *unknown_term(const struct pmu *pmu, const char *name)
@@ -214,10 +215,11 @@ static struct error *expand_alias(struct host *host, const struct pmu *pmu, cons
 	if (alias.event)
 		alias.terms = host_event_terms(host, pmu, alias.event);
 	if (!alias.terms)
-		return error_new(ERROR_INPUT,
-				 "the installed perf does not give the whole encoding of %s; use "
-				 "--tables DIR",
-				 name);
+		return tables_explain(&host->tables,
+				      error_new(ERROR_INPUT,
+						"the installed perf does not give the whole "
+						"encoding of %s; use --tables DIR",
+						name));
 	TRY(syntax_parse_terms(&host->pool, alias.terms, &terms));
 	vec_each (term, &terms) {
 		bool is_blank = term->value && strcmp(term->value, "?") == 0;

@@ -207,15 +207,24 @@ static struct error *add_selection(struct chooser *chooser, const topdown_vec *s
 	return added ? NULL : TAKE(first_error);
 }
 
+static const char *where_metrics_are(const struct tables *tables)
+{
+	if (tables->metrics.count)
+		return "see rec --list";
+	if (tables->fault)
+		return "metrics come from vendor tables: give --tables DIR";
+	if (tables->is_from_perf)
+		return "the installed perf has no metrics for this CPU: give --tables DIR";
+	return "metrics come from vendor tables: give --tables DIR, or install perf";
+}
+
 static struct error *unknown_metric(const struct chooser *chooser, const char *name)
 {
+	const struct tables *tables = &chooser->host->tables;
 	AUTO_FREE char *suggestion = library_suggest(&chooser->library, name);
-	const char *advice =
-		chooser->library.metrics.count
-			? "see rec --list"
-			: "metrics come from vendor tables: give --tables DIR, or install perf";
-	return error_new(ERROR_USAGE, "no metric or group is named '%s'; %s", name,
-			 suggestion ?: advice);
+	struct error *error = error_new(ERROR_USAGE, "no metric or group is named '%s'; %s", name,
+					suggestion ?: where_metrics_are(tables));
+	return tables_explain(tables, error);
 }
 
 static struct error *add_named(struct chooser *chooser, const char *name)
@@ -238,9 +247,11 @@ static struct error *add_topdown(struct chooser *chooser, int depth, bool only_d
 	    (!selection.count || !groups_contain(selection.at[0].metric->groups, "Default")))
 		return NULL;
 	if (!selection.count)
-		return error_new(ERROR_INPUT,
-				 "there are no top-down metrics for CPU %s; give --tables DIR",
-				 chooser->host->machine.cpuid);
+		return tables_explain(
+			&chooser->host->tables,
+			error_new(ERROR_INPUT,
+				  "there are no top-down metrics for CPU %s; give --tables DIR",
+				  chooser->host->machine.cpuid));
 	return add_selection(chooser, &selection,
 			     pool_printf(&chooser->host->pool, "TopdownL%d", depth));
 }
