@@ -134,6 +134,16 @@ struct error *perfdata_header_read(struct perfdata_header *header, struct input 
 	return NULL;
 }
 
+/* A copy that outlasts the input's buffer. */
+static struct cursor keep_rest(struct cursor in, struct pool *pool)
+{
+	size_t size = cursor_left(&in);
+	uint8_t *copy = pool_calloc(pool, size + 1, 1);
+	if (size)
+		memcpy(copy, cursor_take(&in, size), size);
+	return (struct cursor){ .data = copy, .size = size };
+}
+
 static struct error *read_update(struct perfdata_header *header, struct cursor in)
 {
 	struct recording *recording = header->recording;
@@ -149,6 +159,10 @@ static struct error *read_update(struct perfdata_header *header, struct cursor i
 	} else if (kind == UPDATE_SCALE) {
 		uint64_t bits = cursor_fixed(&in, 8);
 		memcpy(&event->scale, &bits, sizeof(bits));
+	} else if (kind == UPDATE_CPUS) {
+		vec_resize(&header->own_maps, recording->events.count);
+		header->own_maps.at[vec_index(&recording->events, event)] =
+			keep_rest(in, &recording->pool);
 	}
 	return in.failed || !isfinite(event->scale) ? malformed("event description") : NULL;
 }
@@ -198,6 +212,9 @@ struct error *perfdata_header_record(struct perfdata_header *header, uint32_t ty
 		return read_update(header, body);
 	case PERFDATA_THREAD_MAP:
 		return read_threads(header, body);
+	case PERFDATA_CPU_MAP:
+		header->run_map = keep_rest(body, &header->recording->pool);
+		return NULL;
 	case PERFDATA_STAT_CONFIG:
 		read_config(header, body);
 		return NULL;
@@ -258,6 +275,96 @@ void perfdata_header_finish(struct perfdata_header *header)
 	recording_find_families(recording);
 }
 
+/* In the file's order, since perf once left the list of -C unsorted. Empty if it is malformed. */
+static u32_vec decode_cpu_map(struct cursor in)
+{
+	u32_vec cpus = { 0 };
+	uint64_t kind = cursor_fixed(&in, 2);
+	if (kind == CPU_MAP_LIST) {
+		for (uint64_t left = cursor_fixed(&in, 2); left > 0 && !in.failed; left--)
+			vec_push(&cpus, (uint32_t)(int16_t)cursor_fixed(&in, 2));
+	} else if (kind == CPU_MAP_MASK) {
+		uint64_t words = cursor_fixed(&in, 2), word_size = cursor_fixed(&in, 2);
+		cursor_take(&in, word_size == 8 ? 4 : 0); /* Padding. */
+		const uint8_t *bits = cursor_take(&in, words * word_size);
+		for (uint32_t cpu = 0; bits && cpu < 8 * words * word_size; cpu++)
+			if (bits[cpu / 8] >> (cpu % 8) & 1)
+				vec_push(&cpus, cpu);
+	}
+	/* The third kind, a range, is newer than reads that give positions. */
+	vec_each (cpu, &cpus)
+		in.failed |= *cpu >= LIMIT_CPUS && (int32_t)*cpu != CPU_ANY;
+	if (in.failed)
+		vec_free(&cpus);
+	return cpus;
+}
+
+/* Sets how many CPUs each event is read on. False unless they are numbered 0, 1, 2... for all. */
+static bool count_positions(const struct recording *recording, uint32_t *counts)
+{
+	SCOPED(intern) seen = { 0 };
+	vec_each (series, &recording->series) {
+		uint32_t before = intern_count(&seen);
+		const uint32_t key[] = { *series->members, (uint32_t)series->cpu };
+		counts[*series->members] += intern_add(&seen, key, sizeof(key)) == before;
+	}
+	vec_each (series, &recording->series)
+		if ((uint32_t)series->cpu >= counts[*series->members])
+			return false;
+	return true;
+}
+
+/* An event is opened on its own CPUs, unless it has none, -C names others, or tasks are counted. */
+static u32_vec map_of_event(const struct perfdata_header *header, const u32_vec *run,
+			    uint32_t event, uint32_t count)
+{
+	u32_vec cpus = { 0 };
+	bool is_uncore = header->recording->events.at[event].flags & EVENT_UNCORE;
+	if (count == run->count && !(is_uncore && (int32_t)run->at[0] == CPU_ANY)) {
+		vec_each (cpu, run)
+			vec_push(&cpus, *cpu);
+	} else if (event < header->own_maps.count) {
+		cpus = decode_cpu_map(header->own_maps.at[event]);
+	}
+	if (cpus.count != count)
+		vec_free(&cpus);
+	return cpus;
+}
+
+/*
+ * Up to 5.16, perf stored a read's position in its event's CPU map, and since then the CPU's
+ * number. A pipe has no version, and vendors' old numbers hide new code, so we go by the reads. If
+ * numbers run 0, 1, 2... for as long as the map, then so does the map, and taking them for
+ * positions is safe.
+ */
+void perfdata_find_cpus(struct perfdata_header *header)
+{
+	struct recording *recording = header->recording;
+	AUTO_FREE uint32_t *counts = xcalloc(recording->events.count, sizeof(*counts));
+	if (!count_positions(recording, counts))
+		return;
+	u32_vec run = decode_cpu_map(header->run_map);
+	vec_resize(&header->positions, recording->events.count);
+	for (uint32_t event = 0; event < recording->events.count; event++)
+		if (counts[event])
+			header->positions.at[event] =
+				map_of_event(header, &run, event, counts[event]);
+	vec_free(&run);
+	recording->run.keeps_cpus = false;
+	vec_each (series, &recording->series) {
+		series->cpu = perfdata_cpu(header, *series->members, series->cpu);
+		recording->run.keeps_cpus |= series->cpu != CPU_ANY;
+	}
+}
+
+int32_t perfdata_cpu(const struct perfdata_header *header, uint32_t event, int32_t stored)
+{
+	if (event >= header->positions.count ||
+	    (uint32_t)stored >= header->positions.at[event].count)
+		return stored;
+	return (int32_t)header->positions.at[event].at[stored];
+}
+
 void perfdata_header_clear(struct perfdata_header *header)
 {
 	intern_clear(&header->ids);
@@ -265,4 +372,8 @@ void perfdata_header_clear(struct perfdata_header *header)
 	vec_free(&header->threads);
 	vec_free(&header->pmus);
 	vec_free(&header->core_types);
+	vec_free(&header->own_maps);
+	vec_each (cpus, &header->positions)
+		vec_free(cpus);
+	vec_free(&header->positions);
 }

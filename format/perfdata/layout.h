@@ -39,6 +39,7 @@ enum perfdata_round_word { ROUND_KIND = 1, ROUND_TIME };
 enum { HEADER_SIZE_SHIFT = 48 };
 
 enum perfdata_update { UPDATE_UNIT, UPDATE_SCALE, UPDATE_NAME, UPDATE_CPUS };
+enum perfdata_cpu_map { CPU_MAP_LIST, CPU_MAP_MASK };
 enum perfdata_config { CONFIG_AGGREGATION, CONFIG_INTERVAL, CONFIG_SCALE };
 enum perfdata_round { ROUND_INTERVAL, ROUND_FINAL };
 

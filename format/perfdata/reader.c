@@ -84,6 +84,7 @@ static struct error *add_counter(struct perfdata_reader *reader, struct counter_
 	    reader->counters.count * reader->capacity > LIMIT_BLOCK_VALUES)
 		return error_over_limit("series", LIMIT_SERIES);
 
+	cpu = perfdata_cpu(header, header->event_of_id.at[id], cpu);
 	struct series series = { .cpu = cpu,
 				 .thread = NONE,
 				 .clock = NONE,
@@ -322,7 +323,9 @@ static struct error *perfdata_next_recording(struct source *source, bool *found)
 	/* The first round shows which counters there are. */
 	reader->capacity = 1;
 	*found = true;
-	return read_block(reader);
+	TRY(read_block(reader));
+	perfdata_find_cpus(&reader->header);
+	return NULL;
 }
 
 static void perfdata_clear(struct source *source)
