@@ -19,8 +19,7 @@ struct perfdata_header {
 	/* CPU maps, not yet decoded: the run's, and those that events have of their own. */
 	struct cursor run_map;
 	VEC(struct cursor) own_maps;
-	/* For each event, the CPUs that its reads give a position in; empty if they give numbers.
-	 */
+	/* For each event, the CPU at each position; empty if its reads give numbers. */
 	VEC(u32_vec) positions;
 };
 
@@ -31,8 +30,7 @@ MUST_CHECK struct error *perfdata_header_record(struct perfdata_header *header, 
 						struct cursor body);
 /* Works out what perf does not store, once everything that it does store has been seen. */
 void perfdata_header_finish(struct perfdata_header *header);
-/* Call after the first round. Corrects the series so far, if their reads gave positions for CPUs.
- */
+/* Call after the first round. Corrects the series whose reads gave positions for CPUs. */
 void perfdata_find_cpus(struct perfdata_header *header);
 /* The CPU that a read of @event means by @stored. */
 int32_t perfdata_cpu(const struct perfdata_header *header, uint32_t event, int32_t stored);

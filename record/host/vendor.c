@@ -58,8 +58,7 @@ static struct error *run_perf(struct host *host, char *const *argv, int stream,
 	if (pipe2(wanted, O_CLOEXEC) != 0)
 		return error_os("cannot run perf");
 	AUTO_CLOSE int wanted_in = wanted[0], wanted_out = wanted[1];
-	/* This one is read only at the end, so what does not fit in it must be lost, not waited
-	 * for. */
+	/* This one is read only at the end, so it must drop what does not fit. */
 	if (pipe2(other, O_CLOEXEC | O_NONBLOCK) != 0)
 		return error_os("cannot run perf");
 	AUTO_CLOSE int other_in = other[0], other_out = other[1];

@@ -244,8 +244,7 @@ static const uint64_t *word_of_term(const struct pmu *pmu, struct term term, uni
 	return read_format(pmu, term.name, attr, &word, &number) ? word : NULL;
 }
 
-/* A generic type's config is the kernel's number for the event, and has no room for a term's bits.
- */
+/* A generic event's config is only its number, and has no room for a term's bits. */
 static struct error *encode_without_alias(struct host *host, const struct pmu *pmu,
 					  const char *name, term_vec given,
 					  struct planned_event *planned)

@@ -26,7 +26,16 @@ from harness import (
     sql,
     wait_for,
 )
-from machines import INTEL, TABLES, dry_run, groups, planned, rec_on_made_up_pmus, unpack, write_sysfs
+from machines import (
+    INTEL,
+    TABLES,
+    dry_run,
+    groups,
+    planned,
+    rec_on_made_up_pmus,
+    unpack,
+    write_sysfs,
+)
 from made_up import Recording, S
 
 IMC = {
