@@ -45,7 +45,7 @@ enum tool_event {
 struct event {
 	const char *name; /* As typed. */
 	const char *pmu, *cgroup, *unit;
-	const char *metric_id; /* Another name by which metrics know it, or "". */
+	const char *metric_id; /* Other names by which metrics know it, one to a line, or "". */
 	const char *filter;
 	const char *failure; /* Why it could not be opened, or "". */
 	double scale;

@@ -140,6 +140,8 @@ struct error *describe_choices(struct host *host, const char *pattern)
 		     pool_printf(&host->pool, "metric%s%s", *metric->groups ? ": " : "",
 				 metric->groups),
 		     metric->description);
+	if (host->tables.fault)
+		say("vendor events and metrics may be missing: %s", host->tables.fault);
 	if (!intern_count(&lister.listed))
 		say("no event or metric matches '%s'", pattern);
 	intern_clear(&lister.listed);

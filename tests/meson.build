@@ -16,6 +16,7 @@ unit_tests = [
   'numbers',
   'page',
   'plan',
+  'refusal',
   'ring',
   'thread_table',
 ]
