@@ -377,6 +377,31 @@ static void an_ordinary_user_falls_back_to_user_mode(void **state UNUSED)
 	assert_true(plan_tracking_attr(&world.plan, world.plan.groups.at, 0).perf.exclude_kernel);
 }
 
+static void a_refusal_names_the_paranoia_that_would_allow_it(void **state UNUSED)
+{
+	static const struct {
+		const char *event;
+		bool counts_cpus;
+		int paranoid, allowed;
+	} cases[] = { { "cycles:k", false, 2, 1 },
+		      { "cycles", true, 1, 0 },
+		      { "cycles", false, 3, 2 } };
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		SCOPED(world) world = { 0 };
+		world_start(&world, 2, cases[i].event);
+		world_use_ordinary_user(&world, (size_t)8192 * KB);
+		world.host.machine.paranoid = cases[i].paranoid;
+		world.request.target.counts_cpus = cases[i].counts_cpus;
+		AUTO_FREE char *message =
+			xasprintf("cannot count %s: Permission denied; this needs %s or sysctl "
+				  "kernel.perf_event_paranoid=%d, which is now %d",
+				  cases[i].event,
+				  cases[i].paranoid > 2 ? "root (CAP_SYS_ADMIN)" : "CAP_PERFMON",
+				  cases[i].allowed, cases[i].paranoid);
+		assert_refused(world_plan(&world), message);
+	}
+}
+
 static void a_pmu_that_knows_no_guests_is_asked_again_without_the_bit(void **state UNUSED)
 {
 	SCOPED(world) world = { 0 };
@@ -450,6 +475,7 @@ int main(void)
 		cmocka_unit_test(samples_stay_far_below_the_rate_that_is_throttled),
 		cmocka_unit_test(hardware_events_get_a_clock_only_when_cpus_are_kept),
 		cmocka_unit_test(an_ordinary_user_falls_back_to_user_mode),
+		cmocka_unit_test(a_refusal_names_the_paranoia_that_would_allow_it),
 		cmocka_unit_test(a_pmu_that_knows_no_guests_is_asked_again_without_the_bit),
 		cmocka_unit_test(without_a_pmu_the_software_events_are_still_counted),
 		cmocka_unit_test(a_weak_group_is_broken_up_only_if_it_does_not_fit),
