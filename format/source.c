@@ -71,10 +71,12 @@ struct error *source_next(struct source *source, enum item *item)
 	return NULL;
 }
 
-void source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
+bool source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
 {
+	uint64_t before = source->input.offset;
 	if (source->ops->skip_to && source->input.is_file && !source->options.follow)
 		source->ops->skip_to(source, time_ns, stop_flags);
+	return source->input.offset != before;
 }
 
 void source_add_damage(struct source *source, uint32_t recording, const char *what)

@@ -87,9 +87,9 @@ MUST_CHECK struct error *source_next_recording(struct source *source, bool *foun
 MUST_CHECK struct error *source_next(struct source *source, enum item *item);
 /*
  * Says that ticks before @time_ns matter only for where they leave each series, unless they are
- * marked with one of @stop_flags (enum span_flag). The source may leave them out.
+ * marked with one of @stop_flags (enum span_flag). True if the source leaves some out.
  */
-void source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags);
+bool source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags);
 void source_cleanup(struct source **source);
 
 /* For the readers of each format, whose structs start with a struct source. */

@@ -45,6 +45,8 @@ static const char *word_losses(struct pool *pool, const bool *losses)
 	static const char *const names[LOSSES] = {
 		[LOSS_TIME_OF_DAY] = "the time of day",
 		[LOSS_THREADS] = "which thread made each count",
+		[LOSS_UNKNOWN_CPUS] =
+			"that some events were kept on no CPU (it has them on the first)",
 		[LOSS_REGIONS] = "regions",
 		[LOSS_NOTES] = "marks and notes",
 		[LOSS_METRICS] = "metric definitions",

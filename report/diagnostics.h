@@ -72,6 +72,7 @@ enum diagnostic_kind {
 enum loss {
 	LOSS_TIME_OF_DAY,
 	LOSS_THREADS,
+	LOSS_UNKNOWN_CPUS,
 	LOSS_REGIONS,
 	LOSS_NOTES,
 	LOSS_METRICS,

@@ -20,6 +20,7 @@ const char options_help[] =
 	"  --metric 'NAME=EXPR'     a metric of your own; --const NAME=VALUE sets #NAME\n"
 	"  --topdown [--td-level N] the top-down tree\n"
 	"  --metric-only  --no-scale  --hybrid-merge\n"
+	"  --margins                a 95% margin for each estimate; the table always has it\n"
 	"In what form:\n"
 	"  --format=table|csv|json  -x SEP  -j  -o FILE [--append]  --no-big-num\n"
 	"  --top N                  threads to show of each event (25; 0 is all)\n"

@@ -28,7 +28,9 @@ static struct error *print_results(struct report *report)
 				      .higher_is_better = &options->higher_is_better,
 				      .diagnostics = &report->inputs.diagnostics };
 	OWNED(query) query = NULL;
-	TRY(query_open(&report->inputs, &options->request, &query));
+	struct request request = options->request;
+	request.view.has_margins |= options->style.format == FORMAT_TABLE;
+	TRY(query_open(&report->inputs, &request, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(&report->out, &options->style, query, &printer));
 	for (const struct rowset *rowset; !report->out.error;) {

@@ -41,6 +41,7 @@ struct view {
 	uint32_t keeps;	 /* The set of keys that rows are kept apart by. */
 	int cache_level; /* 0 is the highest. */
 	bool no_scale, hybrid_merge;
+	bool has_margins;
 	struct view_filter filter;
 	struct view_time time;
 	struct view_metrics metrics;

@@ -177,7 +177,7 @@ static uint64_t standing(const struct perfdata_series *series, uint32_t column)
 }
 
 /* perf would scale a task's cell by its time on all CPUs, so it is given the cell's clock. */
-static uint64_t ena_of(const struct perfdata_writer *writer, uint32_t index, uint64_t sweep_ns)
+static uint64_t ena_of(const struct perfdata_writer *writer, uint32_t index)
 {
 	uint32_t clock = writer->recording->series.at[index].clock;
 	const struct perfdata_series *own = &writer->series.at[index];
@@ -185,15 +185,15 @@ static uint64_t ena_of(const struct perfdata_writer *writer, uint32_t index, uin
 		return standing(own, COLUMN_ENA);
 	uint64_t run = standing(own, COLUMN_RUN),
 		 time = standing(&writer->series.at[clock], COLUMN_RUN);
-	return MAX(own->ena, time > run + sweep_ns ? time : run);
+	return MAX(own->ena, MAX(time, run));
 }
 
-static void put_round(struct perfdata_writer *writer, uint64_t time_ns, uint64_t sweep_ns)
+static void put_round(struct perfdata_writer *writer, uint64_t time_ns)
 {
 	vec_each (counter, &writer->counters)
 		counter->val = counter->ena = counter->run = 0;
 	vec_each (series, &writer->series) {
-		series->ena = ena_of(writer, vec_index(&writer->series, series), sweep_ns);
+		series->ena = ena_of(writer, vec_index(&writer->series, series));
 		for (uint32_t member = 0; series->has_reads && member < series->counters.count;
 		     member++) {
 			struct perfdata_counter *counter =
@@ -251,8 +251,7 @@ struct error *perfdata_writer_ticks(struct perfdata_writer *writer, const struct
 			++*read;
 		}
 		if (!is_baseline)
-			put_round(writer, ticks->column[TICK_TIME][tick] - start_ns,
-				  ticks->column[TICK_SWEEP][tick]);
+			put_round(writer, ticks->column[TICK_TIME][tick] - start_ns);
 		if (writer->out.count >= 1 << 16)
 			TRY(flush(writer));
 	}

@@ -13,6 +13,8 @@ struct aggregator {
 	struct scaler scaler;
 	struct parts parts;
 	struct lineage lineage;
+	bool has_margins;
+	struct stepper stepper; /* Used only for those. */
 
 	size_t planned_series; /* How many series had reads when the scaler was last planned. */
 	u32_vec slot_of_sum;
@@ -42,10 +44,13 @@ struct aggregator *aggregator_new(const struct scope *scope, bool is_total)
 			   .every_tick = !is_total && time->every_tick,
 			   .cuts_early = scope->modes->follow || !scope->by_thread },
 		.cells.scope = scope,
+		.stepper.cells.scope = scope,
 		.parts.scope = scope,
 		.lineage.scope = scope,
 		.phase = scope->by_region ? ID_REMAINDER : ID_ABSENT,
 	};
+	aggregator->has_margins = !aggregator->edges.every_tick && stepper_is_needed(scope);
+	aggregator->parts.has_margins = aggregator->has_margins;
 	edges_start(&aggregator->edges, scope->recording->start_ns);
 	return aggregator;
 }
@@ -55,7 +60,7 @@ static bool is_shared_out(const struct aggregator *aggregator)
 	return aggregator->scope->by_thread || aggregator->scope->by_region;
 }
 
-/* Gives each cell its sum: its own if it is to be split by thread, else that of its slot. */
+/* Gives each cell its sum: its own for threads or margins, else that of its slot. */
 static void plan_sums(struct aggregator *aggregator)
 {
 	const struct scope *scope = aggregator->scope;
@@ -77,7 +82,8 @@ static void plan_sums(struct aggregator *aggregator)
 						catalog_add_place(scope->catalog, &place),
 						cell->measure);
 		}
-		cell->sum = intern_add(&slots, &slot, sizeof(slot));
+		cell->sum = aggregator->has_margins ? vec_index(&aggregator->scaler.cells, cell)
+						    : intern_add(&slots, &slot, sizeof(slot));
 		if (cell->sum == aggregator->slot_of_sum.count)
 			vec_push(&aggregator->slot_of_sum, slot);
 	}
@@ -135,6 +141,8 @@ void aggregator_feed(struct aggregator *aggregator, enum item item)
 	aggregator->is_in_block = item == ITEM_TICKS && aggregator->edges.where != AFTER_WINDOW;
 	if (aggregator->is_in_block)
 		cells_enter_block(&aggregator->cells, &aggregator->scope->source->ticks);
+	if (aggregator->is_in_block && aggregator->has_margins)
+		stepper_enter_block(&aggregator->stepper, &aggregator->scope->source->ticks);
 	if (aggregator->is_in_block && aggregator->scope->by_thread &&
 	    aggregator->scope->recording->run.follows_children)
 		keep_last_childless_reads(aggregator, &aggregator->scope->source->ticks);
@@ -181,10 +189,28 @@ static void sum_batch(struct aggregator *aggregator)
 		   aggregator->slot_of_sum.count);
 }
 
+static void add_cells_with_margins(const struct aggregator *aggregator, const struct tally *sums,
+				   struct bin *bin)
+{
+	const struct scope *scope = aggregator->scope;
+	vec_each (cell, &aggregator->scaler.cells) {
+		const struct tally *tally = &sums[(size_t)cell->sum * aggregator->cells.cuts];
+		struct bin_entry *entry = bin_entry(bin, aggregator->slot_of_sum.at[cell->sum]);
+		tally_add(&entry->tally, tally);
+		scatter_add_cell(bin_scatter(bin, entry),
+				 stepper_variation(&aggregator->stepper, cell), tally,
+				 scope_group(scope, &scope->recording->series.at[cell->series]));
+	}
+}
+
 static void copy_sums(const struct aggregator *aggregator, struct bin *bin)
 {
 	const struct tally *sum =
 		aggregator->sums.at + (aggregator->next_cut - aggregator->batch_start);
+	if (aggregator->has_margins) {
+		add_cells_with_margins(aggregator, sum, bin);
+		return;
+	}
 	for (size_t i = 0; i < aggregator->slot_of_sum.count; i++)
 		bin_entry(bin, aggregator->slot_of_sum.at[i])->tally =
 			sum[i * aggregator->cells.cuts];
@@ -202,12 +228,13 @@ static void share_out(struct aggregator *aggregator, const struct cut *cut, bool
 		.cells = &aggregator->cells,
 		.scaler = &aggregator->scaler,
 		.cell_tallies = aggregator->sums.at,
+		.stepper = aggregator->has_margins ? &aggregator->stepper : NULL,
 		.parts = &aggregator->parts,
 		.lineage = &aggregator->lineage,
 		.phase = aggregator->phase,
 		.bin = &aggregator->piece,
 	};
-	aggregator->piece.entries.count = 0;
+	bin_drop_entries(&aggregator->piece);
 	lineage_update(&aggregator->lineage);
 	lineage_find_living(&aggregator->lineage, cut->start.time_ns, cut->end.time_ns);
 	parts_advance(&aggregator->parts, cut->ends_recording ? TIME_NEVER : cut->end.time_ns);
@@ -230,13 +257,18 @@ static void take_cut(struct aggregator *aggregator, const struct cut *cut)
 	if (aggregator->next_cut == aggregator->batch_end)
 		sum_batch(aggregator);
 	if (!aggregator->bin_is_open) {
-		bin->entries.count = bin->phases.count = bin->off_ns = 0;
+		bin_drop_entries(bin);
+		bin->phases.count = bin->off_ns = 0;
 		bin->start_ns = cut->start.time_ns + aggregator->scope->offset_ns;
 	}
+	if (aggregator->has_margins)
+		stepper_reach(&aggregator->stepper, cut);
 	if (is_shared_out(aggregator))
 		share_out(aggregator, cut, begins_phase);
 	else
 		copy_sums(aggregator, bin);
+	if (aggregator->has_margins)
+		stepper_start_segment(&aggregator->stepper);
 	bin->is_total = aggregator->is_total;
 	bin->end_ns = cut->end.time_ns + aggregator->scope->offset_ns;
 	uint64_t off_ns = cut->end.off_ns - cut->start.off_ns;
@@ -259,13 +291,23 @@ const struct bin *aggregator_next(struct aggregator *aggregator)
 	}
 	if (aggregator->is_in_block)
 		cells_leave_block(&aggregator->cells);
+	if (aggregator->is_in_block && aggregator->has_margins)
+		stepper_leave_block(&aggregator->stepper);
 	aggregator->is_in_block = false;
 	return NULL;
 }
 
 uint64_t aggregator_horizon(const struct aggregator *aggregator)
 {
-	return edges_horizon(&aggregator->edges);
+	uint64_t horizon = edges_horizon(&aggregator->edges);
+	if (aggregator->has_margins && aggregator->edges.where == IN_WINDOW)
+		return MIN(horizon, stepper_horizon(&aggregator->stepper));
+	return horizon;
+}
+
+void aggregator_note_skip(struct aggregator *aggregator)
+{
+	aggregator->stepper.has_skipped = true;
 }
 
 void aggregator_cleanup(struct aggregator **aggregator_pointer)
@@ -276,6 +318,7 @@ void aggregator_cleanup(struct aggregator **aggregator_pointer)
 	edges_clear(&aggregator->edges);
 	cells_clear(&aggregator->cells);
 	scaler_clear(&aggregator->scaler);
+	stepper_clear(&aggregator->stepper);
 	parts_clear(&aggregator->parts);
 	lineage_clear(&aggregator->lineage);
 	vec_free(&aggregator->slot_of_sum);

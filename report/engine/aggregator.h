@@ -22,4 +22,6 @@ void aggregator_feed(struct aggregator *aggregator, enum item item);
 const struct bin *aggregator_next(struct aggregator *aggregator);
 /* No tick before this time of the recording will end a bin. */
 uint64_t aggregator_horizon(const struct aggregator *aggregator);
+/* Says that the source has left out some ticks before the next. */
+void aggregator_note_skip(struct aggregator *aggregator);
 void aggregator_cleanup(struct aggregator **aggregator);

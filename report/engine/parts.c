@@ -1,5 +1,14 @@
 #include "report/engine/parts.h"
 
+struct part_steps {
+	uint64_t start_ns, last_step_ns;
+	uint32_t count;
+	struct stepped_member {
+		struct deltas open_step;
+		struct variation variation;
+	} members[];
+};
+
 static uint32_t width_of(const struct parts *parts, const struct part_state *state)
 {
 	return series_width(&parts->scope->recording->series.at[state->key.series]) + 1;
@@ -58,6 +67,46 @@ void parts_receive(struct parts *parts)
 	}
 }
 
+/* Adds what a part has counted between its @last values and @read. */
+static void add_to_step(const struct parts *parts, struct part_state *state, const uint64_t *last,
+			const struct waiting_read *read)
+{
+	const struct recording *recording = parts->scope->recording;
+	const struct series *series = &recording->series.at[state->key.series];
+	if (!scope_may_multiplex(parts->scope, series))
+		return;
+	if (!state->steps) {
+		state->steps =
+			xcalloc(1, sizeof(struct part_steps) +
+					   series->member_count * sizeof(struct stepped_member));
+		state->steps->count = series->member_count;
+		state->steps->start_ns = state->steps->last_step_ns = read->time_ns;
+	}
+	struct part_steps *steps = state->steps;
+	bool ends_step = margin_step_is_due(steps->start_ns, steps->last_step_ns, read->time_ns);
+	uint64_t run = read->values[COLUMN_RUN] - last[COLUMN_RUN];
+	uint64_t tick = read->time_ns / (recording->run.interval_ns ?: TIME_NEVER);
+	for (uint32_t member = 0; member < series->member_count; member++) {
+		struct stepped_member *own = &steps->members[member];
+		own->open_step.val += read->values[COLUMN_VAL + member] - last[COLUMN_VAL + member];
+		own->open_step.run += run;
+		if (!ends_step)
+			continue;
+		variation_add_step(&own->variation, own->open_step, tick,
+				   1 + (uint64_t)read->state);
+		own->open_step = (struct deltas){ 0 };
+	}
+	if (ends_step)
+		steps->last_step_ns = read->time_ns;
+}
+
+static void drop_steps(struct part_state *state)
+{
+	for (uint32_t member = 0; state->steps && member < state->steps->count; member++)
+		variation_clear(&state->steps->members[member].variation);
+	free(TAKE(state->steps));
+}
+
 static void take_read(struct parts *parts, const struct waiting_read *read)
 {
 	const struct recording *recording = parts->scope->recording;
@@ -70,6 +119,8 @@ static void take_read(struct parts *parts, const struct waiting_read *read)
 		       recording->threads.at[state->key.thread].birth_ns < recording->start_ns;
 	for (uint32_t column = COLUMN_RUN; column < width; column++)
 		is_lost |= read->values[column] < last[column];
+	if (parts->has_margins && !is_lost)
+		add_to_step(parts, state, last, read);
 	for (uint32_t column = 0; column < width; column++) {
 		base[column] += is_lost ? read->values[column] - last[column] : 0;
 		last[column] = read->values[column];
@@ -113,6 +164,7 @@ void parts_cut(struct parts *parts)
 		uint64_t *last = parts->values.at + state->values;
 		memcpy(last + width_of(parts, state), last, width_of(parts, state) * sizeof(*last));
 		state->is_changed = state->lost_step = false;
+		drop_steps(state);
 	}
 	parts->changed.count = 0;
 }
@@ -145,8 +197,15 @@ uint64_t parts_total(const struct parts *parts, const struct part_state *state, 
 	return state ? parts->values.at[state->values + column] : 0;
 }
 
+const struct variation *parts_variation(const struct part_state *state, uint32_t member)
+{
+	return state && state->steps ? &state->steps->members[member].variation : NULL;
+}
+
 void parts_clear(struct parts *parts)
 {
+	vec_each (state, &parts->states)
+		drop_steps(state);
 	for (size_t i = parts->taken; i < parts->waiting.count; i++)
 		free(parts->waiting.at[i].values);
 	intern_clear(&parts->keys);

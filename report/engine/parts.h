@@ -8,6 +8,7 @@
 #pragma once
 
 #include "report/engine/edges.h"
+#include "report/engine/margin.h"
 #include "report/engine/scope.h"
 
 enum { REGION_OF_SETTLED = NONE - 1 };
@@ -22,10 +23,12 @@ struct part_state {
 	/* In parts.values: the series' columns and entries, at the last read and the last cut. */
 	size_t values;
 	bool is_changed, has_reads, lost_step;
+	struct part_steps *steps; /* Since the last cut, for margins; or NULL. */
 };
 
 struct parts {
 	const struct scope *scope;
+	bool has_margins;
 	struct intern keys;
 	VEC(struct part_state) states;
 	u64_vec values;
@@ -57,4 +60,6 @@ void parts_set(struct parts *parts, struct part_key key, uint32_t column, uint64
 uint64_t parts_delta(const struct parts *parts, const struct part_state *state, uint32_t column);
 /* The same since the thread began. */
 uint64_t parts_total(const struct parts *parts, const struct part_state *state, uint32_t column);
+/* Of a member since the last cut, or NULL. */
+const struct variation *parts_variation(const struct part_state *state, uint32_t member);
 void parts_clear(struct parts *parts);

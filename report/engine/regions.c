@@ -45,6 +45,15 @@ static bool is_in_remainder(const struct segment *segment, const struct part_sta
 				     end->time_ns + end->sweep_ns);
 }
 
+static void add_scatter(const struct segment *segment, struct bin_entry *entry,
+			const struct part_state *state, uint32_t member, const struct tally *tally)
+{
+	const struct series *series = &segment->scope->recording->series.at[state->key.series];
+	if (segment->stepper)
+		scatter_add_cell(bin_scatter(segment->bin, entry), parts_variation(state, member),
+				 tally, scope_group(segment->scope, series));
+}
+
 static void add_region(const struct segment *segment, const struct part_state *state)
 {
 	const struct scope *scope = segment->scope;
@@ -71,9 +80,12 @@ static void add_region(const struct segment *segment, const struct part_state *s
 			whole = scope->place;
 			lineage_set_keys(segment->lineage, NONE, &whole);
 		}
-		take_out(&entry_at(segment, whole, segment->phase, measure)->tally, &tally);
+		struct bin_entry *rest = entry_at(segment, whole, segment->phase, measure);
+		take_out(&rest->tally, &tally);
+		add_scatter(segment, rest, state, member, &tally);
 		struct bin_entry *entry = entry_at(segment, place, name, measure);
 		tally_add(&entry->tally, &tally);
+		add_scatter(segment, entry, state, member, &tally);
 		entry->entries += parts_delta(parts, state, series_width(series));
 	}
 }

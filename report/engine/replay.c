@@ -98,7 +98,12 @@ static void skip_ahead(struct replay *replay)
 		if (series->clock == NONE && series->member_count &&
 		    !(scope_event(&replay->scope, series, 0)->flags & EVENT_TOOL))
 			stop_flags |= SPAN_ENA_FALLS;
-	source_skip_to(replay->source, horizon, stop_flags);
+	if (!source_skip_to(replay->source, horizon, stop_flags))
+		return;
+	if (replay->intervals)
+		aggregator_note_skip(replay->intervals);
+	if (replay->totals)
+		aggregator_note_skip(replay->totals);
 }
 
 static struct error *check_end(const struct replay *replay)

@@ -35,10 +35,6 @@ struct cell {
 	bool is_unknown; /* The view keeps some CPUs only, and the cell may have been on any. */
 };
 
-struct deltas {
-	uint64_t val, ena, run;
-};
-
 /* What one event counted, and in how much time, on all the CPUs and tasks that had a counter. */
 struct rate {
 	uint64_t val, run;

@@ -49,6 +49,13 @@ static inline const struct event *scope_event(const struct scope *scope,
 	return &scope->recording->events.at[series->members[member]];
 }
 
+/* Names the group that a series counts, even in perf.data, where each member has its own series. */
+static inline uint32_t scope_group(const struct scope *scope, const struct series *series)
+{
+	uint32_t leader = scope_event(scope, series, 0)->group;
+	return leader != NONE ? leader : series->members[0];
+}
+
 /* True if damage may have taken threads or their reads. */
 static inline bool scope_has_gaps(const struct scope *scope)
 {

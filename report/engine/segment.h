@@ -9,7 +9,7 @@
 #include "report/engine/bin.h"
 #include "report/engine/lineage.h"
 #include "report/engine/parts.h"
-#include "report/engine/scaler.h"
+#include "report/engine/stepper.h"
 
 struct segment {
 	const struct scope *scope;
@@ -19,6 +19,7 @@ struct segment {
 	const struct cells *cells;
 	const struct scaler *scaler;
 	const struct tally *cell_tallies; /* One for each cell of the scaler. */
+	const struct stepper *stepper;	  /* NULL if no margins are wanted. */
 	struct parts *parts;
 	const struct lineage *lineage;
 	int32_t phase; /* The region of whatever no region claims: a mark's, or ID_REMAINDER. */

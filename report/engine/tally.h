@@ -40,6 +40,10 @@ enum tally_flag {
 	SAW_OVERFLOW = 1 << 5,
 };
 
+struct deltas {
+	uint64_t val, ena, run;
+};
+
 struct tally {
 	uint64_t count, val, ena, run;
 	uint32_t flags, cells;

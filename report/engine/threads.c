@@ -111,6 +111,32 @@ static uint32_t add_tally(struct split *split, const struct cell *cell, uint32_t
 	return slot;
 }
 
+/* Says how far @tally, which has been added at @slot, may be off. */
+static void add_scatter(const struct segment *segment, const struct cell *cell, uint32_t slot,
+			const struct variation *variation, const struct tally *tally)
+{
+	if (segment->stepper && slot != NONE)
+		scatter_add_cell(bin_scatter(segment->bin, bin_entry(segment->bin, slot)),
+				 variation, tally,
+				 scope_group(segment->scope, series_of(segment, cell)));
+}
+
+/* What is left of a tree is as uncertain as all of it. */
+static void add_scatter_of_tree(const struct segment *segment, const struct cell *cell,
+				uint32_t slot)
+{
+	if (segment->stepper)
+		add_scatter(segment, cell, slot, stepper_variation(segment->stepper, cell),
+			    &segment->cell_tallies[cell->sum]);
+}
+
+static void add_tree(struct split *split, const struct cell *cell, uint32_t thread)
+{
+	const struct segment *segment = split->segment;
+	add_scatter_of_tree(segment, cell,
+			    add_tally(split, cell, thread, segment->cell_tallies[cell->sum]));
+}
+
 static struct tally tally_of_share(const struct segment *segment, const struct cell *cell,
 				   struct share share, uint32_t flags)
 {
@@ -132,9 +158,15 @@ static struct tally tally_of_share(const struct segment *segment, const struct c
 static void add_share(struct split *split, const struct cell *cell, uint32_t thread,
 		      struct share share, uint32_t flags)
 {
-	struct tally tally = tally_of_share(split->segment, cell, share, flags);
+	const struct segment *segment = split->segment;
+	struct tally tally = tally_of_share(segment, cell, share, flags);
 	split->estimates.at[cell->sum] += tally.count;
-	add_tally(split, cell, thread, tally);
+	uint32_t slot = add_tally(split, cell, thread, tally);
+	if (!segment->stepper)
+		return;
+	const struct part_state *part =
+		parts_find(segment->parts, (struct part_key){ cell->series, thread, NONE });
+	add_scatter(segment, cell, slot, parts_variation(part, cell->member), &tally);
 }
 
 /*
@@ -152,6 +184,7 @@ static void add_unclaimed(struct split *split, const struct cell *cell, struct s
 		tally.flags = (tally.flags & ~(uint32_t)SAW_NO_ESTIMATE) | tree->flags;
 	}
 	uint32_t slot = add_tally(split, cell, NONE, tally);
+	add_scatter_of_tree(split->segment, cell, slot);
 	if (slot != NONE && (tree->flags & SAW_SCALING) && claimed > tree->count)
 		vec_push(&split->excesses, { slot, claimed - tree->count });
 }
@@ -287,7 +320,7 @@ static void add_childless_root(struct split *split, const struct cell *cell, uin
 {
 	const struct segment *segment = split->segment;
 	const struct cell_column *columns = segment->cells->columns.at;
-	add_tally(split, cell, root, segment->cell_tallies[cell->sum]);
+	add_tree(split, cell, root);
 	if (segment->lineage->kin.at[root].first_fork_ns == TIME_NEVER &&
 	    !segment->scope->modes->follow)
 		return;
@@ -301,10 +334,10 @@ static void add_childless_root(struct split *split, const struct cell *cell, uin
 		parts_set(segment->parts, key, COLUMN_RUN, columns[cell->ena].last);
 }
 
-static void add_whole_tree(struct split *split, const struct cell *cell)
+static void add_unsplit_tree(struct split *split, const struct cell *cell)
 {
 	const struct segment *segment = split->segment;
-	add_tally(split, cell, NONE, segment->cell_tallies[cell->sum]);
+	add_tree(split, cell, NONE);
 	if (segment->cut->kind != CUT_WINDOW_START)
 		diagnose(segment->scope->diagnostics, DIAG_NOT_BY_THREAD);
 }
@@ -439,13 +472,13 @@ void segment_split_by_thread(const struct segment *segment)
 	vec_each (cell, &segment->scaler->cells) {
 		uint32_t root = series_of(segment, cell)->thread;
 		if (root == NONE)
-			add_tally(&split, cell, NONE, segment->cell_tallies[cell->sum]);
+			add_tree(&split, cell, NONE);
 		else if (is_childless(segment, root) &&
 			 !(may_hide_forks && segment->scope->recording->run.follows_children &&
 			   segment->is_whole_run))
 			add_childless_root(&split, cell, root);
 		else if (lacks_threads(segment, cell))
-			add_whole_tree(&split, cell);
+			add_unsplit_tree(&split, cell);
 		else if (segment->is_whole_run)
 			add_remainder(&split, cell, root);
 		else if (ends_roots)

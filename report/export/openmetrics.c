@@ -8,6 +8,23 @@
 #include "report/export/export.h"
 #include "report/output/schema.h"
 
+enum family { FAMILY_EVENTS, FAMILY_METRIC, FAMILY_MARGIN };
+
+static const struct {
+	const char *sample_name, *heading;
+} families[] = {
+	[FAMILY_EVENTS] = { "recrep_events_total", "# TYPE recrep_events counter\n# HELP "
+						   "recrep_events Events counted since the "
+						   "recording began. Times are CLOCK_REALTIME.\n" },
+	[FAMILY_METRIC] = { "recrep_metric", "# TYPE recrep_metric gauge\n# HELP recrep_metric A "
+					     "metric over the interval "
+					     "that ends here. Times are CLOCK_REALTIME.\n" },
+	[FAMILY_MARGIN] = { "recrep_margin",
+			    "# TYPE recrep_margin gauge\n# HELP recrep_margin Half the width of "
+			    "the 95% "
+			    "interval of a count or metric, over the interval that ends here.\n" },
+};
+
 struct points {
 	struct diagnostics *diagnostics;
 	sqlite3 *db;
@@ -39,13 +56,13 @@ static struct error *points_open(struct points *points)
 	 * one's. */
 	if (sqlite3_open("", &points->db) != SQLITE_OK ||
 	    sqlite3_exec(points->db,
-			 "PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE samples (is_metric, "
+			 "PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE samples (family, "
 			 "series, ms, value)",
 			 NULL, NULL, NULL) != SQLITE_OK ||
 	    sqlite3_prepare_v2(points->db, "INSERT INTO samples VALUES (?, ?, ?, ?)", -1,
 			       &points->add, NULL) != SQLITE_OK ||
 	    sqlite3_prepare_v2(points->db,
-			       "SELECT is_metric, series, ms, value, max(rowid) FROM samples GROUP "
+			       "SELECT family, series, ms, value, max(rowid) FROM samples GROUP "
 			       "BY 1, 2, 3 ORDER BY 1, 2, 3",
 			       -1, &points->list, NULL) != SQLITE_OK)
 		return sorting_failed(points);
@@ -70,12 +87,12 @@ static void put_label(struct buffer *text, const char *name, struct datum value)
 	buffer_byte(text, '"');
 }
 
-static uint32_t label_set_of(struct points *points, const struct query *query,
+static uint32_t label_set_of(struct points *points, enum family family, const struct query *query,
 			     const struct rowset *rowset, const struct row *row)
 {
 	struct buffer *text = &points->text;
 	text->count = 0;
-	buffer_text(text, row_is_metric(row) ? "recrep_metric{" : "recrep_events_total{");
+	buffer_printf(text, "%s{", families[family].sample_name);
 	put_label(text, row_is_metric(row) ? "metric" : "event", datum_text(row->name));
 	for (enum field field = FIELD_KEYS; field_is_key(field); field++)
 		put_label(text, field_name(field), field_value(query, rowset, row, field));
@@ -83,16 +100,16 @@ static uint32_t label_set_of(struct points *points, const struct query *query,
 	return intern_add(&points->label_sets, text->at, text->count);
 }
 
-static struct error *add_point(struct points *points, const struct row *row, uint32_t label_set,
-			       uint64_t wall_ns)
+static struct error *add_point(struct points *points, enum family family, uint32_t label_set,
+			       double gauge, uint64_t wall_ns)
 {
 	struct buffer *text = &points->text;
 	text->count = 0;
-	if (row_is_metric(row))
-		put_real(text, row->value);
+	if (family != FAMILY_EVENTS)
+		put_real(text, gauge);
 	else
 		put_u64(text, points->totals.at[label_set]);
-	sqlite3_bind_int(points->add, 1, row_is_metric(row));
+	sqlite3_bind_int(points->add, 1, family);
 	sqlite3_bind_int64(points->add, 2, label_set);
 	sqlite3_bind_int64(points->add, 3, (sqlite3_int64)(wall_ns / NS_PER_MS));
 	sqlite3_bind_text(points->add, 4, buffer_string(text), -1, SQLITE_TRANSIENT);
@@ -103,12 +120,13 @@ static struct error *add_point(struct points *points, const struct row *row, uin
 static struct error *add_row(struct points *points, const struct query *query,
 			     const struct rowset *rowset, const struct row *row)
 {
-	uint32_t label_set = label_set_of(points, query, rowset, row);
+	enum family family = row_is_metric(row) ? FAMILY_METRIC : FAMILY_EVENTS;
+	uint32_t label_set = label_set_of(points, family, query, rowset, row);
 	bool is_new = label_set == points->totals.count;
 	vec_resize(&points->totals, intern_count(&points->label_sets));
 	if (!row_is_metric(row)) {
 		if (is_new)
-			TRY(add_point(points, row, label_set,
+			TRY(add_point(points, family, label_set, 0,
 				      query_wall_time(query, rowset->start_ns)));
 		points->totals.at[label_set] += row->tally.count;
 		if (points->totals.at[label_set] > UINT64_C(1) << 53)
@@ -116,7 +134,21 @@ static struct error *add_row(struct points *points, const struct query *query,
 		if (row->state == STATE_SCALED || row->state == STATE_PARTIAL)
 			diagnose(points->diagnostics, DIAG_OPENMETRICS_ESTIMATE, .name = row->name);
 	}
-	return add_point(points, row, label_set, query_wall_time(query, rowset->end_ns));
+	return add_point(points, family, label_set, row->value,
+			 query_wall_time(query, rowset->end_ns));
+}
+
+static struct error *add_margin(struct points *points, const struct query *query,
+				const struct rowset *rowset, const struct row *row)
+{
+	if (!query_view(query)->has_margins || !isfinite(row->margin))
+		return NULL;
+	uint32_t label_set = label_set_of(points, FAMILY_MARGIN, query, rowset, row);
+	vec_resize(&points->totals, intern_count(&points->label_sets));
+	/* An event is exported as its count, whatever its unit. */
+	double unit = row_is_metric(row) ? 1 : query_measure(query, row)->event.scale;
+	return add_point(points, FAMILY_MARGIN, label_set, row->margin / unit,
+			 query_wall_time(query, rowset->end_ns));
 }
 
 /* Prometheus multiplies the seconds by 1000 and truncates, which can lose a millisecond. */
@@ -130,18 +162,12 @@ static void put_timestamp(struct buffer *text, uint64_t ms)
 
 static struct error *put_points(struct points *points, struct out *out)
 {
-	static const char *const headings[] = {
-		"# TYPE recrep_events counter\n# HELP recrep_events Events counted since the "
-		"recording began. Times are CLOCK_REALTIME.\n",
-		"# TYPE recrep_metric gauge\n# HELP recrep_metric A metric over the interval that "
-		"ends here. Times are CLOCK_REALTIME.\n",
-	};
 	sqlite3_stmt *list = points->list;
 	int last_kind = -1;
 	while (sqlite3_step(list) == SQLITE_ROW) {
 		int kind = sqlite3_column_int(list, 0);
 		if (kind != last_kind)
-			buffer_text(&out->text, headings[kind]);
+			buffer_text(&out->text, families[kind].heading);
 		last_kind = kind;
 		buffer_printf(&out->text, "%s %s ",
 			      (const char *)intern_key(&points->label_sets,
@@ -176,7 +202,8 @@ struct error *export_openmetrics(struct inputs *inputs, const struct request *re
 			break;
 		vec_each (row, &rowset->rows)
 			if (state_has_value(row->state))
-				TRY(add_row(&points, query, rowset, row));
+				TRY(add_row(&points, query, rowset, row)
+					    ?: add_margin(&points, query, rowset, row));
 	}
 	SCOPED(out) out = { .fd = file->fd };
 	return put_points(&points, &out);

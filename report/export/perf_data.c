@@ -38,9 +38,17 @@ static void diagnose_losses(struct inputs *inputs, const struct recording *recor
 		has_cgroups |= *event->cgroup;
 		has_flags |= event->flags & (EVENT_PER_PKG | EVENT_SNAPSHOT | EVENT_CANNOT_FIRE);
 	}
+	bool has_bound = false, has_unbound = false;
+	vec_each (series, &recording->series) {
+		has_bound |= series->cpu != CPU_ANY;
+		has_unbound |= series->cpu == CPU_ANY && series->thread != NONE &&
+			       series->member_count &&
+			       (recording->events.at[series->members[0]].flags & EVENT_MULTIPLEXED);
+	}
 	const bool losses[LOSSES] = {
 		[LOSS_TIME_OF_DAY] = recording->run.wall_ns != 0,
 		[LOSS_THREADS] = recording->run.follows_children,
+		[LOSS_UNKNOWN_CPUS] = has_bound && has_unbound,
 		[LOSS_REGIONS] = recording->run.keeps_regions,
 		[LOSS_NOTES] = survey->has_notes,
 		[LOSS_METRICS] = recording->metrics.count > 0,

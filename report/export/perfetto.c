@@ -54,6 +54,10 @@ static void put_row(struct trace *trace, const struct row *row, uint64_t start_n
 		put_u64(text, row->tally.count);
 	else
 		put_real(text, row->value);
+	if (query_view(trace->labels.query)->has_margins && isfinite(row->margin)) {
+		buffer_text(text, ",\"margin\":");
+		put_real(text, row->margin);
+	}
 	buffer_text(text, "}}");
 	trace->open_until.at[track] = end_ns;
 }

@@ -71,9 +71,11 @@ static void add_row(struct compare_printer *own, const struct row *row)
 		[AT_P] = isfinite(spread->p) ? pool_printf(&pool, "%.3f", spread->p) : NULL,
 		[AT_VERDICT] = verdict_name(spread->verdict),
 	};
+	SCOPED(buffer) margin = { 0 };
+	put_margin(&margin, row);
 	if (row->state > STATE_EXACT && state_has_value(row->state))
-		texts[AT_MEAN] =
-			pool_printf(&pool, "%s (%s)", texts[AT_MEAN], state_name(row->state));
+		texts[AT_MEAN] = pool_printf(&pool, "%s (%s)%s", texts[AT_MEAN],
+					     state_name(row->state), buffer_string(&margin));
 	struct datum data[COLUMNS];
 	for (size_t i = 0; i < COLUMNS; i++)
 		data[i] = datum_text(texts[i]);

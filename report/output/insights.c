@@ -35,34 +35,71 @@ static void add_inclusive_totals(const struct query *query, const struct rowset 
 	vec_free(&index_of);
 }
 
+/* The two largest shares at @depth, among the rows from @first up to the next that is less deep. */
+struct ranking {
+	const struct row *largest, *second;
+};
+
+static struct ranking rank_shares(const struct query *query, const struct row *first,
+				  const struct row *end, int depth)
+{
+	struct ranking ranking = { 0 };
+	for (const struct row *row = first; row < end; row++) {
+		int own = row_is_metric(row) ? query_formula(query, row)->depth : 0;
+		if (own < depth && depth > 1)
+			break;
+		/* Retiring is the useful work. */
+		if (own != depth || !state_has_value(row->state) || !(row->value > 0) ||
+		    strstr(row->name, "retiring"))
+			continue;
+		if (!ranking.largest || row->value > ranking.largest->value)
+			ranking = (struct ranking){ row, ranking.largest };
+		else if (!ranking.second || row->value > ranking.second->value)
+			ranking.second = row;
+	}
+	return ranking;
+}
+
+/* Shares of one whole err in opposite directions, so their margins add up in full. */
+static bool is_too_close(struct ranking ranking)
+{
+	return ranking.second && ranking.largest->value - ranking.second->value <
+					 ranking.largest->margin + ranking.second->margin;
+}
+
 /* Follows the largest share down one tree, which starts at row @first. Returns where it ends. */
 static size_t mark_bottleneck(const struct query *query, const struct rowset *rowset, size_t first,
 			      struct insight *insights)
 {
-	const struct row *rows = rowset->rows.at;
-	size_t end = first, parent = SIZE_MAX;
+	const struct row *rows = rowset->rows.at, *parent = NULL;
+	size_t end = first;
 	while (end < rowset->rows.count && rows_share_keys(&rows[end], &rows[first]))
 		end++;
+	struct ranking doubt = { 0 };
 	for (int depth = 1;; depth++) {
-		size_t largest = SIZE_MAX;
-		for (size_t i = parent == SIZE_MAX ? first : parent + 1; i < end; i++) {
-			int own =
-				row_is_metric(&rows[i]) ? query_formula(query, &rows[i])->depth : 0;
-			if (own < depth && depth > 1)
-				break;
-			/* Retiring is the useful work. */
-			if (own == depth && state_has_value(rows[i].state) && rows[i].value > 0 &&
-			    !strstr(rows[i].name, "retiring") &&
-			    (largest == SIZE_MAX || rows[i].value > rows[largest].value))
-				largest = i;
-		}
-		if (largest == SIZE_MAX)
+		struct ranking ranking =
+			rank_shares(query, parent ? parent + 1 : rows + first, rows + end, depth);
+		if (!ranking.largest)
 			break;
-		parent = largest;
+		if (!doubt.largest && is_too_close(ranking))
+			doubt = ranking;
+		parent = ranking.largest;
 	}
-	if (parent != SIZE_MAX)
-		insights[parent].is_bottleneck = true;
+	if (parent) {
+		struct insight *insight = &insights[parent - rows];
+		insight->is_bottleneck = true;
+		insight->doubted = doubt.largest;
+		insight->runner_up = doubt.second;
+	}
 	return end;
+}
+
+char *insight_verdict(const struct insight *insight)
+{
+	if (!insight->doubted)
+		return xstrdup("bottleneck");
+	return xasprintf("bottleneck? The margins cannot tell %s from %s", insight->doubted->name,
+			 insight->runner_up->name);
 }
 
 void insights_find(const struct query *query, const struct rowset *rowset, insight_vec *insights)

@@ -166,6 +166,21 @@ void put_event_value(struct buffer *text, const struct row *row, int decimals)
 		put_decimals(text, row->value, decimals);
 }
 
+void put_margin(struct buffer *text, const struct row *row)
+{
+	if (row->state != STATE_SCALED || !isfinite(row->margin))
+		return;
+	buffer_text(text, " ±");
+	if (row->value == 0) {
+		put_decimals(text, row->margin, row->is_count ? 0 : 2);
+		return;
+	}
+	/* Only a margin of 0 may look like one. */
+	double percent = 100 * row->margin / fabs(row->value);
+	put_decimals(text, percent > 0 ? fmax(percent, 0.1) : 0, 1);
+	buffer_byte(text, '%');
+}
+
 int decimals_for_size(double value, int usual)
 {
 	if (fabs(value) < 10)

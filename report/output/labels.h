@@ -28,6 +28,8 @@ void labels_clear(struct labels *labels);
 
 /* An event's value, or why there is none. A count is exact; any other gets @decimals. */
 void put_event_value(struct buffer *text, const struct row *row, int decimals);
+/* Such as " ±4.1%" for an estimate that has a margin; else nothing. */
+void put_margin(struct buffer *text, const struct row *row);
 /* Three for a small value, none for a large one, and @usual between. */
 int decimals_for_size(double value, int usual);
 double running_percent(const struct row *row);

@@ -60,7 +60,17 @@ static void skip_counter(struct perf_line *line, const struct row *row)
 	skip_fields(line, 2);	      /* The time running, and its share. */
 }
 
-static void put_metric(struct perf_line *line, const struct row *row)
+static void put_margin_field(struct perf_line *line, const char *json_key, double margin)
+{
+	struct buffer *text = perf_line_field(line, json_key);
+	if (isfinite(margin))
+		put_decimals(text, margin, 6);
+	else if (line->is_json)
+		buffer_text(text, "null");
+}
+
+/* Ends a line that has the counter of @event, if any, and the metric @row, if any. */
+static void put_metric(struct perf_line *line, const struct row *event, const struct row *row)
 {
 	double value = 0;
 	int decimals = 0;
@@ -71,6 +81,12 @@ static void put_metric(struct perf_line *line, const struct row *row)
 	else if (line->is_json)
 		buffer_text(text, row ? "null" : "0.000000");
 	perf_line_text(line, "metric-unit", label);
+	if (query_view(line->printer->query)->has_margins) {
+		/* The label may have made thousands or millions of the value. */
+		double unit = row && row->value != 0 ? value / row->value : 1;
+		put_margin_field(line, "margin", event ? event->margin : NAN);
+		put_margin_field(line, "metric-margin", row ? row->margin * unit : NAN);
+	}
 	perf_line_end(line);
 }
 
@@ -84,19 +100,21 @@ static void perf_print(struct printer *printer, const struct rowset *rowset)
 			diagnose(query_diagnostics(printer->query), DIAG_PERF_LACKS_STATE,
 				 .state = entry->row->state);
 		perf_line_lead(line, rowset, entry->row);
-		if (row_is_metric(entry->row))
-			skip_counter(line, entry->row);
+		const struct row *event = row_is_metric(entry->row) ? NULL : entry->row;
+		if (event)
+			put_counter(line, event);
 		else
-			put_counter(line, entry->row);
+			skip_counter(line, entry->row);
 		if (entry->first_metric == NONE)
-			put_metric(line, row_is_metric(entry->row) ? entry->row : NULL);
+			put_metric(line, event, event ? NULL : entry->row);
 		for (uint32_t i = entry->first_metric; i != NONE;
 		     i = own->arrangement.next_metric.at[i]) {
 			if (i != entry->first_metric) {
 				perf_line_lead(line, rowset, entry->row);
 				skip_counter(line, entry->row);
 			}
-			put_metric(line, &rowset->rows.at[i]);
+			put_metric(line, i == entry->first_metric ? event : NULL,
+				   &rowset->rows.at[i]);
 		}
 	}
 }

@@ -69,8 +69,10 @@ static void put_table_line(struct pivot_printer *own, const struct rowset *rowse
 			put_printable(text, own->headings.at[i]);
 		if (metric && metric->state > STATE_EXACT && state_has_value(metric->state))
 			buffer_byte(text, '~');
-		if (metric)
+		if (metric) {
 			put_event_value(text, metric, 2);
+			put_margin(text, metric);
+		}
 		pad_left(text, start, column_width(own, i));
 	}
 	end_line(text);
@@ -85,6 +87,18 @@ static void put_lead_headings(struct perf_line *line, const struct rowset *rowse
 	perf_line_text(line, "", line->key->flag);
 	if (line->key->in_perf == IN_PERF_WITH_CELLS)
 		perf_line_text(line, "", "cpus");
+}
+
+static void put_perf_field(struct perf_line *line, const char *heading, bool is_heading,
+			   double number, int decimals)
+{
+	SCOPED(buffer) value = { 0 };
+	if (isfinite(number))
+		put_decimals(&value, number, decimals);
+	if (!is_heading && !line->is_json)
+		buffer_put(perf_line_field(line, ""), value.at, value.count);
+	else
+		perf_line_text(line, heading, is_heading ? heading : buffer_string(&value));
 }
 
 static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset,
@@ -104,14 +118,13 @@ static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset
 	}
 	for (size_t i = 0; i < own->headings.count; i++) {
 		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
-		SCOPED(buffer) value = { 0 };
-		if (metric && state_has_value(metric->state))
-			put_decimals(&value, metric->value, 2);
-		if (row && !line->is_json)
-			buffer_put(perf_line_field(line, ""), value.at, value.count);
-		else
-			perf_line_text(line, own->headings.at[i],
-				       row ? buffer_string(&value) : own->headings.at[i]);
+		bool has_value = metric && state_has_value(metric->state);
+		put_perf_field(line, own->headings.at[i], !row, has_value ? metric->value : NAN, 2);
+	}
+	for (size_t i = 0; query_view(query)->has_margins && i < own->headings.count; i++) {
+		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
+		AUTO_FREE char *heading = xasprintf("%s margin", own->headings.at[i]);
+		put_perf_field(line, heading, !row, metric ? metric->margin : NAN, 6);
 	}
 	perf_line_end(line);
 }

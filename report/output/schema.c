@@ -15,6 +15,7 @@ static const struct {
 	[FIELD_BASE] = { "base", "REAL" },     [FIELD_CHANGE] = { "change", "REAL" },
 	[FIELD_CI_LOW] = { "ci_low", "REAL" }, [FIELD_CI_HIGH] = { "ci_high", "REAL" },
 	[FIELD_P] = { "p", "REAL" },	       [FIELD_VERDICT] = { "verdict", "TEXT" },
+	[FIELD_MARGIN] = { "margin", "REAL" },
 };
 
 const char *field_name(enum field field)
@@ -41,6 +42,8 @@ bool field_applies(const struct query *query, enum field field)
 		return keys_have(query_keeps(query), field_key(field));
 	if (field == FIELD_N || field == FIELD_STDDEV)
 		return query_averages_trials(query);
+	if (field == FIELD_MARGIN)
+		return query_view(query)->has_margins;
 	if (field == FIELD_ENTRIES)
 		return query_keeps(query) & KEEP(REGION);
 	return field < FIELD_BASE || query_compares(query);
@@ -113,6 +116,8 @@ static inline struct datum value_of(const struct query *query, const struct rows
 		return raw_sum(row, row->tally.run);
 	case FIELD_STATE:
 		return datum_text(state_name(row->state));
+	case FIELD_MARGIN:
+		return datum_real(row->margin);
 	case FIELD_ENTRIES:
 		return row->place->id[KEY_REGION] == ID_ABSENT ? NO_DATUM
 							       : datum_unsigned(row->entries);

@@ -28,6 +28,7 @@ enum field {
 	FIELD_CI_HIGH,
 	FIELD_P,
 	FIELD_VERDICT,
+	FIELD_MARGIN,
 	FIELDS,
 };
 

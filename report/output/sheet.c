@@ -1,6 +1,7 @@
 #include "report/output/sheet.h"
 
 #include <libsmartcols/libsmartcols.h>
+#include <locale.h>
 
 #include "common/intern.h"
 #include "common/text.h"
@@ -77,7 +78,6 @@ void sheet_start(struct sheet *sheet, struct out *out, enum format format, const
 		sheet->table = scols_new_table();
 		scols_table_set_termforce(sheet->table, SCOLS_TERMFORCE_NEVER);
 		scols_table_set_column_separator(sheet->table, "  ");
-		scols_table_enable_noencoding(sheet->table, true);
 	}
 	for (size_t i = 0; i < width; i++) {
 		if (format == FORMAT_TABLE) {
@@ -113,7 +113,13 @@ void sheet_add(struct sheet *sheet, const struct datum *row)
 void sheet_finish(struct sheet *sheet)
 {
 	AUTO_FREE char *table = NULL;
-	if (!sheet->table || scols_print_table_to_string(sheet->table, &table) != 0)
+	if (!sheet->table)
+		return;
+	/* libsmartcols 2.38 can loop for ever on text that it neither decodes nor escapes. */
+	scols_table_enable_noencoding(sheet->table, setlocale(LC_CTYPE, "C.UTF-8") != NULL);
+	int status = scols_print_table_to_string(sheet->table, &table);
+	setlocale(LC_CTYPE, "C");
+	if (status != 0)
 		return;
 	for (char *rest = table; rest && *rest;) {
 		const char *line = strsep(&rest, "\n");

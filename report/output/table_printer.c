@@ -150,6 +150,7 @@ static void put_comment(struct table_printer *own, const struct row *metric)
 	pad_left(text, start, METRIC_WIDTH);
 	buffer_text(text, strcmp(metric->unit, "%") == 0 ? "% " : " ");
 	put_printable(text, label);
+	put_margin(text, metric);
 }
 
 static void put_region(struct table_printer *own, const struct row *row,
@@ -189,12 +190,16 @@ static void put_caveats(struct table_printer *own, const struct row *row,
 	} else if (row->state > STATE_EXACT && state_has_value(row->state)) {
 		buffer_printf(text, " (%s)", state_name(row->state));
 	}
+	put_margin(text, row);
 	if (!row_is_metric(row) && state_has_value(row->state))
 		put_region(own, row, insight);
 	if (row->passes_threshold)
 		buffer_text(text, " (past its threshold)");
-	if (insight->is_bottleneck)
-		buffer_text(text, " <== bottleneck");
+	if (insight->is_bottleneck) {
+		AUTO_FREE char *verdict = insight_verdict(insight);
+		buffer_text(text, " <== ");
+		put_printable(text, verdict);
+	}
 }
 
 static void put_entry(struct table_printer *own, const struct rowset *rowset,

@@ -27,6 +27,7 @@ struct row {
 	bool is_count; /* The value is tally.count itself, which a double could not hold. */
 	bool passes_threshold;
 	double value;
+	double margin;	    /* Half the width of its 95% interval; NaN if that is not known. */
 	struct tally tally; /* With a spread, ena and run are the means. */
 	uint64_t entries;
 	const struct spread *spread; /* NULL unless trials are averaged. */

@@ -28,6 +28,7 @@ struct row_builder {
 	VEC(struct placed { uint32_t place, measure, entry; }) order;
 	VEC(const struct bin_entry *) entry_of_measure;
 	VEC(struct expr_value) operands;
+	VEC(struct margin_input) inputs;
 	bool is_whole_machine; /* Every place is, so #num_cpus and its kin are the same in all. */
 	struct intern sized_places;
 	VEC(struct machine_size) sizes;
@@ -215,6 +216,50 @@ static struct expr_value evaluate(struct row_builder *builder, const struct bin 
 	return expr_eval(bound.expr, builder->operands.at, NULL);
 }
 
+/* By how much @expr, which gave @result, changes with the operand at @index. */
+static double find_slope(struct row_builder *builder, struct expr *expr, size_t index,
+			 double result)
+{
+	double *operand = &builder->operands.at[index].number, was = *operand;
+	*operand += was != 0 ? was * 1e-6 : 1e-6;
+	double slope =
+		(expr_eval(expr, builder->operands.at, NULL).number - result) / (*operand - was);
+	*operand = was;
+	return slope;
+}
+
+/* Call right after evaluate() has given @result. */
+static double propagate_margins(struct row_builder *builder, const struct bin *bin,
+				struct bound_expr bound, double result)
+{
+	builder->inputs.count = 0;
+	for (size_t i = 0; i < bound.expr->operands.count; i++) {
+		const struct binding *binding = &bound.bindings[i];
+		if (binding->from != FROM_MEASURES || builder->operands.at[i].grade != STATE_SCALED)
+			continue;
+		double slope = find_slope(builder, bound.expr, i, result) * binding->number;
+		for (uint32_t m = 0; slope != 0 && m < binding->measure_count; m++) {
+			const struct bin_entry *entry =
+				builder->entry_of_measure.at[binding->measures[m]];
+			if (entry && (entry->tally.flags & SAW_SCALING))
+				vec_push(&builder->inputs, { bin_find_scatter(bin, entry),
+							     (double)entry->tally.count, slope });
+		}
+	}
+	return builder->inputs.count ? margin_of(builder->inputs.at, builder->inputs.count) : 0;
+}
+
+/* The margin of a row that is not scaled. A missing or late count is no matter of chance. */
+static double plain_margin(enum state state)
+{
+	return state <= STATE_EXACT ? 0 : NAN;
+}
+
+static bool needs_margin(const struct row_builder *builder, const struct row *row)
+{
+	return row->state == STATE_SCALED && builder->catalog->view->has_margins;
+}
+
 static void fill_metric(struct row_builder *builder, const struct bin *bin, struct row *row)
 {
 	const struct formula *formula = &builder->formulas->at[row->formula];
@@ -227,6 +272,10 @@ static void fill_metric(struct row_builder *builder, const struct bin *bin, stru
 	row->state = formula->anchor == NONE ? MAX(value.grade, STATE_EXACT) : value.grade;
 	if (!isfinite(row->value) && state_has_value(row->state))
 		row->state = STATE_UNDEFINED;
+	row->margin = plain_margin(row->state);
+	if (needs_margin(builder, row))
+		row->margin = propagate_margins(builder, bin, formula->value, value.number) *
+			      fabs(formula->scale);
 	if (formula->threshold.expr) {
 		struct expr_value is_bad =
 			evaluate(builder, bin, row->place, formula, formula->threshold);
@@ -235,9 +284,10 @@ static void fill_metric(struct row_builder *builder, const struct bin *bin, stru
 	}
 }
 
-static void fill_event(const struct measure *measure, const struct bin_entry *entry,
-		       struct row *row)
+static void fill_event(const struct row_builder *builder, const struct bin *bin,
+		       const struct bin_entry *entry, struct row *row)
 {
+	const struct measure *measure = &builder->catalog->measures.at[row->measure];
 	row->cgroup = measure->cgroup;
 	row->pmu = measure->pmu;
 	row->name = measure->name;
@@ -247,6 +297,12 @@ static void fill_event(const struct measure *measure, const struct bin_entry *en
 	row->value = (double)row->tally.count * measure->event.scale;
 	if (!isfinite(row->value))
 		row->state = STATE_UNDEFINED;
+	row->margin = plain_margin(row->state);
+	if (needs_margin(builder, row) && entry) {
+		struct margin_input own = { bin_find_scatter(bin, entry), (double)row->tally.count,
+					    measure->event.scale };
+		row->margin = margin_of(&own, 1);
+	}
 }
 
 static void diagnose_event(const struct row_builder *builder, const struct measure *measure,
@@ -307,7 +363,7 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 			if (is_new_state(line, row->state))
 				diagnose_metric(builder, row);
 		} else if (measure) {
-			fill_event(measure, entry, row);
+			fill_event(builder, bin, entry, row);
 			if (is_new_state(line, row->state))
 				diagnose_event(builder, measure, row);
 		}
@@ -350,6 +406,7 @@ void row_builder_cleanup(struct row_builder **builder_pointer)
 	vec_free(&builder->order);
 	vec_free(&builder->entry_of_measure);
 	vec_free(&builder->operands);
+	vec_free(&builder->inputs);
 	vec_free(&builder->sizes);
 	vec_free(&builder->rowset.rows);
 	intern_clear(&builder->sized_places);

@@ -9,6 +9,7 @@
 struct average {
 	struct row row;
 	VEC(double) values;
+	double squared_margins;
 	enum state worst; /* Of the trials that gave a value. */
 	bool has_gaps;	  /* Some gave none. */
 	struct summary summary;
@@ -78,6 +79,7 @@ void trials_add(struct trials *trials, const struct rowset *rowset)
 		average->row.tally.run += earlier.run;
 		if (state_has_value(row->state)) {
 			vec_push(&average->values, row->value);
+			average->squared_margins += row->margin * row->margin;
 			average->worst = MAX(average->worst, row->state);
 		} else {
 			average->has_gaps = true;
@@ -111,6 +113,7 @@ static void summarize(struct average *average)
 				   .p = NAN };
 	average->row.spread = spread;
 	average->row.is_count = false;
+	average->row.margin = NAN;
 	if (!average->values.count)
 		return;
 	average->summary = stats_summarize(average->values.at, average->values.count);
@@ -120,6 +123,8 @@ static void summarize(struct average *average)
 	spread->max = average->summary.max;
 	spread->outliers = average->summary.outliers;
 	average->row.value = average->summary.mean;
+	if (!average->has_gaps)
+		average->row.margin = sqrt(average->squared_margins) / spread->n;
 	average->row.tally.ena /= spread->n;
 	average->row.tally.run /= spread->n;
 	if (!isfinite(average->row.value))

@@ -190,7 +190,8 @@ static const struct relation_column note_columns[] = {
 	{ "name", "TEXT" },	    { "number", "INTEGER" },  { 0 },
 };
 
-static size_t describe(const struct relation *relation, struct relation_column *columns)
+static size_t describe(const struct relation *relation, const struct view *view UNUSED,
+		       struct relation_column *columns)
 {
 	return relation_copy_columns(((const struct facts *)relation->detail)->columns, columns);
 }

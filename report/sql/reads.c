@@ -45,7 +45,8 @@ struct reads_cursor {
 	uint64_t time_ns;
 };
 
-static size_t describe(const struct relation *relation UNUSED, struct relation_column *columns)
+static size_t describe(const struct relation *relation UNUSED, const struct view *view UNUSED,
+		       struct relation_column *columns)
 {
 	return relation_copy_columns(read_columns, columns);
 }

@@ -32,7 +32,7 @@ struct error *relation_print(const struct relation *relation, struct relation_co
 	struct relation_column columns[MOST_COLUMNS];
 	const char *names[MOST_COLUMNS];
 	struct datum row[MOST_COLUMNS];
-	size_t width = relation->describe(relation, columns);
+	size_t width = relation->describe(relation, &context->request->view, columns);
 	for (size_t i = 0; i < width; i++)
 		names[i] = columns[i].name;
 	OWNED(relation_cursor) cursor = relation_open(relation, context, NO_NARROWING);

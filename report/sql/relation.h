@@ -42,7 +42,8 @@ struct relation {
 	const char *name;
 	size_t cursor_size;
 	/* Returns how many. */
-	size_t (*describe)(const struct relation *relation, struct relation_column *columns);
+	size_t (*describe)(const struct relation *relation, const struct view *view,
+			   struct relation_column *columns);
 	/* Moves to the first row, then to each next one, or sets is_done. */
 	struct error *(*step)(struct relation_cursor *cursor);
 	struct datum (*value)(const struct relation_cursor *cursor, size_t column);

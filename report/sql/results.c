@@ -22,7 +22,7 @@ static const enum field column_order[] = {
 	FIELD_NAME,    FIELD_LEVELS,   FIELD_COUNT,   FIELD_VALUE,     FIELD_UNIT,
 	FIELD_VAL,     FIELD_ENA,      FIELD_RUN,     FIELD_STATE,     FIELD_N,
 	FIELD_STDDEV,  FIELD_ENTRIES,  FIELD_BASE,    FIELD_CHANGE,    FIELD_CI_LOW,
-	FIELD_CI_HIGH, FIELD_P,	       FIELD_VERDICT,
+	FIELD_CI_HIGH, FIELD_P,	       FIELD_VERDICT, FIELD_MARGIN,
 };
 _Static_assert(ARRAY_SIZE(column_order) == FIELDS, "every key and field needs a place in SQL");
 
@@ -34,7 +34,8 @@ static uint32_t keys_of(const struct relation *relation)
 	return keys;
 }
 
-static size_t list_fields(const struct relation *relation, enum field *fields)
+static size_t list_fields(const struct relation *relation, const struct view *view,
+			  enum field *fields)
 {
 	size_t count = 0;
 	const uint32_t keys = keys_of(relation);
@@ -42,16 +43,18 @@ static size_t list_fields(const struct relation *relation, enum field *fields)
 		enum field field = column_order[i];
 		bool is_of_cells = field_is_key(field) ? keys_have(keys, field_key(field))
 						       : field <= FIELD_STATE;
-		if (relation == &results_relation || is_of_cells)
+		if (field == FIELD_MARGIN ? view->has_margins
+					  : relation == &results_relation || is_of_cells)
 			fields[count++] = field;
 	}
 	return count;
 }
 
-static size_t describe(const struct relation *relation, struct relation_column *columns)
+static size_t describe(const struct relation *relation, const struct view *view,
+		       struct relation_column *columns)
 {
 	enum field fields[FIELDS];
-	size_t count = list_fields(relation, fields);
+	size_t count = list_fields(relation, view, fields);
 	for (size_t i = 0; i < count; i++)
 		columns[i] = (struct relation_column){ field_name(fields[i]),
 						       field_sql_type(fields[i]) };
@@ -93,7 +96,7 @@ static struct request cell_request(struct results_cursor *own)
 static struct error *start(struct results_cursor *own)
 {
 	const struct relation_context *context = own->cursor.context;
-	list_fields(own->cursor.relation, own->fields);
+	list_fields(own->cursor.relation, &context->request->view, own->fields);
 	struct request request =
 		own->cursor.relation == &results_relation ? *context->request : cell_request(own);
 	return query_open(context->inputs, &request, &own->query);

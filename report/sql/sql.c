@@ -23,6 +23,8 @@ static struct error *database_error(struct database *database)
 	if (text_starts_with(message, "no such table"))
 		return error_hint(error, "the tables are recordings, events, cpus, threads, marks, "
 					 "reads, deltas, thread_deltas and results");
+	if (strcasecmp(message, "no such column: margin") == 0)
+		return error_hint(error, "add --margins");
 	if (text_starts_with(message, "no such column"))
 		return error_hint(error,
 				  "--sql 'pragma table_info(TABLE)' lists a table's columns");
@@ -102,7 +104,7 @@ struct error *sql_export(struct inputs *inputs, const struct request *request, c
 	buffer_text(&sql, "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous "
 			  "= OFF; BEGIN;");
 	for (const struct relation *const *relation = relations; *relation; relation++) {
-		AUTO_FREE char *columns = relation_sql_columns(*relation);
+		AUTO_FREE char *columns = relation_sql_columns(*relation, &request->view);
 		const char *name = (*relation)->name;
 		buffer_printf(&sql, "CREATE TABLE %s %s; INSERT INTO %s SELECT * FROM live_%s;",
 			      name, columns, name, name);

@@ -35,11 +35,11 @@ enum hint {
 	HINT_AT = '='
 };
 
-char *relation_sql_columns(const struct relation *relation)
+char *relation_sql_columns(const struct relation *relation, const struct view *view)
 {
 	struct relation_column columns[MOST_COLUMNS];
 	struct buffer sql = { 0 };
-	size_t count = relation->describe(relation, columns);
+	size_t count = relation->describe(relation, view, columns);
 	for (size_t i = 0; i < count; i++)
 		buffer_printf(&sql, "%s%s%s%s", i ? ", " : "(", columns[i].name,
 			      *columns[i].type ? " " : "", columns[i].type);
@@ -50,7 +50,9 @@ char *relation_sql_columns(const struct relation *relation)
 static int table_connect(sqlite3 *db, void *template, int argc UNUSED,
 			 const char *const *argv UNUSED, sqlite3_vtab **ret, char **message UNUSED)
 {
-	AUTO_FREE char *columns = relation_sql_columns(((struct table *)template)->relation);
+	const struct table *table = template;
+	AUTO_FREE char *columns =
+		relation_sql_columns(table->relation, &table->context->request->view);
 	AUTO_FREE char *sql = xasprintf("CREATE TABLE x%s", columns);
 	int status = sqlite3_declare_vtab(db, sql);
 	if (status == SQLITE_OK)
@@ -86,11 +88,11 @@ static enum hint hint_of(const char *column, int op)
 /* SQLite still checks every constraint; ours only spare it rows. */
 static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
-	const struct relation *relation = ((struct table *)base)->relation;
+	const struct table *table = (const struct table *)base;
 	struct relation_column columns[MOST_COLUMNS];
 	SCOPED(buffer) plan = { 0 };
-	relation->describe(relation, columns);
-	int constraints = ((struct table *)base)->context->takes_no_hints ? 0 : info->nConstraint;
+	table->relation->describe(table->relation, &table->context->request->view, columns);
+	int constraints = table->context->takes_no_hints ? 0 : info->nConstraint;
 	for (int i = 0; i < constraints; i++) {
 		const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
 		sqlite3_value *constant;

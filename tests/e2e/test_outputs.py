@@ -431,3 +431,12 @@ def test_a_generic_event_is_chosen_by_any_of_its_names():
     assert re.findall(r"1,?234,?567", Path("out.txt").read_text()) == ["1,234,567", "1234567"]
     assert "summary" in rep("-x,", "--ticks", "--summary").stdout
     assert "summary" not in rep("-x,", "--ticks", "--summary", "--no-csv-summary").stdout
+
+
+@pytest.mark.parametrize("text", ["1 é", "é", "x ±", "日本"])
+def test_a_table_lines_up_text_that_is_not_ascii(text):
+    made = Recording()
+    made.count("x", 1)
+    query = f"select '{text}' as first, 'b' as second"
+    lines = rep(made.write(), "--sql", query, timeout=10).stdout.splitlines()
+    assert lines[1] == text + " " * (7 - len(text) * (2 if text == "日本" else 1)) + "b"

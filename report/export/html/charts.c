@@ -97,6 +97,7 @@ static struct error *fill_grid(struct html_page *page, struct request request, s
 			       struct grid *grid)
 {
 	request.view.time.has_totals = false;
+	request.view.has_margins = false;
 	request.view.time.interval_ns =
 		MAX(page->request->view.time.interval_ns, page->duration_ns / bins + 1);
 	/* Files do not tick together, so bins that merge them must be wider than a tick. */

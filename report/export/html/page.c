@@ -31,6 +31,7 @@ struct request html_request(const struct html_page *page, uint32_t keeps)
 	request.view.time.every_tick = false;
 	request.view.time.interval_ns = 0;
 	request.view.metrics.hides_events = false;
+	request.view.has_margins = true;
 	request.modes.compare = false;
 	return request;
 }

@@ -67,6 +67,7 @@ static void put_number_td(struct buffer *text, const struct row *row)
 	else
 		buffer_text(text, "&ndash;");
 	separate_thousands(text, start);
+	put_margin(text, row);
 }
 
 static void put_bar_td(struct buffer *text, double share)
@@ -195,15 +196,16 @@ void html_add_topdown(struct html_page *page)
 		const struct formula *formula = query_formula(totals.query, row);
 		if (!formula || !formula->depth)
 			continue;
-		bool is_bottleneck =
-			totals.insights.at[vec_index(&totals.rowset->rows, row)].is_bottleneck;
+		const struct insight *insight =
+			&totals.insights.at[vec_index(&totals.rowset->rows, row)];
 		buffer_printf(text, "\n<tr class=\"%s\" style=\"--depth:%d\">",
-			      is_bottleneck ? "notable" : "", formula->depth - 1);
+			      insight->is_bottleneck ? "notable" : "", formula->depth - 1);
 		put_name_td(text, &totals, row);
 		put_number_td(text, row);
 		put_bar_td(text, row->value / 100);
-		if (is_bottleneck)
-			put_text_td(text, "bottleneck");
+		AUTO_FREE char *verdict = insight_verdict(insight);
+		if (insight->is_bottleneck)
+			put_text_td(text, verdict);
 		else
 			put_text_td(text, row->passes_threshold ? "past its threshold" : "");
 	}
