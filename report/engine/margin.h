@@ -37,7 +37,7 @@ struct scatter {
 /* Steps are ticks, or several if ticks are short: the calibration is for steps of 100 ms. */
 static inline bool margin_step_is_due(uint64_t start_ns, uint64_t last_step_ns, uint64_t now_ns)
 {
-	return now_ns - last_step_ns >= MIN(75 * NS_PER_MS, (last_step_ns - start_ns) / 8);
+	return now_ns - last_step_ns >= MIN(75 * NS_PER_MS, (last_step_ns - start_ns) / 4);
 }
 
 /* Cells that are given the same @number and @stream move together. */
