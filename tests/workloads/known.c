@@ -280,6 +280,20 @@ static void step_empty_regions(long count)
 	}
 }
 
+/* A child takes the next so many words as its steps, and we wait for it. */
+static void step_child(long words)
+{
+	pid_t child = fork();
+	if (child == 0) {
+		next_word[words] = NULL;
+		return;
+	}
+	int status;
+	if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
+		abort();
+	next_word += words;
+}
+
 static const struct {
 	const char *name;
 	void (*run)(long number);
@@ -290,6 +304,7 @@ static const struct {
 	{ "threads", step_threads },
 	{ "burst", step_burst },
 	{ "processes", step_processes },
+	{ "child", step_child },
 	{ "sleepers", step_sleepers },
 	{ "wakers", step_wakers },
 	{ "churners", step_churners },
