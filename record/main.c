@@ -5,7 +5,8 @@
 #include "record/options.h"
 #include "record/run/control.h"
 #include "record/run/session.h"
-#include "record/self_test.h"
+#include "record/self_test/self_test.h"
+#include "record/self_test/subject.h"
 
 static struct error *act(const struct options *options, int *status)
 {
@@ -19,6 +20,8 @@ static struct error *act(const struct options *options, int *status)
 	if (options->action == ACTION_MARK)
 		return control_send_mark(options->argument,
 					 options->has_output ? settings->output.path : NULL);
+	if (options->action == ACTION_SELF_TEST && settings->commands.count)
+		return subject_run(settings->commands.at[0].at);
 
 	SCOPED(host) host = { 0 };
 	TRY(host_open(&host, options->sysfs, options->cpuid, settings->tables));

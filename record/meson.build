@@ -31,6 +31,8 @@ record_sources = files(
   'kernel/poller.c',
   'kernel/ptrace.c',
   'kernel/ring.c',
+  # The self-test's command has regions.
+  'library/region.c',
   'options.c',
   'plan/attrs.c',
   'plan/budget.c',
@@ -63,7 +65,12 @@ record_sources = files(
   'run/spool.c',
   'run/transient.c',
   'run/trial.c',
-  'self_test.c',
+  'self_test/counts.c',
+  'self_test/loops.c',
+  'self_test/pages.c',
+  'self_test/record.c',
+  'self_test/self_test.c',
+  'self_test/subject.c',
   'threads/table.c',
 )
 record = declare_dependency(
