@@ -68,7 +68,7 @@ how to sum and show them. With a target and a command, the command only sets how
 	Start a new file now and then, and keep the last _N_.
 
 *--read*=auto|syscall|user, *--self-test*
-	How CPUs' counters are read; check reads without system calls on this machine.
+	How CPUs' counters are read; check this machine's counts of known loops.
 
 *--dry-run*, *--sysfs* _DIR_, *--cpuid* _ID_
 	Print the plan as JSON; plan for another machine.

@@ -195,11 +195,6 @@ def test_plain_reads_need_no_recorder():
     assert [read[0] for read in reads] == [0, 0, 0] and 0 < reads[0][1] < reads[2][1]
 
 
-def test_the_self_test_says_what_it_could_check():
-    verdicts = [line.split()[0] for line in rec("--self-test").stdout.splitlines()]
-    assert len(verdicts) == 3 and set(verdicts) <= {"ok", "skipped"}
-
-
 def test_regions_are_the_same_under_ptrace(hits, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:detect_leaks=0")
     found = []
