@@ -1,5 +1,6 @@
 #include "format/block.h"
 
+#include "format/model.h"
 #include <zlib.h>
 
 enum { CRC_SIZE = 4 };
@@ -82,10 +83,11 @@ bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const
 
 struct error *block_check_flags(uint32_t incompatible_flags)
 {
-	if (!incompatible_flags)
+	uint32_t unknown = incompatible_flags & ~(uint32_t)INCOMPATIBLE_UNBOUND_GROUPS;
+	if (!unknown)
 		return NULL;
 	return error_new(ERROR_TOO_NEW,
 			 "too new: it uses features (0x%x) that this version cannot read; "
 			 "install a later recrep",
-			 incompatible_flags);
+			 unknown);
 }

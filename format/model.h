@@ -160,6 +160,12 @@ struct outcome {
 	bool was_interrupted;	 /* By a signal to the recorder, or by the end of the file. */
 };
 
+/* What an older reader would misread. */
+enum incompatible_flag {
+	/* Some of a task's groups count on any CPU, in a recording that keeps CPUs. */
+	INCOMPATIBLE_UNBOUND_GROUPS = 1 << 0,
+};
+
 /* Ties the recording's time to the wall clock, which may have been set since the start. */
 struct anchor {
 	uint64_t time_ns, wall_ns;

@@ -142,8 +142,11 @@ static struct span *current_span(struct writer *writer)
 static void start_file(struct writer *writer)
 {
 	writer->flushed = writer->index.count = 0;
-	file_header_put(&writer->out,
-			&(struct file_header){ .id = writer->id, .piece = writer->anchor.piece });
+	file_header_put(
+		&writer->out,
+		&(struct file_header){ .incompatible_flags = writer->anchor.incompatible_flags,
+				       .piece = writer->anchor.piece,
+				       .id = writer->id });
 }
 
 struct writer *writer_new(int fd, uint64_t id)

@@ -40,7 +40,8 @@ how to sum and show them. With a target and a command, the command only sets how
 	A cgroup for each event in turn; every event for each; the command in a new one.
 
 *--split*=cpu,thread|cpu|thread|none, *--per-thread*
-	What to keep apart. The default is the finest that fits the limits.
+	What to keep apart. The default is the finest that fits the limits. Hardware events that must take
+	turns on the counters are kept by CPU only if *--split* names cpu.
 
 *--ptrace*
 	Follow the command's threads by tracing it, for kernels that do not report their totals.

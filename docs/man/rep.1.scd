@@ -39,6 +39,10 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 *--metric-only*, *--no-scale*, *--hybrid-merge*
 	No events; raw counts; core types added up.
 
+*--margins*
+	Add half the width of each estimate's 95% interval to CSV, JSON, SQL and the exports. The table
+	and the page always have it.
+
 *--format*=table|csv|json, *-x* _SEP_, *-j*
 	The form of the output. The last two are perf's.
 

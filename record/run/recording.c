@@ -47,6 +47,9 @@ void recording_describe(struct recording *recording, const struct plan *plan, co
 	describe_events(recording, plan);
 	vec_each (metric, &plan->metrics)
 		vec_push(&recording->metrics, *metric);
+	vec_each (group, &plan->groups)
+		if (group->is_unbound)
+			recording->anchor.incompatible_flags |= INCOMPATIBLE_UNBOUND_GROUPS;
 	recording->run = *run;
 	describe_run(&recording->run, plan);
 }

@@ -195,7 +195,9 @@ static void put_carried_notes(const struct sink *sink, struct buffer *notes)
 static struct anchor anchor_now(const struct sink *sink)
 {
 	const uint64_t least_step_ns = 10 * NS_PER_MS;
-	struct anchor anchor = { .time_ns = sink_now(sink), .wall_ns = clock_ns(CLOCK_REALTIME) };
+	struct anchor anchor = sink->recording.anchor;
+	anchor.time_ns = sink_now(sink);
+	anchor.wall_ns = clock_ns(CLOCK_REALTIME);
 	/* The two clocks run at one rate, so only a step of the wall clock is worth storing. */
 	uint64_t expected_ns = sink->recording.run.wall_ns + anchor.time_ns;
 	uint64_t step_ns = MAX(anchor.wall_ns, expected_ns) - MIN(anchor.wall_ns, expected_ns);

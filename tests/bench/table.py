@@ -206,9 +206,9 @@ def seek() -> None:
     ]
     full, *parts = milliseconds(commands, 1)
     size = f"{os.path.getsize('run.dat') / 1e9:.1f} GB"
-    for name, part in zip(["totals", "a 1 s window"], parts):
+    for name, part, most in zip(["totals with margins", "a 1 s window"], parts, [2, 1]):
         limit_row(
-            f"{name} of {size} (% of {full / 1000:.1f} s for every tick)", 100 * part / full, 1
+            f"{name} of {size} (% of {full / 1000:.1f} s for every tick)", 100 * part / full, most
         )
 
 

@@ -1,4 +1,6 @@
 """More events than counters, and counters that others hold, in the emulated arm64 machine."""
+from pathlib import Path
+
 import pytest
 from guest_machine import boot, every_kernel, needs_kernel, shape
 from harness import counts, needs_plain_build, rep, rows, sql
@@ -25,6 +27,8 @@ def states(found):
 
 
 def check_default(log):
+    # A reader that knows of no unbound groups must refuse that file, and only that.
+    assert [Path(name).read_bytes()[16] for name in ("default.dat", "fit.dat")] == [1, 0]
     assert "take turns on the counters" in log and "fitted=no" in rep("default.dat", "--info").stdout
     found = hardware("default.dat", "--per-socket")
     assert [(row["socket"], row["count"]) for row in found] == [(None, estimate_of(1.8e8))] * 12
