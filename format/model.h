@@ -31,6 +31,7 @@ enum event_flag {
 	EVENT_FITTED = 1 << 9, /* It and all that compete with it had counters at once. */
 	EVENT_MULTIPLEXED = 1 << 10,
 	EVENT_NO_THREAD_READS = 1 << 11, /* It is counted for whole trees of tasks only. */
+	EVENT_OWN_TIMES = 1 << 12,	 /* On one CPU, a task's ena is its time there. */
 };
 
 /* What an event with EVENT_TOOL measures. */

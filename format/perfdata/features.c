@@ -170,6 +170,9 @@ struct error *perfdata_feature(struct perfdata_header *header, int bit, struct c
 	case FEATURE_OSRELEASE:
 		machine->kernel = get_string(&in, pool);
 		break;
+	case FEATURE_VERSION:
+		header->has_own_times = strcmp(get_string(&in, pool), PERFDATA_OWN_TIMES) == 0;
+		break;
 	case FEATURE_ARCH:
 		machine->arch = get_string(&in, pool);
 		break;

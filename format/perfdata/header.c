@@ -270,6 +270,8 @@ void perfdata_header_finish(struct perfdata_header *header)
 			event->flags |= EVENT_CORE_TYPE;
 		else if (is_uncore(event))
 			event->flags |= EVENT_UNCORE;
+		if (header->has_own_times)
+			event->flags |= EVENT_OWN_TIMES;
 		event_classify(event);
 	}
 	recording_find_families(recording);

@@ -7,7 +7,7 @@
 struct perfdata_header {
 	struct recording *recording; /* Filled in as the pieces are found. */
 	uint64_t data_end; /* UINT64_MAX in a pipe, and when perf was killed before it said. */
-	bool is_incomplete;
+	bool is_incomplete, has_own_times;
 	struct intern ids;
 	u32_vec event_of_id;
 	u32_vec threads; /* The thread map, as indexes in the recording; NONE is CPU-wide. */

@@ -43,9 +43,13 @@ enum perfdata_cpu_map { CPU_MAP_LIST, CPU_MAP_MASK };
 enum perfdata_config { CONFIG_AGGREGATION, CONFIG_INTERVAL, CONFIG_SCALE };
 enum perfdata_round { ROUND_INTERVAL, ROUND_FINAL };
 
+/* As the version of an export, it says that each cell of a task has its clock for its ena. */
+#define PERFDATA_OWN_TIMES "recrep, with clocks"
+
 enum perfdata_feature {
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
 	FEATURE_ARCH = 6,
 	FEATURE_NRCPUS = 7,
 	FEATURE_CPUDESC = 8,

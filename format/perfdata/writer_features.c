@@ -146,12 +146,24 @@ static void put_machine_feature(struct buffer *out, const struct machine *machin
 		put_cpu_sets(out, machine, SHARES_NODE);
 }
 
+static bool has_own_times(const struct recording *recording)
+{
+	vec_each (series, &recording->series)
+		if (series->member_count &&
+		    (series->clock != NONE ||
+		     (recording->events.at[series->members[0]].flags & EVENT_OWN_TIMES)))
+			return true;
+	return false;
+}
+
 void perfdata_put_feature(struct buffer *out, const struct perfdata_writer *writer, int bit)
 {
 	const struct recording *recording = writer->recording;
 	if (bit == FEATURE_CMDLINE) {
 		buffer_fixed(out, 1, 4);
 		put_string(out, recording->run.command);
+	} else if (bit == FEATURE_VERSION && has_own_times(recording)) {
+		put_string(out, PERFDATA_OWN_TIMES);
 	} else if (bit == FEATURE_EVENT_DESC) {
 		put_event_names(out, writer);
 	} else if (bit == FEATURE_GROUP_DESC) {

@@ -43,14 +43,16 @@ static void move_to_hardware_context(const struct group *clock, const struct pla
 				     enum group_use use, struct event_place place)
 {
 	vec_each (planned, &plan->groups) {
-		if (!planned_group_counts_task(planned, place.cpu))
+		if (planned->is_cpu_wide || !planned_group_covers(planned, place.cpu))
 			continue;
 		for (uint32_t i = 0; i < planned->members.count; i++) {
 			if (plan_member(plan, planned, i)->event.flags & EVENT_NEVER_MULTIPLEXED)
 				continue;
 			union attr attr = plan_member_attr(plan, planned, i, use);
-			attr.perf.pinned = attr.perf.enable_on_exec = 0;
-			AUTO_CLOSE int member = perf_event_open(attr, place, clock->perf.fds[0]);
+			attr.perf.pinned = attr.perf.exclusive = attr.perf.enable_on_exec = 0;
+			/* If this fails, so will the event's own group, and say why. */
+			int visitor = perf_event_open(attr, place, clock->perf.fds[0]);
+			close_fd(&visitor);
 			return;
 		}
 	}
@@ -67,7 +69,7 @@ static struct error *open_events(struct group *group, const struct plan *plan, e
 		TRY(open_event(group, plan, plan_member_attr(plan, planned, i, use), place));
 	if (tracks)
 		TRY(open_event(group, plan, plan_tracking_attr(plan, planned, place.cpu), place));
-	if (planned->is_hardware_clock)
+	if (planned->is_counter_clock && plan->caps->has_separate_contexts)
 		move_to_hardware_context(group, plan, use, place);
 	return has_rings ? map_rings(group, plan) : NULL;
 }
@@ -168,6 +170,12 @@ static void list_groups(group_vec *groups, const struct plan *plan)
 			vec_push(groups, { .planned = planned, .cpu = CPU_ANY });
 }
 
+static bool takes_turns(const struct plan *plan, const struct planned_group *planned)
+{
+	return planned_group_needs_counters(planned) &&
+	       !plan_member(plan, planned, 0)->event.attr.perf.pinned;
+}
+
 /*
  * The kernel gives counters to groups in the order in which they were opened, until it rotates
  * them. If every CPU and thread began with the same, those that run briefly would count no others.
@@ -175,11 +183,16 @@ static void list_groups(group_vec *groups, const struct plan *plan)
 static struct error *open_in_turn(struct group *first, struct group *end, const struct plan *plan,
 				  enum group_use use, pid_t tid, size_t turn)
 {
-	for (; first < end && !planned_group_needs_counters(first->planned); first++)
-		TRY(group_open(first, plan, first->planned, use, tid, first->cpu));
-	size_t count = (size_t)(end - first);
+	AUTO_FREE size_t *waiting = xcalloc((size_t)(end - first), sizeof(*waiting));
+	size_t count = 0;
+	for (struct group *group = first; group < end; group++) {
+		if (takes_turns(plan, group->planned))
+			waiting[count++] = (size_t)(group - first);
+		else
+			TRY(group_open(group, plan, group->planned, use, tid, group->cpu));
+	}
 	for (size_t i = 0; i < count; i++) {
-		struct group *group = first + (i + turn) % count;
+		struct group *group = first + waiting[(i + turn) % count];
 		TRY(group_open(group, plan, group->planned, use, tid, group->cpu));
 	}
 	return NULL;
@@ -211,12 +224,35 @@ void groups_define_root(group_vec *groups, struct sink *sink, const struct threa
 {
 	uint32_t thread = sink_add_root(sink, root), clock = NONE;
 	vec_each (group, groups) {
-		if (group->cpu == CPU_ANY)
-			clock = NONE;
-		else if (group == groups->at || group[-1].cpu != group->cpu ||
-			 group->planned->is_hardware_clock)
+		bool starts_cpu = group == groups->at || group[-1].cpu != group->cpu;
+		if (group->planned->is_counter_clock || (starts_cpu && group->cpu != CPU_ANY))
 			clock = sink_next_series(sink);
+		else if (starts_cpu)
+			clock = NONE;
+		group->has_clock = clock != NONE;
 		group_define(group, sink, thread, clock);
+	}
+}
+
+/* The time that the task has spent where the groups from @first to @end count. */
+static uint64_t time_of_others(const struct group *first, const struct group *end)
+{
+	if (first->cpu != CPU_ANY)
+		return group_values(first)[COLUMN_RUN];
+	uint64_t longest = 0;
+	for (const struct group *group = first; group < end; group++)
+		longest = MAX(longest, group_values(group)[COLUMN_ENA]);
+	return longest;
+}
+
+void groups_mend_clock(struct group *first, const struct group *end)
+{
+	for (struct group *clock = first; clock < end; clock++) {
+		if (!clock->planned->is_counter_clock || !clock->has_failed)
+			continue;
+		uint64_t *values = clock->perf.last->values;
+		values[COLUMN_RUN] = MAX(values[COLUMN_RUN], time_of_others(first, end));
+		values[COLUMN_ENA] = MAX(values[COLUMN_ENA], values[COLUMN_RUN]);
 	}
 }
 
@@ -233,11 +269,11 @@ void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, s
 {
 	vec_each (group, groups) {
 		const struct planned_event *leader = plan_member(plan, group->planned, 0);
-		if (group->has_failed && (leader || group->planned->is_hardware_clock))
+		if (group->has_failed && leader)
 			sink_warn(sink,
 				  "%s could not always be read, so its count may stop short; a "
 				  "pinned event stops for good when it finds no free counter",
-				  leader ? leader->event.name : "the hardware events' clock");
+				  leader->event.name);
 	}
 }
 

@@ -17,6 +17,7 @@ struct group {
 	bool is_absent;	 /* Its CPU has never had a PMU, so nothing is open and it reads as 0. */
 	bool is_dead;	 /* Its CPU has gone offline, which stops it for good. */
 	bool has_failed;
+	bool has_clock; /* For a root's. */
 };
 typedef VEC(struct group) group_vec;
 
@@ -62,6 +63,11 @@ struct group *groups_end_of_cpu(const group_vec *groups, const struct group *fir
 /* Adds the root, and its series. */
 void groups_define_root(group_vec *groups, struct sink *sink, const struct thread_root *root);
 
+/*
+ * Call after reading the groups of one CPU. A clock that is pinned stops for good when another user
+ * takes the PMU exclusively; the times of the others then stand in for it.
+ */
+void groups_mend_clock(struct group *first, const struct group *end);
 /* A clock is on only while the groups after it are, so it never shows time that they lack. */
 void groups_enable(const group_vec *groups, bool is_on);
 void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, struct sink *sink);

@@ -11,6 +11,7 @@
 struct candidate {
 	union attr attr;
 	struct event_place place;
+	struct cpus runs_on; /* For a task's event, the CPUs of its PMU. Empty is all. */
 	bool leads;
 	bool had_to_wait; /* For counters; set by try_running(), for a leader. */
 };

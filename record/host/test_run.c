@@ -13,11 +13,12 @@ struct runner {
 };
 
 /* False if we are not allowed there. */
-static bool move_to(int32_t cpu)
+static bool move_to(struct cpus cpus)
 {
 	cpu_set_t only;
 	CPU_ZERO(&only);
-	CPU_SET((size_t)cpu, &only);
+	vec_each (cpu, &cpus)
+		CPU_SET((size_t)*cpu, &only);
 	return sched_setaffinity(0, sizeof(only), &only) == 0;
 }
 
@@ -70,10 +71,10 @@ static void watch(struct runner *runners, struct candidate *members, size_t coun
 
 void test_run(struct kernel_caps *caps UNUSED, struct candidate *members, size_t count)
 {
-	const struct event_place place = members[0].place;
+	const struct cpus cpus = members[0].runs_on;
 	cpu_set_t allowed;
-	bool moves = place.pid == PID_SELF && place.cpu != CPU_ANY;
-	if (moves && (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || !move_to(place.cpu)))
+	bool moves = cpus.count > 0;
+	if (moves && (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || !move_to(cpus)))
 		return;
 	AUTO_FREE struct runner *runners = xcalloc(count, sizeof(*runners));
 	size_t opened = open_all(runners, members, count);

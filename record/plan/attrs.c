@@ -31,7 +31,7 @@ union attr plan_member_attr(const struct plan *plan, const struct planned_group 
 	attr.perf.disabled = leads;
 	attr.perf.enable_on_exec = leads && use == USE_ROOT && plan->tasks.enables_on_exec;
 	/* Or group_can_go_on() (Linux 6.1) would keep a clock off once the counters are full. */
-	attr.perf.pinned |= group->is_hardware_clock;
+	attr.perf.pinned |= group->is_counter_clock && plan->caps->has_separate_contexts;
 	attr.perf.pinned &= leads;
 	attr.perf.exclusive &= leads;
 	/*

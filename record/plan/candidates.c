@@ -20,6 +20,8 @@ struct candidate plan_candidate(const struct plan *plan, const struct planned_ev
 				       .leads = leads };
 	if (plan_is_cpu_wide(plan, planned))
 		candidate.place = (struct event_place){ PID_ANY, plan_first_cpu(plan, planned) };
+	else if (planned->event.flags & EVENT_CORE_TYPE)
+		candidate.runs_on = planned->cpus;
 	struct perf_event_attr *attr = &candidate.attr.perf;
 	/* x86's collect_events() (Linux 6.12) counts only the members that are enabled. */
 	attr->disabled = leads;
@@ -28,4 +30,14 @@ struct candidate plan_candidate(const struct plan *plan, const struct planned_ev
 	attr->pinned &= leads;
 	attr->exclusive &= leads;
 	return candidate;
+}
+
+bool plan_all_run(struct kernel_caps *caps, candidate_vec *candidates)
+{
+	if (candidates->count)
+		caps->try_running(caps, candidates->at, candidates->count);
+	vec_each (candidate, candidates)
+		if (candidate->had_to_wait)
+			return false;
+	return true;
 }

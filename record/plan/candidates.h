@@ -9,3 +9,5 @@ typedef VEC(struct candidate) candidate_vec;
 int32_t plan_first_cpu(const struct plan *plan, const struct planned_event *planned);
 struct candidate plan_candidate(const struct plan *plan, const struct planned_event *planned,
 				bool leads);
+/* Runs the groups of @candidates together for a moment. True if none had to wait. */
+bool plan_all_run(struct kernel_caps *caps, candidate_vec *candidates);

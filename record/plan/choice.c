@@ -24,6 +24,11 @@ bool plan_depends_on_thread_caps(const struct plan *plan)
 	return target_follows_children(target, target->split) && !target->asks_for_ptrace;
 }
 
+bool plan_may_sample(const struct plan *plan)
+{
+	return plan_depends_on_thread_caps(plan) && choose_sample_period(plan);
+}
+
 /*
  * rotate_ctx() (Linux 6.12) turns a task's groups on the CPU that it is on only, so on every other
  * CPU the task starts with the same events again, and those that come later starve. Groups that are
@@ -90,10 +95,58 @@ static bool needs_clock(const struct plan *plan)
 	return false;
 }
 
-static void unbind_groups(struct plan *plan)
+/* What holds for any of the tasks' groups that need counters. */
+struct hardware {
+	bool exists, is_pinned, is_pinned_alone, is_of_core_type;
+};
+
+static struct hardware survey_hardware(const struct plan *plan)
 {
+	struct hardware found = { 0 };
 	vec_each (group, &plan->groups) {
-		group->is_unbound = !group->is_cpu_wide && planned_group_needs_counters(group) &&
+		if (group->is_cpu_wide || !planned_group_needs_counters(group))
+			continue;
+		const struct event *leader = &plan_member(plan, group, 0)->event;
+		found.exists = true;
+		found.is_pinned |= leader->attr.perf.pinned;
+		found.is_pinned_alone |= leader->attr.perf.pinned && leader->attr.perf.exclusive;
+		found.is_of_core_type |= (leader->flags & EVENT_CORE_TYPE) != 0;
+	}
+	return found;
+}
+
+/*
+ * Before Linux 6.2 perf_event_exit_task() stops a task's hardware events ahead of its software
+ * ones. The first group would then run on, which looks like multiplexing.
+ *
+ * A group on any CPU has an ena of its own. But a pinned one that loses its counter stops that too,
+ * and Linux 7.3 drops the last of it if a child exits while it waits; both would look exact.
+ */
+static bool needs_counter_clock(const struct plan *plan, bool is_on_each_cpu)
+{
+	struct hardware hardware = survey_hardware(plan);
+	/* That would not run beside the clock. */
+	if (!hardware.exists || (plan->caps->has_separate_contexts && hardware.is_pinned_alone))
+		return false;
+	if (is_on_each_cpu)
+		return plan->caps->has_separate_contexts;
+	/* The copies for several core types share their task's time, and no clock says how. */
+	return (plan->tasks_multiplex || hardware.is_pinned) && !hardware.is_of_core_type;
+}
+
+bool plan_may_need_counter_clock(const struct plan *plan)
+{
+	return needs_counter_clock(plan, true) || needs_counter_clock(plan, false);
+}
+
+static void place_hardware(struct plan *plan)
+{
+	bool has_clock = needs_counter_clock(plan, (plan->split & SPLIT_CPU) && !must_unbind(plan));
+	vec_each (group, &plan->groups) {
+		if (group->is_counter_clock)
+			group->is_unused = !has_clock;
+		bool is_hardware = planned_group_needs_counters(group) || group->is_counter_clock;
+		group->is_unbound = is_hardware && !group->is_cpu_wide && !group->is_unused &&
 				    must_unbind(plan);
 		vec_each (member, &group->members) {
 			uint32_t *flags = &plan->events.at[*member].event.flags;
@@ -107,12 +160,10 @@ static void unbind_groups(struct plan *plan)
 static void adapt_groups(struct plan *plan)
 {
 	struct planned_group *first = &plan->groups.at[0];
-	unbind_groups(plan);
+	place_hardware(plan);
 	first->is_unused = !first->members.count && !needs_clock(plan);
+	/* One hears of threads for all, but a sample holds only the values of its own group. */
 	vec_each (group, &plan->groups) {
-		if (group->is_hardware_clock)
-			group->is_unused = !(plan->split & SPLIT_CPU) || must_unbind(plan);
-		/* One hears of threads for all, but a sample holds only its own group's values. */
 		group->has_tracking_event = plan->tasks.has_rings && !group->is_cpu_wide &&
 					    !group->is_unbound &&
 					    (group == first || plan->tasks.sample_period_ns);

@@ -1,7 +1,7 @@
 /*
  * Sorts events into groups. Those that never multiplex lose nothing by sharing one, and a tick then
- * takes one read() for them all. Nor do a task's hardware events that fit the counters at once, and
- * on each CPU they then need one sampler. The others keep the groups that they were written in.
+ * takes one read() for them all. A task's hardware events share one where that spares samplers.
+ * The others keep the groups that they were written in.
  */
 #include "common/bounds.h"
 #include "record/plan/candidates.h"
@@ -63,26 +63,35 @@ static struct planned_group *find_group(struct plan *plan, struct filling *filli
 	return &plan->groups.at[*group];
 }
 
-/* A group that must lead, or be pinned or alone, keeps to itself. */
+/* A group that must lead, or be pinned or alone, keeps to itself; so does a mixed one. */
 static bool may_merge(const struct plan *plan, const struct planned_group *group)
 {
 	if (group->is_cpu_wide || !planned_group_needs_counters(group))
 		return false;
+	vec_each (member, &group->members)
+		if (plan->events.at[*member].event.flags & EVENT_NEVER_MULTIPLEXED)
+			return false;
 	const struct planned_event *leader = plan_member(plan, group, 0);
 	return !leader->is_slots && !leader->event.attr.perf.pinned &&
 	       !leader->event.attr.perf.exclusive;
 }
 
-static bool open_as_one(const struct plan *plan, struct kernel_caps *caps, const u32_vec *members)
+/*
+ * A group runs whole or not at all, and the test run sees one CPU at one moment. So there must be
+ * a counter to spare, for a watchdog on other CPUs or a user who comes later.
+ */
+static bool runs_as_one(const struct plan *plan, struct kernel_caps *caps, const u32_vec *members)
 {
 	candidate_vec candidates = { 0 };
 	vec_each (member, members)
 		vec_push(&candidates,
 			 plan_candidate(plan, &plan->events.at[*member], member == members->at));
-	bool is_taken = members->count <= LIMIT_GROUP_MEMBERS &&
-			caps->try_group(caps, candidates.at, candidates.count) == candidates.count;
+	bool runs = caps->try_group(caps, candidates.at, candidates.count) == candidates.count;
+	const struct planned_event *last = &plan->events.at[members->at[members->count - 1]];
+	vec_push(&candidates, plan_candidate(plan, last, true));
+	runs = runs && plan_all_run(caps, &candidates);
 	vec_free(&candidates);
-	return is_taken;
+	return runs;
 }
 
 /* Empties into @first the later groups on its CPUs, if the kernel takes them all as one. */
@@ -98,7 +107,7 @@ static void merge_into(struct plan *plan, struct kernel_caps *caps, struct plann
 		if (group != first)
 			vec_push(&others, group);
 	}
-	if (others.count && open_as_one(plan, caps, &members)) {
+	if (others.count && runs_as_one(plan, caps, &members)) {
 		SWAP(first->members, members);
 		vec_each (other, &others)
 			vec_free(&(*other)->members);
@@ -119,27 +128,13 @@ static void merge_what_fits(struct plan *plan, struct kernel_caps *caps)
 	plan->groups.count = kept;
 }
 
-/*
- * Before Linux 6.2 perf_event_exit_task() and the context switch stop a task's hardware context
- * ahead of its software one. A clock in the second would run on, which looks like multiplexing.
- */
-static void add_hardware_clock(struct plan *plan)
+/* plan_choose_collectors() says whether it is used. It goes before every group that it times. */
+static void add_counter_clock(struct plan *plan)
 {
-	bool is_needed = false;
-	vec_each (group, &plan->groups) {
-		if (group->is_cpu_wide || !planned_group_needs_counters(group))
-			continue;
-		/* It would not run beside the clock. */
-		if (plan_member(plan, group, 0)->event.attr.perf.exclusive)
-			return;
-		is_needed = true;
-	}
-	if (!is_needed)
-		return;
 	vec_push(&plan->groups, { 0 });
 	struct planned_group *second = plan->groups.at + 1;
 	memmove(second + 1, second, (plan->groups.count - 2) * sizeof(*second));
-	*second = (struct planned_group){ .is_software = true, .is_hardware_clock = true };
+	*second = (struct planned_group){ .is_software = true, .is_counter_clock = true };
 }
 
 void plan_make_groups(struct plan *plan, struct kernel_caps *caps)
@@ -157,10 +152,8 @@ void plan_make_groups(struct plan *plan, struct kernel_caps *caps)
 		if (planned->cpus.count)
 			group->cpus = planned->cpus;
 	}
-	bool is_on_each_cpu =
-		(target->split & SPLIT_CPU) || target_follows_children(target, target->split);
-	if (is_on_each_cpu && !plan->tasks_multiplex)
+	if (!plan->tasks_multiplex && plan_may_sample(plan))
 		merge_what_fits(plan, caps);
-	if (caps->has_separate_contexts)
-		add_hardware_clock(plan);
+	if (plan_may_need_counter_clock(plan))
+		add_counter_clock(plan);
 }

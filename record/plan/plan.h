@@ -30,8 +30,8 @@ struct planned_group {
 	bool is_cpu_wide, is_uncore;
 	bool is_software; /* It gathers events that need no counter, and so never multiplex. */
 	bool is_unused;	  /* It has no members, and nothing needs its times. */
-	/* It has no members, and keeps time for the groups after it in their own context. */
-	bool is_hardware_clock;
+	/* It has no members, and keeps time for those groups after it that need counters. */
+	bool is_counter_clock;
 	/* On a task it is opened once, for any CPU, although others are opened on each. */
 	bool is_unbound;
 	/* A last member that writes forks, names, exits and samples to a ring. */
@@ -60,7 +60,7 @@ struct plan {
 	/* From plan_complete() on. */
 	const struct kernel_caps *caps;
 	bool tasks_multiplex; /* The events of tasks do not fit the counters at once. */
-	/* The first is a software group. For tasks it is the clock, unless a hardware one follows.
+	/* The first is a software group. For tasks it is the clock, unless a counter clock follows.
 	 */
 	VEC(struct planned_group) groups;
 	VEC(enum collector_kind) collectors; /* In the order in which they are opened. */

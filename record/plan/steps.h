@@ -25,6 +25,9 @@ void plan_make_groups(struct plan *plan, struct kernel_caps *caps);
 
 /* choice.c: chooses how to count with @split. It can be called again, with a coarser one. */
 void plan_choose_collectors(struct plan *plan, unsigned split);
+/* For the split that was asked for, or any coarser one. */
+bool plan_may_sample(const struct plan *plan);
+bool plan_may_need_counter_clock(const struct plan *plan);
 
 /* budget.c: sizes the rings, or says which limit the choice would exceed. */
 MUST_CHECK struct error *plan_check_budget(struct plan *plan, size_t roots);

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+/* The constants in this file were fitted together; tests/e2e/rotations.py measures a change. */
 enum {
 	FEWEST_TICKS = 5,
 	UNSEEN_BURST = 30, /* Events, for each turn that a sparse event sits out. */
 };
+#define USUAL_TURN_NS (4 * NS_PER_MS)
 #define LONG_GAP_NS (500 * NS_PER_MS)
 
 static float *terms_of(float **terms)
@@ -91,6 +93,7 @@ void scatter_add_cell(struct scatter *scatter, const struct variation *variation
 		      const struct tally *tally, uint32_t group)
 {
 	scatter->ticks |= variation ? variation->ticks : 0;
+	scatter->ena += (float)tally->ena;
 	if (!(tally->flags & SAW_SCALING) || tally->run >= tally->ena)
 		return;
 	double count = (double)tally->count, ena = (double)tally->ena, run = (double)tally->run;
@@ -115,6 +118,7 @@ void scatter_add(struct scatter *sum, const struct scatter *more)
 		add_terms(sum, more->terms, 1, more->group);
 	sum->ticks |= more->ticks;
 	sum->unseen += more->unseen;
+	sum->ena += more->ena;
 	sum->steps = fmaxf(sum->steps, more->steps);
 }
 
@@ -163,8 +167,12 @@ static double margin_of_group(const struct margin_input *first, const struct mar
 		return 0;
 	/* In a ratio, events that have moved together so far may part in what was not seen. */
 	const double parting = 0.12;
-	return deviation * deviations_in_margin(deviation / size, steps) *
-	       (1 + parting * fmin(added, subtracted) / size);
+	double margin = deviation * deviations_in_margin(deviation / size, steps) *
+			(1 + parting * fmin(added, subtracted) / size);
+	/* A turn that was sat out may have held an exec, unless the rate is all but constant. */
+	const double most_widening = 50;
+	return fmax(margin,
+		    fmin(size * USUAL_TURN_NS / first->scatter->ena, most_widening * margin));
 }
 
 double margin_of(const struct margin_input *inputs, size_t count)

@@ -30,7 +30,7 @@ struct scatter {
 	float *terms; /* NULL for all zeros. */
 	uint64_t ticks;
 	double unseen; /* The square of a margin for what no comparison could show. */
-	float steps;
+	float steps, ena;
 	uint32_t group; /* With @terms, the first event of the group that they come from. */
 };
 

@@ -5,8 +5,10 @@
 /* A task's series with no clock, which counts only while the task is on its CPU or core type. */
 static bool is_one_of_copies(const struct scope *scope, const struct series *series)
 {
-	return series->thread != NONE && series->clock == NONE && series->member_count &&
-	       (series->cpu != CPU_ANY || (scope_event(scope, series, 0)->flags & EVENT_CORE_TYPE));
+	if (series->thread == NONE || series->clock != NONE || !series->member_count)
+		return false;
+	uint32_t flags = scope_event(scope, series, 0)->flags;
+	return (flags & EVENT_CORE_TYPE) || (series->cpu != CPU_ANY && !(flags & EVENT_OWN_TIMES));
 }
 
 static enum timing timing_of(const struct scope *scope, uint32_t index)

@@ -38,6 +38,7 @@ enum tally_flag {
 	SAW_LOST_STEP = 1 << 3,
 	SAW_LAG = 1 << 4,
 	SAW_OVERFLOW = 1 << 5,
+	SAW_PART_OF_TREE = 1 << 6, /* A thread's share of a tree that has forked, or the rest. */
 };
 
 struct deltas {

@@ -11,7 +11,7 @@
 /* Deltas of one cell, or of a part of it. */
 struct share {
 	uint64_t val, run;
-	uint64_t clock; /* What stands for its ena. */
+	uint64_t ena; /* Or the clock that stands for it. */
 };
 
 struct split {
@@ -35,13 +35,13 @@ static bool share_take(struct share *from, struct share amount)
 	bool fits = from->val >= amount.val;
 	from->val -= MIN(from->val, amount.val);
 	from->run -= MIN(from->run, amount.run);
-	from->clock -= MIN(from->clock, amount.clock);
+	from->ena -= MIN(from->ena, amount.ena);
 	return fits;
 }
 
 static void share_add(struct share *sum, struct share more)
 {
-	*sum = (struct share){ sum->val + more.val, sum->run + more.run, sum->clock + more.clock };
+	*sum = (struct share){ sum->val + more.val, sum->run + more.run, sum->ena + more.ena };
 }
 
 static const struct series *series_of(const struct segment *segment, const struct cell *cell)
@@ -65,12 +65,12 @@ static struct share read_part(part_reader *read, const struct segment *segment,
 		parts_find(parts, (struct part_key){ cell->series, thread, region });
 	struct share share = { .val = read(parts, own, COLUMN_VAL + cell->member),
 			       .run = read(parts, own, COLUMN_RUN) };
-	share.clock = share.run;
+	share.ena = share.run;
 	if (cell->timing == TIMING_CLOCK) {
 		struct part_key clock = { series_of(segment, cell)->clock, thread, region };
-		share.clock = read(parts, parts_find(parts, clock), COLUMN_RUN);
+		share.ena = read(parts, parts_find(parts, clock), COLUMN_RUN);
 	} else if (cell->timing == TIMING_OWN) {
-		share.clock = read(parts, own, COLUMN_ENA);
+		share.ena = read(parts, own, COLUMN_ENA);
 	}
 	return share;
 }
@@ -97,7 +97,8 @@ static uint32_t add_tally(struct split *split, const struct cell *cell, uint32_t
 	struct place place = scope_cell_place(scope, series, cell->member);
 	place.id[KEY_REGION] = segment->phase;
 	/* A thread has no row for a CPU that it never used. */
-	if (!(tally.flags & ~(uint32_t)SAW_LAG) && scope->by_cpu && series->cpu != CPU_ANY)
+	if (!(tally.flags & ~(uint32_t)(SAW_LAG | SAW_PART_OF_TREE)) && scope->by_cpu &&
+	    series->cpu != CPU_ANY)
 		return NONE;
 	if (series->thread == NONE && view_filters_threads(scope->view))
 		return NONE;
@@ -149,9 +150,9 @@ static struct tally tally_of_share(const struct segment *segment, const struct c
 	if (tree->ena > tree->run && tree->run && cell->timing == TIMING_SHARED)
 		scale_estimate(share.run, tree->ena, tree->run, &deltas.ena);
 	else if (tree->ena > tree->run)
-		deltas.ena = MAX(share.clock, share.run);
+		deltas.ena = MAX(share.ena, share.run);
 	struct tally tally = scaler_tally(segment->scaler, segment->cells, cell, 0, deltas);
-	tally.flags |= flags & SAW_LOST_STEP ? flags | SAW_ESTIMATE : flags;
+	tally.flags |= SAW_PART_OF_TREE | (flags & SAW_LOST_STEP ? flags | SAW_ESTIMATE : flags);
 	return tally;
 }
 
@@ -456,7 +457,8 @@ static void split_clear(struct split *split)
 
 void segment_split_by_thread(const struct segment *segment)
 {
-	assert(segment->cells->cuts == 1); /* So that cell_tallies has one for each cell. */
+	/* So cell_tallies has one for each cell, and cell.sum is the cell's own index. */
+	assert(segment->cells->cuts == 1 && segment->scope->by_thread);
 	SCOPED(split) split = { .segment = segment };
 	split_start(&split);
 	vec_each (index, &segment->parts->changed)

@@ -260,6 +260,24 @@ static bool needs_margin(const struct row_builder *builder, const struct row *ro
 	return row->state == STATE_SCALED && builder->catalog->view->has_margins;
 }
 
+/* True if some inputs hold all of a tree that has forked, and others only some of its threads. */
+static bool mixes_trees_and_threads(const struct row_builder *builder, struct bound_expr bound)
+{
+	bool has_trees = false, has_threads = false;
+	for (size_t i = 0; i < bound.expr->operands.count; i++) {
+		const struct binding *binding = &bound.bindings[i];
+		for (uint32_t m = 0; binding->from == FROM_MEASURES && m < binding->measure_count;
+		     m++) {
+			uint32_t measure = binding->measures[m];
+			const struct bin_entry *entry = builder->entry_of_measure.at[measure];
+			has_trees |= builder->catalog->measures.at[measure].event.flags &
+				     EVENT_NO_THREAD_READS;
+			has_threads |= entry && (entry->tally.flags & SAW_PART_OF_TREE);
+		}
+	}
+	return has_trees && has_threads;
+}
+
 static void fill_metric(struct row_builder *builder, const struct bin *bin, struct row *row)
 {
 	const struct formula *formula = &builder->formulas->at[row->formula];
@@ -272,6 +290,9 @@ static void fill_metric(struct row_builder *builder, const struct bin *bin, stru
 	row->state = formula->anchor == NONE ? MAX(value.grade, STATE_EXACT) : value.grade;
 	if (!isfinite(row->value) && state_has_value(row->state))
 		row->state = STATE_UNDEFINED;
+	if (view_needs_threads(builder->catalog->view) &&
+	    mixes_trees_and_threads(builder, formula->value))
+		row->state = STATE_NOT_COUNTED;
 	row->margin = plain_margin(row->state);
 	if (needs_margin(builder, row))
 		row->margin = propagate_margins(builder, bin, formula->value, value.number) *

@@ -56,6 +56,10 @@ def test_what_fits_is_never_scaled_and_what_does_not_is_estimated_honestly(kerne
     brief = rows("brief.dat")
     assert "idle" not in states(brief)
     assert all(row["count"] == about(1.1e6, 0.1) for row in brief if row["state"] == "exact")
+    for row in rows("brief_children.dat"):
+        assert row["state"] != "exact" or row["count"] >= 6e6
+    assert [row["count"] for row in hardware("mixed.dat")] == [about(2.1e6, 0.1)] * 2
+    assert states(rows("exclusive.dat")) == {"exact"}
     for path, truth in ("fit.dat", 4.2e7), ("attached.dat", 1e8):
         assert [row["count"] for row in rows(path)] == [about(truth)] * 4
         assert set(sql("select distinct state from deltas", path)) == {("exact",), ("idle",)}
@@ -80,9 +84,11 @@ def test_counters_that_others_have_pinned_are_noticed(kernel):
         (None, "not-supported"),
         (about(2e8), "exact"),
     ]
-    assert [(row["val"], row["count"], row["state"]) for row in rows("during.dat")] == [
-        (about(1e8), about(2e8), "scaled")
-    ] * 2
+    assert [row["state"] for row in rows("own.dat")] == ["exact"] * 6 + ["not-counted"]
+    for name in "all", "one", "exclusive", "pinned":
+        for row in rows(f"{name}.dat"):
+            assert row["count"] == estimate_of(8e7), name
+            assert row["state"] == "scaled" or (name == "one" and row["val"] == about(8e7)), name
 
 
 @needs_kernel("6.12")

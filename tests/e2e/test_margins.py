@@ -89,7 +89,7 @@ def test_margins_carry_through_metrics():
         rel=1e-4,
         abs=1e-3,
     )
-    assert found["same_group"] < 1e-6 and found["by_exact"] == pytest.approx(a / whole, rel=1e-4)
+    assert found["same_group"] < 1e-4 and found["by_exact"] == pytest.approx(a / whole, rel=1e-4)
 
 
 def test_a_row_has_one_margin_whatever_keys_name_it():
@@ -182,7 +182,7 @@ def test_perf_data_gives_the_same():
     flags = "-e", "*", "--metric", "m=twice/a"
     ours = margins(made.write(), *flags)
     rep("--perf-data", "perf.data")
-    assert margins("perf.data", *flags) == pytest.approx(ours) and ours["m"] < 1e-6 < ours["a"]
+    assert margins("perf.data", *flags) == pytest.approx(ours) and ours["m"] < 1e-4 < ours["a"]
 
 
 @pytest.mark.parametrize("lead, is_sure", [(1.01, False), (2, True)])

@@ -1,7 +1,7 @@
 """What rep makes of tasks' events that took turns, on reads whose right answer is arithmetic."""
 import made_up
 import pytest
-from harness import rep, rows, sql
+from harness import metrics, rep, rows, sql
 from made_up import FITTED, MULTIPLEXED, NO_THREAD_READS, Recording, S
 
 
@@ -72,6 +72,14 @@ def test_a_cell_with_no_counter_takes_the_rate_of_the_others_in_every_grouping()
     assert results("--no-scale") == [(1200, "partial")]
 
 
+def test_an_export_to_perf_data_keeps_each_cpus_estimate():
+    made, x = one_task(MULTIPLEXED)
+    add_cpu(made, x, 0, {S: 200}, {S: (100, 100)})
+    add_cpu(made, x, 1, {S: 200}, {S: (300, 100)})
+    rep(made.write(sweep=10**6), "--perf-data", "perf.data")
+    assert results("perf.data") == [(800, "scaled")]
+
+
 def test_a_cpu_with_no_counter_takes_no_rate_from_other_cpus():
     made = Recording()
     x = made.event("x")
@@ -137,6 +145,17 @@ def test_it_belongs_to_the_command_until_that_forks_and_then_to_other(bins):
     assert results(unbound(forks=False), *by_name, by="comm") == {"task": (600, "scaled")}
     assert results(unbound(forks=True), *by_name, by="comm") == {"other": (600, "scaled")}
     assert "not kept by thread" in rep(*by_name).stderr
+
+
+def test_a_metric_does_not_divide_a_whole_tree_by_some_of_its_threads():
+    flags = "--metric", "m=x/page-faults", "--per-comm"
+    assert metrics(unbound(forks=False), *flags)["m"] == pytest.approx(600 / 7)
+    made, x = one_task(MULTIPLEXED | NO_THREAD_READS, follows_children=1)
+    made.series(made.event("page-faults"), (7, 1000, 1000), task=0, clock=0)
+    made.series(x, (300, 1000, 500), cpu=-1, task=0)
+    made.child(101, "alive", {(0, 9): (5, 100, 100)})
+    found = rows(made.write(), *flags, kind="metric")
+    assert {row["state"] for row in found if row["name"] == "m"} == {"not-counted"}
 
 
 def test_a_traced_thread_on_any_cpu_is_scaled_by_its_own_times():

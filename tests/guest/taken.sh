@@ -19,12 +19,21 @@ beside() {
 	beside "$six" ./rec -o none.dat -e "$i,cycles:u" $on_two_cpus
 }
 
-# The command says when it is half way, and again when it has done the rest.
-mkfifo /tmp/said /tmp/told
-rec -q -o during.dat -e "$i,$i" known pin 1 loop 50000000 wait 1 loop 50000000 wait 2 \
-	>/tmp/said </tmp/told &
-exec 3</tmp/said 4>/tmp/told
-read -r _ <&3
-beside "$six" sh -c 'echo >&4; read -r _ <&3'
-echo >&4
-wait
+pinned=instructions:uD
+rec -q -o own.dat -e "$pinned,$pinned,$pinned,$pinned,$pinned,$pinned,$pinned" known loop 1000000
+
+# halfway NAME EVENTS THEIRS: the command says when it is half way, and when it has done the rest.
+halfway() {
+	mkfifo "/tmp/$1.said" "/tmp/$1.told"
+	rec -q -o "$1.dat" -e "$2" known pin 1 loop 20000000 wait 1 loop 20000000 wait 2 \
+		>"/tmp/$1.said" <"/tmp/$1.told" &
+	exec 3<"/tmp/$1.said" 4>"/tmp/$1.told"
+	read -r _ <&3
+	perf stat -o /dev/null -a -e "$3" -- sh -c 'echo >&4; read -r _ <&3'
+	echo >&4
+	wait
+}
+halfway all "$i,$i" "{$six}:D"
+halfway one "$six" $pinned
+halfway exclusive "$i,$i" instructions:uDe
+halfway pinned "$pinned,$six,$i" "{$six}:D"

@@ -10,6 +10,10 @@ rec -q -o chosen.dat --split=cpu,thread -I 20 -e "$many" sh -c "$two_children"
 rec -q -o brief.dat --split=cpu -e "$many" known loop 500000
 # shellcheck disable=SC2016 # The command's shell expands it.
 rec -q -o fit.dat -I 2 -e "$few" sh -c 'for i in $(seq 20); do known loop 1000000; done'
+rec -q -o brief_children.dat -e "$many" known child 2 loop 500000 child 2 loop 500000 \
+	child 2 loop 500000 child 2 loop 500000 child 2 loop 500000 child 2 loop 500000
+rec -q -o mixed.dat -e '{instructions:u,page-faults},instructions:u' known child 2 loop 1000000
+rec -q -o exclusive.dat -e instructions:ue sh -c "$two_children"
 
 mkfifo /tmp/said /tmp/told
 known pin 1 wait 1 loop 50000000 wait 2 >/tmp/said </tmp/told &

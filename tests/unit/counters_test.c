@@ -19,12 +19,26 @@ static void events_that_fit_share_one_group_and_one_sampler(void **state UNUSED)
 	SCOPED(world) world = { 0 };
 	const struct plan *plan = &world.plan;
 	world_start(&world, 8, THREE_COUNTERS);
-	world.counters = 3;
 	assert_ok(world_plan(&world));
 	assert_int_equal(count_flagged(plan, EVENT_FITTED), 3);
 	assert_int_equal(plan->groups.count, 2);
 	assert_int_equal(plan_events_per_task(plan), 8 * (4 + 2));
 	assert_null(plan_explain_multiplexing(plan));
+}
+
+static void a_merge_needs_a_counter_to_spare_and_a_sampler_to_save(void **state UNUSED)
+{
+	for (int is_old = 0; is_old <= 1; is_old++) {
+		SCOPED(world) world = { 0 };
+		world_start(&world, 8, THREE_COUNTERS);
+		world.counters = is_old ? 4 : 3;
+		if (is_old)
+			world_use_old_kernel(&world);
+		assert_ok(world_plan(&world));
+		assert_int_equal(count_flagged(&world.plan, EVENT_FITTED), 3);
+		/* Two of three leave a counter to spare. */
+		assert_int_equal(world.plan.groups.count, is_old ? 1 + 3 : 1 + 2);
+	}
 }
 
 static void a_counter_that_another_has_pinned_unbinds_the_hardware_events(void **state UNUSED)
@@ -37,10 +51,10 @@ static void a_counter_that_another_has_pinned_unbinds_the_hardware_events(void *
 	assert_ok(world_plan(&world));
 	assert_int_equal(count_flagged(plan, EVENT_MULTIPLEXED), 3);
 	assert_int_equal(count_flagged(plan, EVENT_NO_THREAD_READS), 3);
-	/* The clock and its sampler stay on each CPU. */
-	assert_int_equal(plan_events_per_task(plan), 8 * (1 + 1) + 3);
+	/* The clock and its sampler stay on each CPU, and the unbound get a clock. */
+	assert_int_equal(plan_events_per_task(plan), 8 * (1 + 1) + 1 + 3);
 	assert_true(plan->follows_children && plan->split == (SPLIT_CPU | SPLIT_THREAD));
-	struct perf_event_attr attr = plan_member_attr(plan, &plan->groups.at[1], 0, USE_ROOT).perf;
+	struct perf_event_attr attr = plan_member_attr(plan, &plan->groups.at[2], 0, USE_ROOT).perf;
 	assert_true(attr.inherit && !attr.inherit_stat && !attr.sample_type);
 	assert_non_null(strstr(plan_explain_multiplexing(plan), "--ptrace keeps threads"));
 }
@@ -66,7 +80,7 @@ static void a_split_that_is_asked_for_is_kept_when_events_take_turns(void **stat
 							.cpus_are_chosen = cases[i].names_cpus };
 		assert_ok(world_plan(&world));
 		assert_int_equal(world.plan.collectors.at[0], cases[i].kind);
-		assert_int_equal(world.plan.groups.at[1].is_unbound, cases[i].is_unbound);
+		assert_int_equal(world.plan.groups.at[2].is_unbound, cases[i].is_unbound);
 		assert_int_equal(count_flagged(&world.plan, EVENT_NO_THREAD_READS), 0);
 	}
 }
@@ -99,7 +113,8 @@ static void a_group_that_opens_but_never_runs_is_broken_up(void **state UNUSED)
 		world.taken_counters = cases[i / 2].taken;
 		world.request.target.counts_cpus = i % 2;
 		assert_ok(world_plan(&world));
-		assert_int_equal(world.plan.groups.count, 1 + world.plan.events.count);
+		vec_each (group, &world.plan.groups)
+			assert_true(group->members.count <= 1);
 		assert_int_equal(count_flagged(&world.plan, EVENT_MULTIPLEXED),
 				 world.plan.events.count);
 		assert_int_equal(world.plan.warnings.count, cases[i / 2].warnings);
@@ -117,7 +132,7 @@ static void an_event_that_never_gets_a_counter_is_given_up_with_the_reason(void 
 	assert_false(world.plan.tasks_multiplex);
 }
 
-static void separate_contexts_get_a_second_clock_only_for_bound_events(void **state UNUSED)
+static void separate_contexts_get_a_second_clock(void **state UNUSED)
 {
 	for (size_t counters = 2; counters <= 3; counters++) {
 		SCOPED(world) world = { 0 };
@@ -126,9 +141,9 @@ static void separate_contexts_get_a_second_clock_only_for_bound_events(void **st
 		world.caps.has_separate_contexts = true;
 		world.counters = counters;
 		assert_ok(world_plan(&world));
-		/* On each CPU task-clock and its tracking event; then the clock, if any. */
+		/* On each CPU task-clock and its tracking event; the clock goes with the rest. */
 		assert_int_equal(plan_events_per_task(&world.plan),
-				 counters == 3 ? 8 * (2 + 1 + 3) : 8 * 2 + 3);
+				 counters == 3 ? 8 * (2 + 1 + 3) : 8 * 2 + 1 + 3);
 	}
 }
 
@@ -184,12 +199,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(events_that_fit_share_one_group_and_one_sampler),
+		cmocka_unit_test(a_merge_needs_a_counter_to_spare_and_a_sampler_to_save),
 		cmocka_unit_test(a_counter_that_another_has_pinned_unbinds_the_hardware_events),
 		cmocka_unit_test(a_split_that_is_asked_for_is_kept_when_events_take_turns),
 		cmocka_unit_test(regions_need_each_counter_twice),
 		cmocka_unit_test(a_group_that_opens_but_never_runs_is_broken_up),
 		cmocka_unit_test(an_event_that_never_gets_a_counter_is_given_up_with_the_reason),
-		cmocka_unit_test(separate_contexts_get_a_second_clock_only_for_bound_events),
+		cmocka_unit_test(separate_contexts_get_a_second_clock),
 		cmocka_unit_test(a_cpu_with_no_timer_tick_has_no_sampler),
 		cmocka_unit_test(half_the_users_locked_memory_is_left_for_others),
 		cmocka_unit_test(only_a_cpu_that_is_offline_may_lack_the_pmu),

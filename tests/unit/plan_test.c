@@ -432,7 +432,8 @@ static void a_weak_group_is_broken_up_only_if_it_does_not_fit(void **state UNUSE
 		world_start(&world, 2, "{cycles,instructions,branches}:W");
 		world.counters = counters;
 		assert_ok(world_plan(&world));
-		assert_int_equal(world.plan.groups.count, counters == 3 ? 1 + 1 : 1 + 3);
+		/* Those that take turns get a clock of their own. */
+		assert_int_equal(world.plan.groups.count, counters == 3 ? 1 + 1 : 2 + 3);
 		assert_int_equal(world.plan.warnings.count, 0);
 	}
 }

@@ -39,7 +39,7 @@ struct error *root_open(struct root *root, const struct plan *plan, struct task_
 	if (!error)
 		error = groups_open_on_task(&root->groups, plan, USE_ROOT, (pid_t)task.tid, 0);
 	vec_each (group, &root->groups)
-		vec_push(&root->stored_run, TIME_UNKNOWN);
+		vec_push(&root->stored_time, TIME_UNKNOWN);
 	root->opened_ns = clock_now();
 	if (error)
 		root_close(root);
@@ -58,48 +58,43 @@ void root_define(struct root *root, struct sink *sink)
 	groups_define_root(&root->groups, sink, &thread);
 }
 
-/* For the first group of a CPU: false once the CPUs are over. */
-static bool is_clock(const struct root *root, const struct group *first)
-{
-	return first < root->groups.at + root->groups.count && first->cpu != CPU_ANY;
-}
-
 /*
- * Reads the groups of one CPU, from its clock on. Each read walks all the task's descendants, so
- * where the clock has not moved, the others are left alone. A clock is of use only beside reads of
- * the same moment, so if one must be tried again, none is stored and it returns false.
+ * Reads the groups of one CPU, or those for any, from the @first on. Each read walks all the task's
+ * descendants, so where the first shows that no time has passed, the others are left alone.
+ *
+ * A clock is of use only beside reads of the same moment, so if one must be tried again, none is
+ * stored and it returns false. A group that has failed is stored as it stood, for its clock to show
+ * what it misses.
  */
-static bool read_cpu(struct root *root, struct group *clock, enum patience patience,
+static bool read_cpu(struct root *root, struct group *first, enum patience patience,
 		     struct sink *sink)
 {
-	if (!group_read(clock, patience) && !clock->has_failed)
+	if (!group_read(first, patience) && !first->has_failed)
 		return false;
-	uint64_t *stored_run = &root->stored_run.at[vec_index(&root->groups, clock)];
-	uint64_t run = group_values(clock)[COLUMN_RUN];
-	bool is_still = run == *stored_run && patience == TRY_BRIEFLY && !clock->has_failed;
-	const struct group *end = is_still ? clock + 1 : groups_end_of_cpu(&root->groups, clock);
-	for (struct group *group = clock + 1; group < end; group++) {
+	uint64_t *stored_time = &root->stored_time.at[vec_index(&root->groups, first)];
+	uint64_t time = group_values(first)[first->cpu == CPU_ANY ? COLUMN_ENA : COLUMN_RUN];
+	bool is_still = time == *stored_time && patience == TRY_BRIEFLY && !first->has_failed;
+	const struct group *end = is_still ? first + 1 : groups_end_of_cpu(&root->groups, first);
+	for (struct group *group = first + 1; group < end; group++) {
 		if (!group_read(group, patience) && !group->has_failed)
 			return false;
-		group->is_dormant &= clock->is_dormant;
+		group->is_dormant &= first->is_dormant;
 	}
-	for (const struct group *group = clock; group < end; group++)
-		group_store(group, sink);
-	*stored_run = run;
+	groups_mend_clock(first, end);
+	for (const struct group *group = first; group < end; group++)
+		if (group->has_clock || !group->has_failed || group_values(group)[COLUMN_ENA])
+			group_store(group, sink);
+	*stored_time = time;
 	return true;
 }
 
-/* Reads the groups that count on any CPU. False if any could not be read. */
-static bool read_anywhere(struct root *root, enum patience patience, struct sink *sink)
+/* Where the groups that are bound to a CPU end, and those for any CPU begin. */
+static struct group *end_of_bound(const struct root *root)
 {
-	bool is_whole = true;
-	for (size_t i = root->groups.count; i-- > 0 && root->groups.at[i].cpu == CPU_ANY;) {
-		if (group_read(&root->groups.at[i], patience))
-			group_store(&root->groups.at[i], sink);
-		else
-			is_whole = false;
-	}
-	return is_whole;
+	size_t end = root->groups.count;
+	while (end && root->groups.at[end - 1].cpu == CPU_ANY)
+		end--;
+	return root->groups.at + end;
 }
 
 /* Reads every CPU but its home, and moves home to one where it has run longer than @home_run. */
@@ -108,7 +103,8 @@ static bool read_away(struct root *root, uint64_t home_run, struct sink *sink)
 	const struct group *home = &root->groups.at[root->home];
 	uint64_t most_run = home_run;
 	bool is_whole = true;
-	for (struct group *clock = root->groups.at; is_clock(root, clock);
+	const struct group *end = end_of_bound(root);
+	for (struct group *clock = root->groups.at; clock < end;
 	     clock = groups_end_of_cpu(&root->groups, clock)) {
 		if (clock == home)
 			continue;
@@ -149,12 +145,12 @@ void root_read(struct root *root, struct sink *sink, bool is_last)
 {
 	if (!root->groups.count)
 		return;
+	const struct group *end = root->groups.at + root->groups.count;
 	if (is_last || root_may_have_forked(root)) {
 		const enum patience patience = is_last ? TRY_AT_LENGTH : TRY_BRIEFLY;
-		for (struct group *clock = root->groups.at; is_clock(root, clock);
-		     clock = groups_end_of_cpu(&root->groups, clock))
-			read_cpu(root, clock, patience, sink);
-		read_anywhere(root, patience, sink);
+		for (struct group *first = root->groups.at; first < end;
+		     first = groups_end_of_cpu(&root->groups, first))
+			read_cpu(root, first, patience, sink);
 		return;
 	}
 	/* perf_swevent_add() (Linux 6.12) updates the page whenever the task is put on a CPU. */
@@ -162,9 +158,10 @@ void root_read(struct root *root, struct sink *sink, bool is_last)
 	if (root->is_asleep && lock == root->lock)
 		return;
 	root->lock = lock;
-	bool is_whole = read_anywhere(root, TRY_BRIEFLY, sink);
+	struct group *for_any_cpu = end_of_bound(root);
+	bool is_whole = for_any_cpu == end || read_cpu(root, for_any_cpu, TRY_BRIEFLY, sink);
 	uint64_t ena = group_values(root->groups.at)[COLUMN_ENA];
-	if (is_clock(root, root->groups.at))
+	if (for_any_cpu != root->groups.at)
 		is_whole &= read_from_home(root, &ena, sink);
 	root->is_asleep = is_whole && ena == root->last_ena;
 	root->last_ena = ena;
@@ -173,7 +170,7 @@ void root_read(struct root *root, struct sink *sink, bool is_last)
 void root_close(struct root *root)
 {
 	groups_close(&root->groups);
-	vec_free(&root->stored_run);
+	vec_free(&root->stored_time);
 	ring_unmap(&root->sentinel);
 	close_fd(&root->sentinel_fd);
 }

@@ -21,7 +21,7 @@ struct root {
 	uint64_t opened_ns; /* On the monotonic clock. */
 
 	/* What lets root_read() skip reads. */
-	u64_vec stored_run; /* For each clock in @groups, its run when its CPU was last stored. */
+	u64_vec stored_time; /* For each CPU's first group, the time that it showed when stored. */
 	bool is_asleep;
 	uint32_t lock; /* The sentinel page's, before the last read. */
 	uint64_t last_ena;

@@ -59,7 +59,6 @@ static void take_values(struct traced_tree *tree, struct branch *branch, const s
 
 bool tree_read(struct traced_tree *tree, struct branch *branch)
 {
-	size_t at = 0;
 	vec_each (group, &branch->groups) {
 		uint64_t ena_before = group_values(group)[COLUMN_ENA];
 		bool is_read = group_read(group, TRY_BRIEFLY);
@@ -72,7 +71,12 @@ bool tree_read(struct traced_tree *tree, struct branch *branch)
 			return false;
 		if (group->has_failed)
 			tree->root.groups.at[vec_index(&branch->groups, group)].has_failed = true;
-		if (is_read && !group->is_dormant)
+	}
+	size_t at = 0;
+	vec_each (group, &branch->groups) {
+		if (group == branch->groups.at || group[-1].cpu != group->cpu)
+			groups_mend_clock(group, groups_end_of_cpu(&branch->groups, group));
+		if (!group->is_dormant)
 			take_values(tree, branch, group, at);
 		at += group_width(group);
 	}
