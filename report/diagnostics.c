@@ -123,9 +123,9 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 		       "-a or --own-cgroup";
 	case DIAG_NOT_BY_THREAD:
 		return pool_printf(pool,
-				   "events that took turns on the counters were not kept by thread "
-				   "after a fork, so they are in the row '%s', which -p and -t "
-				   "leave out; record fewer at once, or use rec --ptrace",
+				   "events that took turns on the counters were not kept by "
+				   "thread, so they are in the row '%s', which -p and -t leave "
+				   "out; record fewer at once, or use rec --ptrace",
 				   key_table[KEY_COMM].remainder);
 	case DIAG_NO_REGION_ENTERED:
 		return "no region was entered; the command must call recrep_begin()";

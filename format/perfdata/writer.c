@@ -106,6 +106,14 @@ static void put_updates(struct perfdata_writer *writer, const struct perfdata_co
 	}
 }
 
+static bool roots_are_threads(const struct recording *recording)
+{
+	vec_each (event, &recording->events)
+		if (event->flags & EVENT_NO_THREAD_READS)
+			return false;
+	return recording->run.keeps_threads && !recording->run.follows_children;
+}
+
 static void put_maps(struct perfdata_writer *writer)
 {
 	const struct recording *recording = writer->recording;
@@ -116,8 +124,7 @@ static void put_maps(struct perfdata_writer *writer)
 	buffer_fixed(&body, MAX(roots, 1), 8);
 	for (size_t i = 0; i < MAX(roots, 1); i++) {
 		/* A name would pass a whole tree off as one thread. */
-		bool is_one_thread =
-			roots && recording->run.keeps_threads && !recording->run.follows_children;
+		bool is_one_thread = roots && roots_are_threads(recording);
 		buffer_fixed(&body, roots ? recording->threads.at[i].tid : UINT64_MAX, 8);
 		size_t end = body.count + PERFDATA_COMM_SIZE;
 		buffer_printf(&body, "%.*s", PERFDATA_COMM_SIZE - 1,

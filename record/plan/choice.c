@@ -50,6 +50,23 @@ static bool should_trace(const struct plan *plan)
 	       (target->split_is_chosen && (!plan->caps->has_exit_records || must_unbind(plan)));
 }
 
+/*
+ * Following children adds events on every CPU to every fork. If no count could be kept by thread,
+ * that time would only skew the estimates, since the events that take turns see it unevenly.
+ */
+static bool follows_in_vain(const struct plan *plan)
+{
+	const struct request *request = plan->request;
+	if (!target_is_command(&request->target) || request->regions || !must_unbind(plan) ||
+	    should_trace(plan))
+		return false;
+	vec_each (group, &plan->groups)
+		if (!group->is_cpu_wide && group->members.count &&
+		    !planned_group_needs_counters(group))
+			return false;
+	return true;
+}
+
 static void choose_for_tasks(struct plan *plan)
 {
 	static const int32_t anywhere = CPU_ANY;
@@ -139,6 +156,12 @@ bool plan_may_need_counter_clock(const struct plan *plan)
 	return needs_counter_clock(plan, true) || needs_counter_clock(plan, false);
 }
 
+/* True if threads were asked for, and unbound groups will have no reads of them. */
+static bool loses_threads(const struct plan *plan)
+{
+	return plan->tasks.inherits && (plan->split & SPLIT_THREAD);
+}
+
 static void place_hardware(struct plan *plan)
 {
 	bool has_clock = needs_counter_clock(plan, (plan->split & SPLIT_CPU) && !must_unbind(plan));
@@ -151,7 +174,7 @@ static void place_hardware(struct plan *plan)
 		vec_each (member, &group->members) {
 			uint32_t *flags = &plan->events.at[*member].event.flags;
 			*flags &= ~(uint32_t)EVENT_NO_THREAD_READS;
-			if (group->is_unbound && plan->tasks.has_rings)
+			if (group->is_unbound && loses_threads(plan))
 				*flags |= EVENT_NO_THREAD_READS;
 		}
 	}
@@ -177,18 +200,18 @@ const char *plan_explain_multiplexing(const struct plan *plan)
 		return NULL;
 	if (!must_unbind(plan))
 		return "the hardware events must take turns on the counters, and on each CPU "
-		       "apart, "
-		       "so their totals are rougher than without --split=cpu";
-	const char *for_cpus = target_attaches(target) ? "-a or -G" : "-a or --own-cgroup";
-	const char *for_threads = "";
-	if (plan->tasks.has_rings && target_is_command(target))
+		       "apart, so their totals are rougher than without --split=cpu";
+	const char *by_thread = "", *for_threads = "";
+	if (loses_threads(plan))
+		by_thread = plan->tasks.has_rings ? ", nor by thread after a fork" : " or thread";
+	if (loses_threads(plan) && target_is_command(target))
 		for_threads = ", --ptrace keeps threads";
 	return pool_printf(&plan->host->pool,
 			   "the hardware events must take turns on the counters, so as under perf "
-			   "they are not "
-			   "kept by CPU%s; fewer of them keep everything%s, and %s keeps CPUs",
-			   plan->tasks.has_rings ? ", nor by thread after a fork" : "", for_threads,
-			   for_cpus);
+			   "they are not kept by CPU%s; fewer of them keep everything%s, and %s "
+			   "keeps CPUs",
+			   by_thread, for_threads,
+			   target_attaches(target) ? "-a or -G" : "-a or --own-cgroup");
 }
 
 void plan_choose_collectors(struct plan *plan, unsigned split)
@@ -202,6 +225,8 @@ void plan_choose_collectors(struct plan *plan, unsigned split)
 	 */
 	if (plan->follows_children)
 		plan->split |= SPLIT_CPU;
+	if (follows_in_vain(plan))
+		plan->follows_children = false;
 	plan->collectors.count = 0;
 	plan->tasks = (struct task_settings){ 0 };
 	if (!target_is_cpu_wide(target))

@@ -16,7 +16,7 @@ static struct error *fall_back(struct plan *plan, struct error *cause)
 	const struct target *target = &plan->request->target;
 	if (target->split_is_chosen || target_is_cpu_wide(target) || !(plan->split & SPLIT_CPU))
 		return error_hint(cause, "raise it, or count less");
-	if (plan->follows_children)
+	if (target_follows_children(target, plan->split))
 		plan_choose_collectors(plan, SPLIT_CPU);
 	else
 		plan_choose_collectors(plan, plan->split & SPLIT_THREAD);

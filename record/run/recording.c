@@ -32,7 +32,7 @@ static void describe_run(struct run *run, const struct plan *plan)
 	run->counts_cpus = target->counts_cpus;
 	run->core_wide = request_is_core_wide(request, &plan->host->machine);
 	run->keeps_cpus = is_cpu_wide || (plan->split & SPLIT_CPU);
-	run->keeps_threads = !is_cpu_wide && (plan->follows_children || target->no_inherit);
+	run->keeps_threads = !is_cpu_wide && ((plan->split & SPLIT_THREAD) || target->no_inherit);
 	run->keeps_regions = request->regions;
 	run->follows_children = plan->follows_children;
 }

@@ -473,11 +473,12 @@ void segment_split_by_thread(const struct segment *segment)
 		scope_has_gaps(segment->scope) || segment->scope->recording->outcome.records_lost;
 	vec_each (cell, &segment->scaler->cells) {
 		uint32_t root = series_of(segment, cell)->thread;
+		bool may_have_forked = segment->scope->recording->run.follows_children
+					       ? may_hide_forks && segment->is_whole_run
+					       : lacks_threads(segment, cell);
 		if (root == NONE)
 			add_tree(&split, cell, NONE);
-		else if (is_childless(segment, root) &&
-			 !(may_hide_forks && segment->scope->recording->run.follows_children &&
-			   segment->is_whole_run))
+		else if (is_childless(segment, root) && !may_have_forked)
 			add_childless_root(&split, cell, root);
 		else if (lacks_threads(segment, cell))
 			add_unsplit_tree(&split, cell);

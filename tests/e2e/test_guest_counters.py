@@ -58,6 +58,8 @@ def test_what_fits_is_never_scaled_and_what_does_not_is_estimated_honestly(kerne
     assert all(row["count"] == about(1.1e6, 0.1) for row in brief if row["state"] == "exact")
     for row in rows("brief_children.dat"):
         assert row["state"] != "exact" or row["count"] >= 6e6
+    found = rows("brief_children.dat", "--per-comm", "--per-socket")
+    assert [(row["comm"], row["socket"]) for row in found] == [("other", None)] * 12
     assert [row["count"] for row in hardware("mixed.dat")] == [about(2.1e6, 0.1)] * 2
     assert states(rows("exclusive.dat")) == {"exact"}
     for path, truth in ("fit.dat", 4.2e7), ("attached.dat", 1e8):

@@ -1,7 +1,7 @@
 """What rep makes of tasks' events that took turns, on reads whose right answer is arithmetic."""
 import made_up
 import pytest
-from harness import metrics, rep, rows, sql
+from harness import counts, metrics, rep, rows, sql
 from made_up import FITTED, MULTIPLEXED, NO_THREAD_READS, Recording, S
 
 
@@ -145,6 +145,15 @@ def test_it_belongs_to_the_command_until_that_forks_and_then_to_other(bins):
     assert results(unbound(forks=False), *by_name, by="comm") == {"task": (600, "scaled")}
     assert results(unbound(forks=True), *by_name, by="comm") == {"other": (600, "scaled")}
     assert "not kept by thread" in rep(*by_name).stderr
+
+
+def test_where_forks_were_not_watched_it_is_never_the_commands_alone():
+    made, x = one_task(MULTIPLEXED | NO_THREAD_READS, follows_children=0)
+    made.series(x, (300, 1000, 500), cpu=-1, task=0)
+    path = made.write()
+    assert counts(path, "--per-comm", by="comm") == {"other": 600}
+    rep(path, "--perf-data", "perf.data")
+    assert "which thread" in rep("perf.data", "--per-thread", status=1).stderr
 
 
 def test_a_metric_does_not_divide_a_whole_tree_by_some_of_its_threads():

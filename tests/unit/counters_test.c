@@ -59,6 +59,19 @@ static void a_counter_that_another_has_pinned_unbinds_the_hardware_events(void *
 	assert_non_null(strstr(plan_explain_multiplexing(plan), "--ptrace keeps threads"));
 }
 
+static void with_nothing_to_keep_by_thread_children_are_not_followed(void **state UNUSED)
+{
+	SCOPED(world) world = { 0 };
+	const struct plan *plan = &world.plan;
+	world_start(&world, 8, "cycles,instructions,branches");
+	world.counters = 2;
+	assert_ok(world_plan(&world));
+	assert_int_equal(count_flagged(plan, EVENT_NO_THREAD_READS), 3);
+	assert_int_equal(plan_events_per_task(plan), 1 + 3);
+	assert_false(plan->follows_children || plan->tasks.has_rings);
+	assert_non_null(strstr(plan_explain_multiplexing(plan), "by CPU or thread"));
+}
+
 static void a_split_that_is_asked_for_is_kept_when_events_take_turns(void **state UNUSED)
 {
 	static const struct {
@@ -201,6 +214,7 @@ int main(void)
 		cmocka_unit_test(events_that_fit_share_one_group_and_one_sampler),
 		cmocka_unit_test(a_merge_needs_a_counter_to_spare_and_a_sampler_to_save),
 		cmocka_unit_test(a_counter_that_another_has_pinned_unbinds_the_hardware_events),
+		cmocka_unit_test(with_nothing_to_keep_by_thread_children_are_not_followed),
 		cmocka_unit_test(a_split_that_is_asked_for_is_kept_when_events_take_turns),
 		cmocka_unit_test(regions_need_each_counter_twice),
 		cmocka_unit_test(a_group_that_opens_but_never_runs_is_broken_up),
