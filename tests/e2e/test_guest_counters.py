@@ -29,7 +29,9 @@ def states(found):
 def check_default(log):
     # A reader that knows of no unbound groups must refuse that file, and only that.
     assert [Path(name).read_bytes()[16] for name in ("default.dat", "fit.dat")] == [1, 0]
-    assert "take turns on the counters" in log and "fitted=no" in rep("default.dat", "--info").stdout
+    assert (
+        "take turns on the counters" in log and "fitted=no" in rep("default.dat", "--info").stdout
+    )
     found = hardware("default.dat", "--per-socket")
     assert [(row["socket"], row["count"]) for row in found] == [(None, estimate_of(1.8e8))] * 12
     assert {row["comm"] for row in hardware("default.dat", "--per-comm")} == {"other"}

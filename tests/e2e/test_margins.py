@@ -101,7 +101,9 @@ def test_a_row_has_one_margin_whatever_keys_name_it():
     by_cpu, by_socket = margins("--per-cpu", by="cpu"), margins("--per-socket", by="socket")
     assert by_cpu[3] == margins("-C", 3)["x"] and by_socket[1] == margins("-C", "2,3")["x"]
     assert max(by_cpu.values()) < margins()["x"] < sum(by_cpu.values())
-    assert margins("--time", "1,2")["x"] == pytest.approx(rows("-I", 1000, "--margins")[1]["margin"])
+    assert margins("--time", "1,2")["x"] == pytest.approx(
+        rows("-I", 1000, "--margins")[1]["margin"]
+    )
 
 
 def test_threads_and_regions_have_margins_from_their_own_reads():
@@ -202,7 +204,9 @@ def test_topdown_says_when_it_cannot_tell_the_bottleneck_from_the_runner_up(lead
 def test_a_sample_of_a_large_file_gives_much_the_same_margin_as_all_of_it():
     run(BUILD / "tests/synthesize", "run.dat", 16, 40000)
     sampled = rows("--margins")
-    with open("run.dat") as file, subprocess.Popen("cat", stdin=file, stdout=subprocess.PIPE) as cat:
+    with open("run.dat") as file, subprocess.Popen(
+        "cat", stdin=file, stdout=subprocess.PIPE
+    ) as cat:
         whole = rows("-", "--margins", stdin=cat.stdout)
     assert [row["count"] for row in sampled] == [row["count"] for row in whole]
     found, expected = ([row["margin"] for row in some] for some in (sampled, whole))

@@ -6,7 +6,6 @@ import argparse
 import dataclasses
 import itertools
 import json
-import math
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from pathlib import Path
 from emulator import BUILD, KERNELS
 
 from .figures import Cell, Figures, Run, Truth
-from .judge import faults, median_errors, percent
+from .judge import faults, median_errors, totals
 from .machines import Guest, Machine, Native
 from .measure import EVENTS, USERS, measure
 from .workloads import WORKLOADS
@@ -69,10 +68,10 @@ def replay(path: Path) -> Iterator[Figures]:
 
 def worst(runs: list[Run], truth: Truth) -> str:
     """The worst event's median error, and how many events mostly have no count."""
-    errors = median_errors(runs, truth)
-    counted = [error for error in errors if not math.isinf(error)]
+    errors = list(zip(median_errors(runs, truth), totals(runs), strict=True))
+    counted = [error for error, counts in errors if counts.count(None) < len(counts) / 2]
     missing = len(errors) - len(counted)
-    return percent(max(counted, default=math.inf)) + (f" ({missing})" if missing else "")
+    return f"{max(counted, default=1):.2%}" + (f" ({missing})" if missing else "")
 
 
 def show(result: Figures | Skip) -> str:

@@ -1,5 +1,4 @@
 """Whether a cell's counts are at least as right as perf's, and claim no more than is true."""
-import math
 import statistics
 from collections.abc import Iterator
 
@@ -18,22 +17,18 @@ def totals(runs: list[Run]) -> list[list[int | None]]:
 
 
 def median_errors(runs: list[Run], truth: Truth) -> list[float]:
-    """For each event. No count is worse than any count."""
+    """For each event. No count is as wrong as a count of 0."""
     return [
-        statistics.median(math.inf if n is None else abs(n / truth.total - 1) for n in counts)
+        statistics.median(abs((n or 0) / truth.total - 1) for n in counts)
         for counts in totals(runs)
     ]
-
-
-def percent(error: float) -> str:
-    return "none" if math.isinf(error) else f"{error:.2%}"
 
 
 def worse_than_perf(figures: Figures) -> Iterator[str]:
     ours, perfs = (median_errors(runs, figures.truth) for runs in (figures.ours, figures.perfs))
     for event, (our, perf) in enumerate(zip(ours, perfs, strict=True), 1):
         if our > max(GOOD_ENOUGH, TIMES_PERFS * perf):
-            yield f"event {event} has a median error of {percent(our)}, and perf {percent(perf)}"
+            yield f"event {event} has a median error of {our:.2%}, and perf {perf:.2%}"
 
 
 def not_counted(figures: Figures) -> Iterator[str]:

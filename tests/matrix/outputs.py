@@ -22,7 +22,8 @@ def rec_rows(path: Path) -> Run:
     """The totals, and the rows by CPU and thread. What is attributed to neither has the key ''."""
     rows: Run = []
     events: dict[str, int] = {}
-    for by, flags in ("total", []), ("cpu", ["--per-cpu"]), ("comm", ["--per-comm"]):
+    for by in "total", "cpu", "comm":
+        flags = [] if by == "total" else [f"--per-{by}"]
         lines = output_of(BUILD / "rep", path, "--format=json", *flags).splitlines()
         for row in (row for row in map(json.loads, lines) if row["kind"] == "event"):
             key = "" if row.get(by) in (None, -1, "other") else str(row[by])

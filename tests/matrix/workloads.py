@@ -1,4 +1,5 @@
 """The workloads, as loops for `known` to run."""
+import random
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,11 +24,17 @@ class Loop(NamedTuple):
 def loops_of(workload: str, cpus: Sequence[int], turns_per_ms: int) -> list[Loop]:
     """No two run at once, since emulated CPUs would count each other's instructions."""
     tour = [cpus[(n + 1) % len(cpus)] for n in range(30)]
+    # A child starts with the events that its parent has, and those move on only while the parent
+    # runs. So it takes many children, out of step with the rotation, to give each event a turn.
+    length = random.Random(1).uniform
     return {
         "long": [Loop(cpus[-1], 120 * turns_per_ms)],
         "migrating": [Loop(cpu, 6 * turns_per_ms) for cpu in tour],
-        "processes": [Loop(tour[n % 2], turns_per_ms, f"child{n}") for n in range(20)],
-        "short": [Loop(cpus[-1], 3 * turns_per_ms)],
+        "processes": [
+            Loop(tour[n // 500], round(length(0.05, 0.35) * turns_per_ms), f"child{n}")
+            for n in range(1000)
+        ],
+        "short": [Loop(cpus[-1], turns_per_ms // 5)],
     }[workload]
 
 
