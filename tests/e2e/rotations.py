@@ -25,7 +25,7 @@ def read_truth(path):
     return table[: len(table) // ROWS_PER_TICK * ROWS_PER_TICK]
 
 
-def write_rotation(table, groups, slice_ms):
+def write_rotation(table, groups, slice_ms, at_once):
     """Each group has a copy of every event: g2e1 is the event of column 1 in group 2."""
     made = Recording(keeps_cpus=0, interval=ROWS_PER_TICK * MS)
     task = made.task()
@@ -34,7 +34,7 @@ def write_rotation(table, groups, slice_ms):
         reads, ena, seen = {}, 0, [0] * len(table[0])
         for number, row in enumerate(table):
             ena += row[0]
-            if number // slice_ms % groups == group:
+            if (number // slice_ms - group) % groups < at_once:
                 seen = [total + count for total, count in zip(seen, row)]
             if (number + 1) % ROWS_PER_TICK == 0:
                 reads[(number + 1) * MS] = (seen[1:], ena, seen[0])
@@ -42,7 +42,7 @@ def write_rotation(table, groups, slice_ms):
     return made.write(ticks_per_block=10)
 
 
-def play(table, groups, slice_ms):
+def play(table, groups, slice_ms, at_once):
     """Yields (bin, kind, relative error, relative margin) for each row that has a truth."""
     columns = range(1, len(table[0]))
     names = {f"g{g}e{c}": ("events", c, None) for g in range(groups) for c in columns}
@@ -53,7 +53,7 @@ def play(table, groups, slice_ms):
             name = f"m{len(names)}"
             names[name] = kind, above, below
             flags += ["--metric", f"{name}=g{first}e{above} / g{second}e{below}"]
-    path = write_rotation(table, groups, slice_ms)
+    path = write_rotation(table, groups, slice_ms, at_once)
     sums = {}
     for row in rows(path, "-e", "*", "-I", 1000, "--summary", "--margins", *flags, kind=None):
         start, end = row["start_ns"] // MS, row["end_ns"] // MS
@@ -66,12 +66,16 @@ def play(table, groups, slice_ms):
             yield row["bin"], kind, abs(row["value"] / truth - 1), row["margin"] / truth
 
 
-def judge(paths):
-    """Maps (bin, kind) to the share of truths held, the median margin and the median error."""
+def judge(paths, one_waits=False):
+    """Maps (bin, kind) to the share of truths held, the median margin and the median error.
+
+    One group counts at a time, or with `one_waits` all but one.
+    """
     found = defaultdict(list)
     for table in map(read_truth, paths):
         for groups, slice_ms in itertools.product(range(2, 9), (1, 4)):
-            for which, kind, error, margin in play(table, groups, slice_ms):
+            at_once = groups - 1 if one_waits else 1
+            for which, kind, error, margin in play(table, groups, slice_ms, at_once):
                 found[which, kind].append((error, margin))
     return {
         key: (

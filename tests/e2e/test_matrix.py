@@ -16,13 +16,8 @@ each_user = pytest.mark.parametrize("who", USERS)
 
 def is_left_to_chance(cell, rule):
     """Whether perf breaks the rule there too, so that a test of it would be flaky."""
-    if cell.workload not in ("processes", "short"):
-        return False
-    # A moment's work on another emulated CPU is a large share of so brief a run.
-    if cell.kernel != "native" and cell.cpus > 1:
-        return rule != "inexact"
-    # One or two rotations decide each estimate.
-    return cell.events == "multiplex" and rule in ("error", "not-counted")
+    is_brief = cell.events == "multiplex" and cell.workload in ("processes", "short")
+    return is_brief and rule in ("error", "not-counted")
 
 
 def check(machine, who, slices, runs=5):
@@ -41,7 +36,7 @@ def check(machine, who, slices, runs=5):
 @pytest.mark.parametrize(
     "kernel, who, slices",
     [
-        kernel_param("6.1", "root", [("multiplex", "migrating"), ("fit", "processes")]),
+        kernel_param("6.1", "root", [("multiplex", "migrating"), ("fit", "short")]),
         kernel_param("6.12", "user", [("multiplex", "migrating")]),
     ],
     ids=["6.1", "6.12"],

@@ -38,7 +38,7 @@ class Noise(NamedTuple):
 
     under: float  # As shares of the row,
     over: float  # and of the whole run, since it can all land on one row.
-    fixed: int  # On top of either.
+    fixed: int  # On top of the second.
 
 
 @dataclass

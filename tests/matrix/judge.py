@@ -7,7 +7,7 @@ from .figures import Figures, Row, Run, Truth
 GOOD_ENOUGH = 0.02
 TIMES_PERFS = 1.5
 # Each tool gives its command another environment, which changes the work of the loader and strcmp.
-OVERHEAD_VARIES = 0.05
+OVERHEAD_VARIES = 0.1  # perf's own count of it differs by 6% between root and a user.
 
 
 def totals(runs: list[Run]) -> list[list[int | None]]:
@@ -45,10 +45,10 @@ def bounds(figures: Figures, row: Row) -> tuple[float, float]:
     truth, noise = figures.truth, figures.noise
     loops = truth.loops[row.by].get(row.key, 0)
     least = truth.total if row.by == "total" else loops
-    slack = noise.fixed + truth.overhead * OVERHEAD_VARIES
+    slack = truth.overhead * OVERHEAD_VARIES
     return (
         least * (1 - noise.under) - slack,
-        loops + truth.overhead + truth.total * noise.over + slack,
+        loops + truth.overhead + truth.total * noise.over + noise.fixed + slack,
     )
 
 

@@ -45,7 +45,7 @@ class Guest(Machine):
     def __init__(self, kernel: str, cpus: int):
         self.kernel, self.cpus, self.meter = kernel, list(range(cpus)), Meter()
         # All CPUs share one instruction clock, so each counts what the others do meanwhile.
-        self.noise = Noise(under=0, over=0.03 if cpus > 1 else 0, fixed=0)
+        self.noise = Noise(under=0, over=0.03, fixed=50_000) if cpus > 1 else Noise(0, 0, 0)
 
     def lacks(self, user: str) -> str | None:
         return emulator.lacks(self.kernel)
