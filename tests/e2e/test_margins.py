@@ -47,6 +47,12 @@ def test_margins_hold_the_truth_and_are_not_much_wider_than_they_must_be():
         assert held >= 0.93 and margin <= 5 * error, which
 
 
+@needs_shared
+def test_they_hold_it_too_where_one_group_waits_at_a_time():
+    results = rotations.judge(sorted((SHARED / "data/truth").glob("*.csv.gz")), one_waits=True)
+    assert min(held for held, _, _ in results.values()) >= 0.93
+
+
 @pytest.mark.parametrize("ticks", [4, 5])
 def test_an_exact_row_has_none_and_an_estimate_needs_five_ticks(ticks):
     made = Recording()
