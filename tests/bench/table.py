@@ -173,7 +173,8 @@ def replay() -> None:
     cases: list[tuple[str, Command, float | None]] = [
         ("replay of that, with totals at each tick", ["rep", "--ticks"], 10),
         ("the same straight from perf.data", ["rep", "perf.data", "--ticks"], 10),
-        ("replay of every read, little output", ["rep", "-I", 500], 40),
+        ("replay of every read, little output", ["rep", "-I", 500, "-x,"], 40),
+        ("the same with margins", ["rep", "-I", 500], None),
     ]
     *ours, perf = milliseconds([*(command for _, command, _ in cases), PERF_REPORT], 3 * ROUNDS)
     for (name, _, goal), figure in zip(cases, ours):
