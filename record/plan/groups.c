@@ -4,6 +4,8 @@
  * The others keep the groups that they were written in.
  */
 #include "common/bounds.h"
+#include <assert.h>
+
 #include "record/plan/candidates.h"
 #include "record/plan/steps.h"
 
@@ -82,6 +84,7 @@ static bool may_merge(const struct plan *plan, const struct planned_group *group
  */
 static bool runs_as_one(const struct plan *plan, struct kernel_caps *caps, const u32_vec *members)
 {
+	assert(members->at);
 	candidate_vec candidates = { 0 };
 	vec_each (member, members)
 		vec_push(&candidates,

@@ -109,7 +109,7 @@ static struct error *add_point(struct points *points, enum family family, uint32
 		put_real(text, gauge);
 	else
 		put_u64(text, points->totals.at[label_set]);
-	sqlite3_bind_int(points->add, 1, family);
+	sqlite3_bind_int(points->add, 1, (int)family);
 	sqlite3_bind_int64(points->add, 2, label_set);
 	sqlite3_bind_int64(points->add, 3, (sqlite3_int64)(wall_ns / NS_PER_MS));
 	sqlite3_bind_text(points->add, 4, buffer_string(text), -1, SQLITE_TRANSIENT);

@@ -263,6 +263,7 @@ static bool needs_margin(const struct row_builder *builder, const struct row *ro
 /* True if some inputs hold all of a tree that has forked, and others only some of its threads. */
 static bool mixes_trees_and_threads(const struct row_builder *builder, struct bound_expr bound)
 {
+	const struct measure *measures = builder->catalog->measures.at;
 	bool has_trees = false, has_threads = false;
 	for (size_t i = 0; i < bound.expr->operands.count; i++) {
 		const struct binding *binding = &bound.bindings[i];
@@ -270,8 +271,8 @@ static bool mixes_trees_and_threads(const struct row_builder *builder, struct bo
 		     m++) {
 			uint32_t measure = binding->measures[m];
 			const struct bin_entry *entry = builder->entry_of_measure.at[measure];
-			has_trees |= builder->catalog->measures.at[measure].event.flags &
-				     EVENT_NO_THREAD_READS;
+			assert(measures);
+			has_trees |= measures[measure].event.flags & EVENT_NO_THREAD_READS;
 			has_threads |= entry && (entry->tally.flags & SAW_PART_OF_TREE);
 		}
 	}
