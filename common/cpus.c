@@ -1,6 +1,7 @@
 #include "common/cpus.h"
 
 #include <ctype.h>
+#include <sched.h>
 
 #include "common/bounds.h"
 #include "common/file.h"
@@ -90,4 +91,12 @@ struct cpus cpus_intersect(struct pool *pool, struct cpus a, struct cpus b)
 		if (cpus_has(b, *cpu))
 			both[count++] = *cpu;
 	return (struct cpus){ both, count };
+}
+
+bool cpus_bind(struct cpus cpus)
+{
+	cpu_set_t sets[LIMIT_CPUS / CPU_SETSIZE] = { 0 };
+	vec_each (cpu, &cpus)
+		CPU_SET_S((size_t)*cpu, sizeof(sets), sets);
+	return sched_setaffinity(0, sizeof(sets), sets) == 0;
 }

@@ -19,3 +19,5 @@ PRINTF(2, 3) struct cpus cpus_read(struct pool *pool, const char *path_fmt, ...)
 const char *cpus_format(struct pool *pool, struct cpus cpus);
 bool cpus_has(struct cpus cpus, int32_t cpu);
 struct cpus cpus_intersect(struct pool *pool, struct cpus a, struct cpus b);
+/* Confines the calling thread to @cpus. False, with errno set, if it may use none of them. */
+bool cpus_bind(struct cpus cpus);

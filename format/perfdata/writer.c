@@ -122,9 +122,9 @@ static void put_maps(struct perfdata_writer *writer)
 	vec_each (series, &recording->series)
 		roots = series->thread == NONE ? roots : MAX(roots, series->thread + 1);
 	buffer_fixed(&body, MAX(roots, 1), 8);
+	/* A name would pass a whole tree off as one thread. */
+	bool is_one_thread = roots && roots_are_threads(recording);
 	for (size_t i = 0; i < MAX(roots, 1); i++) {
-		/* A name would pass a whole tree off as one thread. */
-		bool is_one_thread = roots && roots_are_threads(recording);
 		buffer_fixed(&body, roots ? recording->threads.at[i].tid : UINT64_MAX, 8);
 		size_t end = body.count + PERFDATA_COMM_SIZE;
 		buffer_printf(&body, "%.*s", PERFDATA_COMM_SIZE - 1,

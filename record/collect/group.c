@@ -212,6 +212,11 @@ struct error *groups_open_on_task(group_vec *groups, const struct plan *plan, en
 	return NULL;
 }
 
+bool groups_starts_cpu(const group_vec *groups, const struct group *group)
+{
+	return group == groups->at || group[-1].cpu != group->cpu;
+}
+
 struct group *groups_end_of_cpu(const group_vec *groups, const struct group *first)
 {
 	size_t end = vec_index(groups, first);
@@ -224,7 +229,7 @@ void groups_define_root(group_vec *groups, struct sink *sink, const struct threa
 {
 	uint32_t thread = sink_add_root(sink, root), clock = NONE;
 	vec_each (group, groups) {
-		bool starts_cpu = group == groups->at || group[-1].cpu != group->cpu;
+		bool starts_cpu = groups_starts_cpu(groups, group);
 		if (group->planned->is_counter_clock || (starts_cpu && group->cpu != CPU_ANY))
 			clock = sink_next_series(sink);
 		else if (starts_cpu)

@@ -60,6 +60,7 @@ MUST_CHECK struct error *groups_open_on_task(group_vec *groups, const struct pla
 					     enum group_use use, pid_t tid, size_t turn);
 /* The end of the run of groups that share the CPU of @first. */
 struct group *groups_end_of_cpu(const group_vec *groups, const struct group *first);
+bool groups_starts_cpu(const group_vec *groups, const struct group *group);
 /* Adds the root, and its series. */
 void groups_define_root(group_vec *groups, struct sink *sink, const struct thread_root *root);
 

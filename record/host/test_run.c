@@ -12,16 +12,6 @@ struct runner {
 	struct recrep_read before;
 };
 
-/* False if we are not allowed there. */
-static bool move_to(struct cpus cpus)
-{
-	cpu_set_t only;
-	CPU_ZERO(&only);
-	vec_each (cpu, &cpus)
-		CPU_SET((size_t)*cpu, &only);
-	return sched_setaffinity(0, sizeof(only), &only) == 0;
-}
-
 /* Returns how many it opened. */
 static size_t open_all(struct runner *runners, const struct candidate *members, size_t count)
 {
@@ -74,7 +64,7 @@ void test_run(struct kernel_caps *caps UNUSED, struct candidate *members, size_t
 	const struct cpus cpus = members[0].runs_on;
 	cpu_set_t allowed;
 	bool moves = cpus.count > 0;
-	if (moves && (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || !move_to(cpus)))
+	if (moves && (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || !cpus_bind(cpus)))
 		return;
 	AUTO_FREE struct runner *runners = xcalloc(count, sizeof(*runners));
 	size_t opened = open_all(runners, members, count);

@@ -3,9 +3,9 @@
  * takes one read() for them all. A task's hardware events share one where that spares samplers.
  * The others keep the groups that they were written in.
  */
-#include "common/bounds.h"
 #include <assert.h>
 
+#include "common/bounds.h"
 #include "record/plan/candidates.h"
 #include "record/plan/steps.h"
 

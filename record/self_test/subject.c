@@ -19,9 +19,8 @@ struct affinity {
 
 static struct error *bind_to(uint64_t cpu)
 {
-	struct affinity only = { 0 };
-	CPU_SET_S(cpu, sizeof(only), only.sets);
-	if (sched_setaffinity(0, sizeof(only), only.sets) != 0)
+	int32_t only = (int32_t)MIN(cpu, INT32_MAX);
+	if (!cpus_bind((struct cpus){ &only, 1 }))
 		return error_os("cannot stay on CPU %" PRIu64, cpu);
 	return NULL;
 }

@@ -66,14 +66,6 @@ static bool claim(struct pinned_reader *reader)
 	return !__atomic_exchange_n(&reader->is_claimed, true, __ATOMIC_ACQ_REL);
 }
 
-static bool pin_to(int32_t cpu)
-{
-	size_t size = CPU_ALLOC_SIZE((size_t)cpu + 1);
-	AUTO_FREE cpu_set_t *set = xcalloc(1, size);
-	CPU_SET_S((size_t)cpu, size, set);
-	return sched_setaffinity(0, size, set) == 0;
-}
-
 static void await(sem_t *semaphore)
 {
 	(void)TEMP_FAILURE_RETRY(sem_wait(semaphore));
@@ -84,7 +76,7 @@ static void *serve(void *argument)
 	struct pinned_reader *reader = argument;
 	struct readers *readers = reader->readers;
 	/* Our cpuset may lack the CPU. Then its reads are remote, as they would be without us. */
-	if (pin_to(reader->cpu))
+	if (cpus_bind((struct cpus){ &reader->cpu, 1 }))
 		choose_method(reader);
 	sem_post(&readers->done);
 	while (true) {
