@@ -89,6 +89,9 @@ def test_counters_that_others_have_pinned_are_noticed(kernel):
         (about(2e8), "exact"),
     ]
     assert [row["state"] for row in rows("own.dat")] == ["exact"] * 6 + ["not-counted"]
+    assert [(row["val"], row["count"], row["state"]) for row in rows("all.dat")] == [
+        (about(4e7), about(8e7), "scaled")
+    ] * 2
     for name in "all", "one", "exclusive", "pinned":
         for row in rows(f"{name}.dat"):
             assert row["count"] == estimate_of(8e7), name

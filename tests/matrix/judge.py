@@ -17,7 +17,7 @@ def totals(runs: list[Run]) -> list[list[int | None]]:
 
 
 def median_errors(runs: list[Run], truth: Truth) -> list[float]:
-    """For each event. No count is as wrong as a count of 0."""
+    """For each event. A missing count is as wrong as a count of 0."""
     return [
         statistics.median(abs((n or 0) / truth.total - 1) for n in counts)
         for counts in totals(runs)

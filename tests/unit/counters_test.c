@@ -128,6 +128,8 @@ static void a_group_that_opens_but_never_runs_is_broken_up(void **state UNUSED)
 		assert_ok(world_plan(&world));
 		vec_each (group, &world.plan.groups)
 			assert_true(group->members.count <= 1);
+		size_t clocks = world.request.target.counts_cpus ? 1 : 2;
+		assert_int_equal(world.plan.groups.count, clocks + world.plan.events.count);
 		assert_int_equal(count_flagged(&world.plan, EVENT_MULTIPLEXED),
 				 world.plan.events.count);
 		assert_int_equal(world.plan.warnings.count, cases[i / 2].warnings);
