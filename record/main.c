@@ -24,7 +24,7 @@ static struct error *act(const struct options *options, int *status)
 		return subject_run(settings->commands.at[0].at);
 
 	SCOPED(host) host = { 0 };
-	TRY(host_open(&host, options->sysfs, options->cpuid, settings->tables));
+	TRY(host_open(&host, options->sysfs, options->cpuid, &settings->tables));
 	if (options->action == ACTION_LIST)
 		return describe_choices(&host, options->argument);
 	if (options->action == ACTION_SELF_TEST)

@@ -260,6 +260,9 @@ static struct error *take_valued_flag(struct options *options, int flag, const c
 		return flag_duration("--rotate-age", value, NS_PER_S, &settings->output.rotate_ns);
 	case FLAG_KEEP:
 		return flag_u64("--keep", value, 1, UINT32_MAX, &settings->output.keep);
+	case FLAG_TABLES:
+		vec_push(&settings->tables, value);
+		return NULL;
 	case FLAG_READ:
 		return take_read_method(&settings->request.read_method, value);
 	default:
@@ -293,7 +296,6 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		{ 'v', &settings->verbose },
 		{ 'o', &options->has_output, &settings->output.path },
 		{ FLAG_CPUTYPE, NULL, &request->core_type },
-		{ FLAG_TABLES, NULL, &settings->tables },
 		{ FLAG_CONTROL, NULL, &settings->control },
 		{ FLAG_PRE, NULL, &settings->pre },
 		{ FLAG_POST, NULL, &settings->post },
@@ -394,12 +396,12 @@ static struct error *complete_options(struct options *options)
 			      (!settings->commands.count && !target_attaches(target));
 	request->starts_paused = settings->delay_ns != 0;
 	target->split_is_chosen |= target->asks_for_ptrace;
-	request->adds_default_metrics = settings->tables && !request->event_lists.count &&
+	request->adds_default_metrics = settings->tables.count && !request->event_lists.count &&
 					!request->metrics.count && !request->topdown &&
 					!request->transactions && !request->no_events;
 	const char *tables = getenv("RECREP_TABLES");
-	if (!settings->tables && tables && *tables)
-		settings->tables = tables;
+	if (!settings->tables.count && tables && *tables)
+		vec_push(&settings->tables, tables);
 	const char *conflict = find_conflict(options);
 	return conflict ? error_new(ERROR_USAGE, "%s", conflict) : NULL;
 }
@@ -453,6 +455,7 @@ void options_clear(struct options *options)
 	vec_each (argv, &settings->commands)
 		vec_free(argv);
 	vec_free(&settings->commands);
+	vec_free(&settings->tables);
 	vec_free(&settings->request.event_lists);
 	vec_free(&settings->request.metrics);
 	vec_free(&settings->request.cgroups);

@@ -210,7 +210,7 @@ static struct error *take_view_flag(struct options *options, int flag, const cha
 	case FLAG_CONST:
 		return take_definition(options, flag, value);
 	case FLAG_TABLES:
-		view->metrics.tables = value;
+		vec_push(&view->metrics.tables, value);
 		return NULL;
 	default:
 		TRY(flag_u64("--td-level", value, 0, TOPDOWN_LEVELS, &level));
@@ -341,9 +341,9 @@ static struct error *reconcile(struct options *options)
 	view->time.every_tick |= modes->follow && !view->time.interval_ns;
 	view->time.has_totals |= !view_has_intervals(view);
 	const char *tables = getenv("RECREP_TABLES");
-	if (!view->metrics.tables && tables && *tables &&
+	if (!view->metrics.tables.count && tables && *tables &&
 	    (metrics_are_chosen(&view->metrics) || options->action == ACTION_LIST)) {
-		view->metrics.tables = tables;
+		vec_push(&view->metrics.tables, tables);
 		view->metrics.tables_are_optional = true;
 	}
 	if (!options->paths.count)
@@ -387,6 +387,7 @@ void options_clear(struct options *options)
 	vec_free(&view->filter.tids);
 	vec_free(&view->metrics.names);
 	vec_free(&view->metrics.own);
+	vec_free(&view->metrics.tables);
 	vec_free(&view->metrics.constants);
 	pool_clear(&options->pool);
 }

@@ -32,7 +32,7 @@ struct view_metrics {
 	string_vec names;
 	VEC(struct metric) own;
 	VEC(struct constant) constants;
-	const char *tables;
+	string_vec tables;
 	bool tables_are_optional; /* They come from the environment, and may be for another CPU. */
 };
 

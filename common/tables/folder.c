@@ -168,3 +168,10 @@ struct error *tables_load(struct tables *tables, const char *path, const char *c
 			 "pmu-events/arch, Intel's perfmon, or a JSON file of metrics",
 			 path, cpuid);
 }
+
+struct error *tables_load_layers(struct tables *tables, const string_vec *paths, const char *cpuid)
+{
+	vec_each (path, paths)
+		TRY(tables_load(tables, *path, cpuid));
+	return NULL;
+}

@@ -30,6 +30,8 @@ struct tables {
  * *tables must start zeroed, and be cleared even after a failure.
  */
 MUST_CHECK struct error *tables_load(struct tables *tables, const char *path, const char *cpuid);
+MUST_CHECK struct error *tables_load_layers(struct tables *tables, const string_vec *paths,
+					    const char *cpuid);
 /* Takes what `perf list -j` or `perf list --details` printed, and reads past messages in it. */
 MUST_CHECK struct error *tables_add_perf_list(struct tables *tables, const char *text);
 /* The first event of this name in any letter case, or NULL. */

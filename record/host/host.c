@@ -40,13 +40,13 @@ static void read_pmus(struct host *host)
 }
 
 struct error *host_open(struct host *host, const char *sysfs, const char *cpuid,
-			const char *tables_path)
+			const string_vec *table_paths)
 {
 	struct pool *pool = &host->pool;
 	struct machine *machine = &host->machine;
 	*host = (struct host){ .sysfs = sysfs ?: "/sys",
 			       .is_this_machine = !sysfs,
-			       .tables_path = tables_path };
+			       .table_paths = *table_paths };
 	struct utsname names;
 	uname(&names);
 	*machine = (struct machine){

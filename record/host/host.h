@@ -17,7 +17,7 @@ struct host {
 	VEC(struct pmu) pmus;
 	size_t core_pmus; /* More than one makes a hybrid machine. */
 
-	const char *tables_path; /* NULL asks an installed perf. */
+	string_vec table_paths; /* Borrowed. With none, an installed perf is asked. */
 	bool has_tables;
 	struct tables tables;
 	const char *tracefs;
@@ -26,7 +26,7 @@ struct host {
 
 /* @sysfs and @cpuid may be NULL, for this machine's. *host must be cleared even after a failure. */
 MUST_CHECK struct error *host_open(struct host *host, const char *sysfs, const char *cpuid,
-				   const char *tables_path);
+				   const string_vec *table_paths);
 /* Brings the topology up to date. A CPU that has gone offline keeps what was known of it. */
 void host_read_topology(struct host *host);
 struct cpus host_online_cpus(const struct host *host, struct pool *pool);

@@ -109,8 +109,8 @@ struct error *host_need_tables(struct host *host)
 	if (host->has_tables)
 		return NULL;
 	host->has_tables = true;
-	return host->tables_path
-		       ? tables_load(&host->tables, host->tables_path, host->machine.cpuid)
+	return host->table_paths.count
+		       ? tables_load_layers(&host->tables, &host->table_paths, host->machine.cpuid)
 		       : ask_for_list(host);
 }
 

@@ -6,7 +6,7 @@
 
 struct settings {
 	struct request request;
-	const char *tables;
+	string_vec tables;
 	struct output_settings output;
 	uint64_t flush_ns;
 

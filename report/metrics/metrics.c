@@ -109,10 +109,8 @@ struct error *metrics_load(struct metrics *metrics, const struct recording *cons
 	for (size_t i = 0; i < count; i++)
 		vec_each (metric, &recordings[i]->metrics)
 			add_stored(metrics, metric);
-	OWNED(error) error = metrics->asked->tables
-				     ? tables_load(&metrics->tables, metrics->asked->tables,
-						   recordings[0]->machine.cpuid)
-				     : NULL;
+	OWNED(error) error = tables_load_layers(&metrics->tables, &metrics->asked->tables,
+						recordings[0]->machine.cpuid);
 	if (error && !metrics->asked->tables_are_optional)
 		return TAKE(error);
 	if (error)
