@@ -68,6 +68,10 @@ static struct expr_value evaluate_if(const struct evaluation *evaluation,
 		evaluate(evaluation, node->right);
 		return condition;
 	}
+	/* A test of x / 0 decides nothing. Only the word NaN counts as true, as it does for perf.
+	 */
+	if (isnan(condition.number) && evaluation->expr->nodes.at[node->condition].op != OP_NUMBER)
+		return condition;
 	struct expr_value taken =
 		evaluate(evaluation, condition.number != 0 ? node->left : node->right);
 	return (struct expr_value){ taken.number, MAX(taken.grade, condition.grade) };

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/bounds.h"
@@ -91,4 +93,21 @@ struct listing file_list(struct pool *pool, const char *path_fmt, ...)
 	for (size_t i = 0; i < names.count; i++)
 		names.at[i] = ((struct dirent *)pool_keep(pool, entries[i]))->d_name;
 	return names;
+}
+
+bool fd_is_being_written(int fd)
+{
+	if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+		return errno == EWOULDBLOCK;
+	flock(fd, LOCK_UN);
+	return false;
+}
+
+bool file_is_being_written(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd >= 0 && fd_is_being_written(fd);
 }

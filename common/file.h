@@ -12,6 +12,10 @@ MUST_CHECK struct error *fd_read_all(int fd, size_t limit, struct buffer *into);
 MUST_CHECK struct error *fd_write_all(int fd, const void *data, size_t size);
 MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer *into);
 
+/* True if a recorder holds its lock on this regular file. */
+bool fd_is_being_written(int fd);
+bool file_is_being_written(const char *path);
+
 /* The trimmed text of a sysfs or procfs file, or NULL if it cannot be read. */
 PRINTF(2, 3) char *file_text(struct pool *pool, const char *path_fmt, ...);
 /* The number that such a file starts with, or @missing. */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,7 +24,7 @@ void input_start(struct input *input, int fd, bool follows)
 
 bool input_is_being_written(const struct input *input)
 {
-	return input->is_file && flock(input->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+	return input->is_file && fd_is_being_written(input->fd);
 }
 
 /* True if it is worth reading again. Once the recorder has gone, that is so one last time. */

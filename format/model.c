@@ -177,10 +177,22 @@ void recording_find_families(struct recording *recording)
 const char *note_kind_name(uint32_t kind)
 {
 	static const char *const names[NOTE_KINDS] = {
-		"mark",	       "enabled",    "disabled", "lost",	"throttled",
-		"cpu-offline", "cpu-online", "warning",	 "region-cost", "had-forked",
+		"mark",	       "enabled",    "disabled",  "lost",	 "throttled",
+		"cpu-offline", "cpu-online", "warning",	  "region-cost", "had-forked",
+		"gap",	       "gap-end",    "late-read",
 	};
 	return kind < NOTE_KINDS ? names[kind] : "unknown";
+}
+
+const char *outcome_failure(const struct outcome *outcome, struct pool *pool)
+{
+	/* One that we ended ourselves has not failed. */
+	if (!outcome->status || outcome->outlived_counting)
+		return NULL;
+	if (!outcome->signal)
+		return pool_printf(pool, "ended with status %u", outcome->status);
+	return pool_printf(pool, "was killed by signal %u (%s)", outcome->signal,
+			   strsignal((int)outcome->signal));
 }
 
 const char *outcome_split_cost(const struct outcome *outcome, struct pool *pool)

@@ -76,6 +76,7 @@ enum thread_flag {
 	THREAD_EXITED = 1 << 0,
 	THREAD_COMPLETE = 1 << 1,      /* Every one of its exit records arrived. */
 	THREAD_READ_AT_TICKS = 1 << 2, /* It has a part at every tick by which it has run. */
+	THREAD_UNCOUNTED = 1 << 3,     /* It got no counters, or the kernel took them away. */
 };
 
 /* A reused tid is a new thread. Ids count from 1; 0 is no thread. */
@@ -110,6 +111,15 @@ struct part {
 	uint64_t thread, region, time_ns, entries;
 	uint32_t value_count;
 	const uint64_t *values;
+
+	/* Of a region whose library timed its entries. Otherwise largest_count is 0. */
+	uint64_t wall_ns;
+	uint32_t largest_count;
+	/*
+	 * For each member and then for wall time: one more than the most that any entry counted,
+	 * of those that have ended since the last such part; 0 if none has.
+	 */
+	const uint64_t *largest;
 };
 
 enum note_kind {
@@ -123,13 +133,31 @@ enum note_kind {
 	NOTE_WARNING,	  /* Something that the recorder said, for every reader to repeat. */
 	NOTE_REGION_COST, /* An empty region counts @number of the event named @text. */
 	NOTE_HAD_FORKED,  /* Root thread @number had descendants before this file of its set. */
+	NOTE_GAP,	/* From now on @series may miss counts. @text says why. Ids count from 1. */
+	NOTE_GAP_END,	/* Of the gap whose id is @number. */
+	NOTE_LATE_READ, /* At this tick @series could not be read, though they may have moved. */
 	NOTE_KINDS,
 };
+
+/* Which of the rows that its series make up a gap casts doubt on. */
+enum gap_reach {
+	GAP_ALL,
+	GAP_UNCOUNTED_THREADS, /* Of threads' rows, only those of THREAD_UNCOUNTED. */
+	GAP_REGIONS,	       /* Nothing is missing, but some may be under the wrong region. */
+};
+
+#define THROTTLED                                                                                  \
+	"the kernel throttled the samples of threads, so counts may be wrong; record again with "  \
+	"a "                                                                                       \
+	"longer -I or with --split=cpu"
 
 struct note {
 	uint32_t kind;
 	uint64_t time_ns, number;
 	const char *text;
+	uint32_t reach;
+	uint32_t series_count; /* 0 stands for all that have counters. */
+	const uint32_t *series;
 };
 
 /* One trial, as known when it starts. */
@@ -159,6 +187,9 @@ struct outcome {
 	uint64_t forks, cells_per_fork, threads_alive, records_lost;
 	uint64_t region_cost_ns; /* Of one begin and end. */
 	bool was_interrupted;	 /* By a signal to the recorder, or by the end of the file. */
+	uint32_t signal;	 /* That killed the command, or 0. */
+	uint64_t context_switches;
+	bool outlived_counting; /* The command was still running at the last tick. */
 };
 
 /* What an older reader would misread. */
@@ -212,5 +243,7 @@ void event_classify(struct event *event);
 bool event_is(const struct event *event, uint32_t type, uint64_t config);
 const char *note_kind_name(uint32_t kind);
 
+/* Such as "ended with status 3". NULL unless the command failed. */
+const char *outcome_failure(const struct outcome *outcome, struct pool *pool);
 /* What forks cost the command because of the split, if that is over 1% of its time; else NULL. */
 const char *outcome_split_cost(const struct outcome *outcome, struct pool *pool);

@@ -23,6 +23,7 @@ static struct error *get_part(struct source *source, struct cursor body)
 		return NULL;
 	if (part.series >= recording->series.count ||
 	    part.value_count != series_width(&recording->series.at[part.series]) ||
+	    (part.largest_count && part.largest_count != part.value_count - COLUMN_VAL + 1) ||
 	    recording_find_thread(recording, part.thread) == NONE ||
 	    (part.kind == PART_REGION &&
 	     intern_find(&recording->region_ids, &part.region, sizeof(part.region)) == NONE))

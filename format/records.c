@@ -84,18 +84,20 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 #define OF struct part
 	[RECORD_PART] = { FIELD(U32, kind), FIELD(U32, series), FIELD(U64, thread),
 		FIELD(U64, region), FIELD(U64, time_ns), FIELD(U64, entries),
-		LIST(U64, values, value_count) },
+		LIST(U64, values, value_count), FIELD(U64, wall_ns),
+		LIST(U64, largest, largest_count) },
 #undef OF
 #define OF struct note
 	[RECORD_NOTE] = { FIELD(U32, kind), FIELD(U64, time_ns), FIELD(U64, number),
-		FIELD(TEXT, text) },
+		FIELD(TEXT, text), FIELD(U32, reach), LIST(U32, series, series_count) },
 #undef OF
 #define OF struct outcome
 	[RECORD_OUTCOME] = { FIELD(BOOL, continues), FIELD(BOOL, has_command), FIELD(BOOL, was_damaged),
 		FIELD(U32, status),
 		FIELD(U64, user_ns), FIELD(U64, system_ns), FIELD(U64, max_rss_kb),
 		FIELD(U64, forks), FIELD(U64, cells_per_fork), FIELD(U64, threads_alive),
-		FIELD(U64, records_lost), FIELD(U64, region_cost_ns), FIELD(BOOL, was_interrupted) },
+		FIELD(U64, records_lost), FIELD(U64, region_cost_ns), FIELD(BOOL, was_interrupted),
+		FIELD(U32, signal), FIELD(U64, context_switches), FIELD(BOOL, outlived_counting) },
 #undef OF
 #define OF struct span
 	[RECORD_SPAN] = { FIELD(U64, offset), FIELD(U32, recording), FIELD(U32, sequence),
@@ -186,7 +188,7 @@ static void get_list(struct cursor *in, uint64_t count, const struct field *fiel
 		return;
 	}
 	size_t size = field->kind == FIELD_U32_LIST ? sizeof(uint32_t) : sizeof(uint64_t);
-	char *items = pool_calloc(pool, count, size);
+	char *items = count ? pool_calloc(pool, count, size) : NULL;
 	for (size_t i = 0; i < count; i++)
 		if (field->kind == FIELD_U32_LIST)
 			STORE(uint32_t, items + i * size, cursor_varint(in));

@@ -1,10 +1,12 @@
 record_sources = files(
   'collect/collectors.c',
+  'collect/cpu/cgroups.c',
   'collect/cpu/cpu.c',
   'collect/cpu/readers.c',
   'collect/group.c',
   'collect/inherit/attach.c',
   'collect/inherit/drain.c',
+  'collect/inherit/execs.c',
   'collect/inherit/inherit.c',
   'collect/inherit/root.c',
   'collect/inherit/settle.c',

@@ -31,6 +31,7 @@ enum {
 	FLAG_TICK_LIMIT,
 	FLAG_CONTROL,
 	FLAG_WARMUP,
+	FLAG_SINGLE,
 	FLAG_PRE,
 	FLAG_POST,
 	FLAG_FLUSH,
@@ -80,6 +81,7 @@ static const struct option flags[] = {
 	{ "control", required_argument, NULL, FLAG_CONTROL },
 	{ "repeat", required_argument, NULL, 'r' },
 	{ "warmup", required_argument, NULL, FLAG_WARMUP },
+	{ "single", no_argument, NULL, FLAG_SINGLE },
 	{ "pre", required_argument, NULL, FLAG_PRE },
 	{ "post", required_argument, NULL, FLAG_POST },
 	{ "output", required_argument, NULL, 'o' },
@@ -290,6 +292,7 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		{ FLAG_PTRACE, &request->target.asks_for_ptrace },
 		{ FLAG_OWN_CGROUP, &request->target.own_cgroup },
 		{ FLAG_REGIONS, &request->regions },
+		{ FLAG_SINGLE, &options->is_single },
 		{ 'S', &settings->syncs_first },
 		{ FLAG_SYNC, &settings->output.syncs },
 		{ 'q', &settings->quiet },
@@ -318,13 +321,22 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 	return NULL;
 }
 
+/* GNU parallel has a ::: of its own. A relative path is more likely a program of the user's. */
+static bool keeps_separators(const struct options *options, const string_vec *argv)
+{
+	const char *program = argv->count ? argv->at[0] : "";
+	return options->is_single || strcmp(program, "parallel") == 0 ||
+	       (*program == '/' && text_ends_with(program, "/bin/parallel"));
+}
+
 static struct error *take_commands(struct options *options, char **words, int count)
 {
 	if (!count)
 		return NULL;
 	string_vec *argv = vec_push(&options->settings.commands, { 0 });
 	for (int i = 0; i <= count; i++) {
-		if (i < count && strcmp(words[i], ":::") != 0) {
+		if (i < count &&
+		    (strcmp(words[i], ":::") != 0 || keeps_separators(options, argv))) {
 			vec_push(argv, words[i]);
 			continue;
 		}
@@ -402,6 +414,7 @@ static struct error *complete_options(struct options *options)
 	const char *tables = getenv("RECREP_TABLES");
 	if (!settings->tables.count && tables && *tables)
 		vec_push(&settings->tables, tables);
+	TRY(output_expand(&options->pool, settings->output.path, &settings->output.path));
 	const char *conflict = find_conflict(options);
 	return conflict ? error_new(ERROR_USAGE, "%s", conflict) : NULL;
 }

@@ -18,7 +18,7 @@ struct options {
 	enum action action;
 	const char *argument; /* The pattern of --list, or the name of --mark. */
 	const char *sysfs, *cpuid;
-	bool all_cpus, has_output;
+	bool all_cpus, has_output, is_single;
 	struct settings settings;
 };
 

@@ -68,8 +68,7 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 	case DIAG_RECORDER_WARNING:
 		return d->note->text;
 	case DIAG_THROTTLED:
-		return "the kernel throttled the samples of threads, so counts may be wrong; "
-		       "record again with a longer -I or with --split=cpu";
+		return THROTTLED;
 	case DIAG_CPU_HOTPLUG:
 		return pool_printf(pool, "CPU %" PRIu64 " %s at %.3f s", d->note->number,
 				   d->note->kind == NOTE_CPU_ONLINE ? "came online"
@@ -87,9 +86,20 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 			pool, "%s ends before its run does; later files of its set have the rest",
 			d->file);
 	case DIAG_TRIAL_FAILED:
-		return pool_printf(
-			pool, "'%s' ended with status %u in some trials; --per-trial shows each",
-			d->name, d->outcome->status);
+		return pool_printf(pool, "'%s' %s in some trials; --per-trial shows each", d->name,
+				   outcome_failure(d->outcome, pool));
+	case DIAG_COMMAND_FAILED:
+		return pool_printf(pool, "%s %s",
+				   d->name ? pool_printf(pool, "'%s'", d->name) : "the command",
+				   outcome_failure(d->outcome, pool));
+	case DIAG_TIME_UNCOUNTED:
+		return pool_printf(pool,
+				   "'%s' took %.3f s user and %.3f s sys, but was counted for only "
+				   "%.3f s, so the counts are partial; it may have run a setuid "
+				   "program, or left its cgroup. rec -a as root counts everything",
+				   d->name, clock_seconds(d->uncounted->outcome->user_ns),
+				   clock_seconds(d->uncounted->outcome->system_ns),
+				   clock_seconds(d->uncounted->counted_ns));
 	case DIAG_RECORDS_LOST:
 		return pool_printf(
 			pool,
@@ -97,6 +107,8 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 			" records of threads were lost; totals are right, and what they held is in "
 			"the row '%s'; a thread whose renaming was lost has its earlier name",
 			d->outcome->records_lost, key_table[KEY_COMM].remainder);
+	case DIAG_LOSING_RECORDS:
+		return "records of threads are being lost, so rows by thread lack counts";
 	case DIAG_DAMAGE:
 		return word_damage(pool, d->file, d->damage);
 	case DIAG_DAMAGE_SOMEWHERE:
@@ -129,6 +141,9 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 				   key_table[KEY_COMM].remainder);
 	case DIAG_NO_REGION_ENTERED:
 		return "no region was entered; the command must call recrep_begin()";
+	case DIAG_REGIONS_UNTIMED:
+		return "regions that were recorded through the first librecrep have no wall time, "
+		       "and so no duration_time; link the program with this one";
 	case DIAG_REGION_COST:
 		return pool_printf(pool, "each entry adds about %g%s%s to a region's count of %s",
 				   (double)d->note->number * d->event->scale,
@@ -232,13 +247,14 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 
 void diagnostics_add(struct diagnostics *diagnostics, const struct diagnostic *diagnostic)
 {
-	if (diagnostics_count(diagnostics) >= MOST_LINES) {
-		intern_text(&diagnostics->lines, "there is more to say; see rep --info");
-		return;
-	}
 	SCOPED(pool) pool = { 0 };
-	AUTO_FREE char *line = text_escape(word(&pool, diagnostic), ESCAPE_LINE);
+	const char *words = diagnostics_count(diagnostics) < MOST_LINES
+				    ? word(&pool, diagnostic)
+				    : "there is more to say; see rep --info";
+	AUTO_FREE char *line = text_escape(words, ESCAPE_LINE);
 	intern_text(&diagnostics->lines, line);
+	if (diagnostics->prints_at_once)
+		diagnostics_print(diagnostics);
 }
 
 uint32_t diagnostics_count(const struct diagnostics *diagnostics)
@@ -251,10 +267,10 @@ const char *diagnostics_line(const struct diagnostics *diagnostics, uint32_t ind
 	return intern_key(&diagnostics->lines, index);
 }
 
-void diagnostics_print(const struct diagnostics *diagnostics)
+void diagnostics_print(struct diagnostics *diagnostics)
 {
-	for (uint32_t i = 0; i < diagnostics_count(diagnostics); i++)
-		say("%s", diagnostics_line(diagnostics, i));
+	for (; diagnostics->printed < diagnostics_count(diagnostics); diagnostics->printed++)
+		say("%s", diagnostics_line(diagnostics, diagnostics->printed));
 }
 
 void diagnostics_clear(struct diagnostics *diagnostics)

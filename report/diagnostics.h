@@ -15,12 +15,15 @@ enum diagnostic_kind {
 	/* The files. */
 	DIAG_RECORDER_WARNING, /* note */
 	DIAG_THROTTLED,
-	DIAG_CPU_HOTPLUG,      /* note */
-	DIAG_SPLIT_COST,       /* outcome */
-	DIAG_STARTS_LATE,      /* file, time_ns */
-	DIAG_ENDS_EARLY,       /* file */
-	DIAG_TRIAL_FAILED,     /* name of the command, outcome */
-	DIAG_RECORDS_LOST,     /* outcome */
+	DIAG_CPU_HOTPLUG,    /* note */
+	DIAG_SPLIT_COST,     /* outcome */
+	DIAG_STARTS_LATE,    /* file, time_ns */
+	DIAG_ENDS_EARLY,     /* file */
+	DIAG_TRIAL_FAILED,   /* name of the command, outcome */
+	DIAG_COMMAND_FAILED, /* the same; the name is NULL if it only timed the run */
+	DIAG_TIME_UNCOUNTED, /* name of the command, uncounted */
+	DIAG_RECORDS_LOST,   /* outcome */
+	DIAG_LOSING_RECORDS,
 	DIAG_DAMAGE,	       /* file, damage */
 	DIAG_DAMAGE_SOMEWHERE, /* file */
 
@@ -31,6 +34,7 @@ enum diagnostic_kind {
 	DIAG_NOT_BY_CPU,
 	DIAG_NOT_BY_THREAD,
 	DIAG_NO_REGION_ENTERED,
+	DIAG_REGIONS_UNTIMED,
 	DIAG_REGION_COST, /* note, event */
 
 	/* Events and metrics. */
@@ -104,6 +108,10 @@ struct diagnostic {
 				const struct event *event;
 			} first, other;
 		} * sides;
+		const struct uncounted_time {
+			const struct outcome *outcome;
+			uint64_t counted_ns;
+		} * uncounted;
 		const struct regression {
 			double base, value, limit_percent;
 		} * regression;
@@ -113,6 +121,8 @@ struct diagnostic {
 /* All zeros is an empty list. */
 struct diagnostics {
 	struct intern lines;
+	bool prints_at_once; /* As a run that may never end needs. */
+	uint32_t printed;
 };
 
 void diagnostics_add(struct diagnostics *diagnostics, const struct diagnostic *diagnostic);
@@ -122,6 +132,6 @@ void diagnostics_add(struct diagnostics *diagnostics, const struct diagnostic *d
 /* The distinct ones so far, in the order in which they were found. Each is one printable line. */
 uint32_t diagnostics_count(const struct diagnostics *diagnostics);
 const char *diagnostics_line(const struct diagnostics *diagnostics, uint32_t index);
-/* Prints them on stderr. */
-void diagnostics_print(const struct diagnostics *diagnostics);
+/* Prints on stderr those that have not been yet. */
+void diagnostics_print(struct diagnostics *diagnostics);
 void diagnostics_clear(struct diagnostics *diagnostics);

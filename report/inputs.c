@@ -1,13 +1,29 @@
 #include "report/inputs.h"
 
-static void review_note(struct diagnostics *diagnostics, const struct note *note)
+#include "common/clock.h"
+
+static void review_note(struct diagnostics *diagnostics, const struct note *note, bool follows)
 {
-	if (note->kind == NOTE_WARNING)
+	if (note->kind == NOTE_WARNING || note->kind == NOTE_GAP)
 		diagnose(diagnostics, DIAG_RECORDER_WARNING, .note = note);
 	else if (note->kind == NOTE_THROTTLED)
 		diagnose(diagnostics, DIAG_THROTTLED);
+	else if (note->kind == NOTE_LOST && follows)
+		diagnose(diagnostics, DIAG_LOSING_RECORDS);
 	else if (note->kind == NOTE_CPU_OFFLINE || note->kind == NOTE_CPU_ONLINE)
 		diagnose(diagnostics, DIAG_CPU_HOTPLUG, .note = note);
+}
+
+static void review_failure(struct diagnostics *diagnostics, const struct recording *recording)
+{
+	const struct run *run = &recording->run;
+	bool is_named = !run->is_timed_by_command || run->has_sides;
+	if (run->has_trials)
+		diagnose(diagnostics, DIAG_TRIAL_FAILED, .name = run->command,
+			 .outcome = &recording->outcome);
+	else
+		diagnose(diagnostics, DIAG_COMMAND_FAILED, .name = is_named ? run->command : NULL,
+			 .outcome = &recording->outcome);
 }
 
 static void review_outcome(struct diagnostics *diagnostics, const struct source *source)
@@ -23,19 +39,32 @@ static void review_outcome(struct diagnostics *diagnostics, const struct source 
 			 .time_ns = recording->start_ns);
 	if (outcome->continues && !source->damage_count)
 		diagnose(diagnostics, DIAG_ENDS_EARLY, .file = file);
-	if (recording->run.has_trials && outcome->status)
-		diagnose(diagnostics, DIAG_TRIAL_FAILED, .name = recording->run.command,
-			 .outcome = outcome);
+	if (outcome_failure(outcome, &pool))
+		review_failure(diagnostics, recording);
 	if (outcome->records_lost)
 		diagnose(diagnostics, DIAG_RECORDS_LOST, .outcome = outcome);
+}
+
+/* A reader that follows may never come to the end. */
+static void review_so_far(struct diagnostics *diagnostics, const struct source *source)
+{
+	const char *file = source->origin->name;
+	if (source->recording.start_ns)
+		diagnose(diagnostics, DIAG_STARTS_LATE, .file = file,
+			 .time_ns = source->recording.start_ns);
+	vec_each (damage, &source->damage)
+		if (damage->to_ns != TIME_NEVER)
+			diagnose(diagnostics, DIAG_DAMAGE, .file = file, .damage = damage);
 }
 
 void inputs_review(struct inputs *inputs, const struct source *source, enum item item)
 {
 	vec_each (note, &source->notes)
-		review_note(&inputs->diagnostics, note);
+		review_note(&inputs->diagnostics, note, source->options.follow);
 	if (item == ITEM_END)
 		review_outcome(&inputs->diagnostics, source);
+	if (source->options.follow)
+		review_so_far(&inputs->diagnostics, source);
 }
 
 static void review_damage(struct diagnostics *diagnostics, const struct source *source)

@@ -29,7 +29,8 @@ static void census_add(struct census *census, const struct source *source, enum 
 		buffer_text(&census->notes, *note->text ? " " : "");
 		if (note->kind == NOTE_LOST || note->kind == NOTE_REGION_COST ||
 		    note->kind == NOTE_HAD_FORKED || note->kind == NOTE_CPU_OFFLINE ||
-		    note->kind == NOTE_CPU_ONLINE)
+		    note->kind == NOTE_CPU_ONLINE || note->kind == NOTE_GAP ||
+		    note->kind == NOTE_GAP_END)
 			put_u64(&census->notes, note->number);
 		end_line(&census->notes);
 		if (census->notes.count > NOTES_SHOWN_BYTES)
@@ -106,6 +107,8 @@ static void put_run(struct buffer *text, const struct source *source)
 		put_fact(text, "exit status", "%u, after %.6f s user and %.6f s sys",
 			 outcome->status, clock_seconds(outcome->user_ns),
 			 clock_seconds(outcome->system_ns));
+	if (outcome->signal)
+		put_fact(text, "killed by", "signal %u", outcome->signal);
 	if (outcome->continues)
 		put_fact(text, "continues", "in the next file of its set");
 	if (outcome->region_cost_ns)

@@ -83,6 +83,18 @@ static struct error *run_export(struct report *report, const struct export *expo
 	return outfile_commit(&file);
 }
 
+static struct error *check_destinations(const struct options *options)
+{
+	string_vec paths = { 0 };
+	vec_each (export, &options->exports)
+		vec_push(&paths, export->path);
+	if (options->output && strcmp(options->output, "-") != 0)
+		vec_push(&paths, options->output);
+	struct error *error = refuse_sharing(&paths);
+	vec_free(&paths);
+	return error;
+}
+
 static struct error *run(struct report *report)
 {
 	const struct options *options = report->options;
@@ -96,6 +108,7 @@ static struct error *run(struct report *report)
 			   view_needs_threads(&options->request.view);
 	TRY(origins_find(&options->paths, reads_twice && !options->request.modes.follow,
 			 &report->inputs.origins));
+	TRY(check_destinations(options));
 	if (options->output && strcmp(options->output, "-") != 0) {
 		TRY(refuse_overwriting(options->output, &report->inputs));
 		report->out.fd = open(
@@ -105,6 +118,7 @@ static struct error *run(struct report *report)
 		if (report->out.fd < 0)
 			return error_os("cannot create %s", options->output);
 	}
+	report->inputs.diagnostics.prints_at_once = options->request.modes.follow;
 	if (!options->request.modes.follow)
 		progress_enable(NS_PER_S);
 	vec_each (export, &options->exports)

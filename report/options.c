@@ -29,6 +29,7 @@ enum {
 	FLAG_COMPARE,
 	FLAG_FAIL_ABOVE,
 	FLAG_HIGHER_IS_BETTER,
+	FLAG_TABLE,
 	/* Each of these is followed by one value for each entry of its table. */
 	FLAG_ACTIONS = 512,
 	FLAG_EXPORTS = 768,
@@ -86,6 +87,8 @@ static const struct option plain_flags[] = {
 	{ "check", no_argument, NULL, FLAG_ACTIONS + ACTION_CHECK },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
+	/* perf's, which would otherwise pass for the start of --tables. */
+	{ "table", optional_argument, NULL, FLAG_TABLE },
 };
 
 static const struct option *list_flags(struct pool *pool)
@@ -291,6 +294,9 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 	case 'B':
 		style->plain_numbers = false;
 		return NULL;
+	case FLAG_TABLE:
+		return error_new(ERROR_USAGE, "perf's --table is --per-trial here; vendor tables "
+					      "are given with --tables");
 	case FLAG_FORMAT:
 		return take_format(style, value);
 	case FLAG_TOP:

@@ -27,8 +27,9 @@ struct collector {
 	const struct collector_ops *ops;
 	const struct plan *plan;
 	struct sink *sink;
-	uint32_t command_pid;	  /* 0 if there is no command. */
-	const char *command_name; /* What its task will be called. */
+	uint32_t command_pid;	     /* 0 if there is no command. */
+	const char *command_program; /* As it was typed. */
+	const char *command_name;    /* What its task will be called. */
 	const struct poller *poller;
 	uint32_t tag;
 };
@@ -45,6 +46,13 @@ struct tick {
 	uint64_t counted_ns; /* For how much of that counting has been on. */
 	bool is_last;
 	const struct outcome *death; /* The command's, if it has exited; else NULL. */
+};
+
+/* A thread that asks for counters of its own. */
+struct applicant {
+	int socket;
+	struct task_id thread; /* Its tid is that of its own PID namespace. */
+	bool times_entries;    /* Its library does. */
 };
 
 /* Collectors are read, and switched on and off, in this order. */
@@ -83,8 +91,8 @@ struct collector_ops {
 	 * the waiting goes back to the trial, which detaches any tracee that reports a stop.
 	 */
 	bool (*reap)(struct collector *collector, struct wait_report *death);
-	/* A thread asks on @socket for counters of its own. True if it takes the socket over. */
-	bool (*admit)(struct collector *collector, int socket, struct task_id thread);
+	/* True if it takes the socket over. */
+	bool (*admit)(struct collector *collector, const struct applicant *applicant);
 	/* After open: a descriptor of its own that hangs up when a thread of -t exits, or -1. */
 	int (*hangup_fd)(const struct collector *collector, uint32_t tid);
 	/* Hands over the last of what it knows, and warns of what it missed. */

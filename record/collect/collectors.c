@@ -92,12 +92,11 @@ bool collectors_reap(const struct collectors *collectors, struct wait_report *de
 	return false;
 }
 
-bool collectors_admit(const struct collectors *collectors, int socket, struct task_id thread)
+bool collectors_admit(const struct collectors *collectors, const struct applicant *applicant)
 {
 	assert(collectors->state == COLLECTORS_COUNTING);
 	vec_each (collector, &collectors->opened)
-		if ((*collector)->ops->admit &&
-		    (*collector)->ops->admit(*collector, socket, thread))
+		if ((*collector)->ops->admit && (*collector)->ops->admit(*collector, applicant))
 			return true;
 	return false;
 }

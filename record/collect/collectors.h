@@ -32,7 +32,7 @@ void collectors_drain(const struct collectors *collectors, bool is_stalled);
 /* True if one of them waits for the command, so that nobody else may. */
 bool collectors_will_reap(const struct collectors *collectors);
 bool collectors_reap(const struct collectors *collectors, struct wait_report *death);
-bool collectors_admit(const struct collectors *collectors, int socket, struct task_id thread);
+bool collectors_admit(const struct collectors *collectors, const struct applicant *applicant);
 int collectors_hangup_fd(const struct collectors *collectors, uint32_t tid);
 void collectors_finish(struct collectors *collectors, uint64_t end_ns);
 void collectors_clear(struct collectors *collectors);

@@ -106,6 +106,20 @@ struct error *group_open(struct group *group, const struct plan *plan,
 	return NULL;
 }
 
+struct error *group_reopen(struct group *group, const struct plan *plan)
+{
+	struct group fresh;
+	TRY(group_open(&fresh, plan, group->planned, USE_CPU, PID_ANY, group->cpu));
+	group_read(group, TRY_BRIEFLY);
+	fresh.series = group->series;
+	fresh.earlier = TAKE(group->earlier) ?: xcalloc(group_width(group), sizeof(uint64_t));
+	for (uint32_t i = 0; i < group_width(group); i++)
+		fresh.earlier[i] += group_values(group)[i];
+	group_close(group);
+	*group = fresh;
+	return NULL;
+}
+
 void group_define(struct group *group, struct sink *sink, uint32_t thread, uint32_t clock)
 {
 	assert(group->series == NONE);
@@ -116,6 +130,23 @@ void group_define(struct group *group, struct sink *sink, uint32_t thread, uint3
 				 .member_count = (uint32_t)members->count,
 				 .members = members->at };
 	group->series = sink_add_series(sink, &series);
+}
+
+/*
+ * perf_cgroup_event_enable() (Linux 6.12) makes a cgroup current for a CPU's first such event
+ * without restarting that cgroup's clock. The event may then be charged with all the time since the
+ * clock last ran, as ena with no run. A short-lived event of no interest takes that on.
+ */
+void group_switch_on_cpu(const struct group *group)
+{
+	const char *folder = group->planned->cgroup_folder;
+	AUTO_CLOSE int cgroup = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	AUTO_CLOSE int first = -1;
+	if (cgroup >= 0) {
+		struct event_place place = { .pid = cgroup, .cpu = group->cpu, .is_cgroup = true };
+		first = perf_event_open(software_attr(PERF_COUNT_SW_DUMMY), place, NO_LEADER);
+	}
+	perf_group_enable(&group->perf, true);
 }
 
 bool group_read(struct group *group, enum patience patience)
@@ -138,8 +169,10 @@ bool group_read(struct group *group, enum patience patience)
 	}
 	if (result != GROUP_WHOLE)
 		group->is_dead = true;
-	if (result == GROUP_SPLIT_UNREADABLE)
+	if (result == GROUP_SPLIT_UNREADABLE) {
+		group->has_failed = true;
 		return false;
+	}
 	if (group_values(group)[COLUMN_RUN])
 		group->is_dormant = false;
 	return true;
@@ -147,8 +180,38 @@ bool group_read(struct group *group, enum patience patience)
 
 void group_store(const struct group *group, struct sink *sink)
 {
-	if (!group->is_dormant)
-		sink_put_read(sink, group->series, group_values(group), group_width(group));
+	if (group->is_dormant)
+		return;
+	const uint32_t width = group_width(group);
+	if (!group->earlier) {
+		sink_put_read(sink, group->series, group_values(group), width);
+		return;
+	}
+	AUTO_FREE uint64_t *sums = xcalloc(width, sizeof(*sums));
+	for (uint32_t i = 0; i < width; i++)
+		sums[i] = group->earlier[i] + group_values(group)[i];
+	sink_put_read(sink, group->series, sums, width);
+}
+
+void group_note_failure(struct group *group, const struct plan *plan, struct sink *sink)
+{
+	if (!group->has_failed || group->is_failure_noted || !group->planned->members.count)
+		return;
+	group->is_failure_noted = true;
+	const struct event *leader = &plan_member(plan, group->planned, 0)->event;
+	AUTO_FREE char *text =
+		xasprintf("%s could not always be read, so its count may stop short; a "
+			  "pinned event stops for good when it finds no free counter",
+			  leader->name);
+	/* Its clock runs on, and shows how much it misses. */
+	if (group->has_clock && leader->attr.perf.pinned &&
+	    !(leader->flags & EVENT_NEVER_MULTIPLEXED)) {
+		sink_warn(sink, "%s", text);
+		return;
+	}
+	struct gap gap = { .start_ns = sink_last_tick(sink) };
+	vec_push(&gap.series, group->series);
+	sink_begin_gap(sink, gap, "%s", text);
 }
 
 void group_close(struct group *group)
@@ -156,6 +219,7 @@ void group_close(struct group *group)
 	for (uint32_t i = 0; group->rings && i < group->perf.count; i++)
 		ring_unmap(&group->rings[i]);
 	free(TAKE(group->rings));
+	free(TAKE(group->earlier));
 	perf_group_close(&group->perf);
 }
 
@@ -270,16 +334,12 @@ void groups_enable(const group_vec *groups, bool is_on)
 	}
 }
 
-void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, struct sink *sink)
+u32_vec groups_series(const group_vec *groups)
 {
-	vec_each (group, groups) {
-		const struct planned_event *leader = plan_member(plan, group->planned, 0);
-		if (group->has_failed && leader)
-			sink_warn(sink,
-				  "%s could not always be read, so its count may stop short; a "
-				  "pinned event stops for good when it finds no free counter",
-				  leader->event.name);
-	}
+	u32_vec series = { 0 };
+	vec_each (group, groups)
+		vec_push(&series, group->series);
+	return series;
 }
 
 void groups_close(group_vec *groups)

@@ -16,10 +16,19 @@ struct group {
 	bool is_dormant; /* Its CPU has not been online yet, so zeros are not worth storing. */
 	bool is_absent;	 /* Its CPU has never had a PMU, so nothing is open and it reads as 0. */
 	bool is_dead;	 /* Its CPU has gone offline, which stops it for good. */
-	bool has_failed;
-	bool has_clock; /* For a root's. */
+	bool has_failed, is_failure_noted;
+	bool has_clock;	   /* For a root's. */
+	uint64_t *earlier; /* NULL, or what its series had counted before group_reopen(). */
 };
 typedef VEC(struct group) group_vec;
+
+/* The cause of a gap, for the name of a program. */
+#define DROPPED_AT_EXEC                                                                            \
+	"the kernel stops counting a program that is setuid or setgid, has capabilities or "       \
+	"cannot "                                                                                  \
+	"be read, such as %s, so the counts are partial; run it as its owner, or count it as "     \
+	"root "                                                                                    \
+	"with --own-cgroup or -a"
 
 /* While a fork or an exit keeps a group from being read: try a few times, or for 0.2 s. */
 enum patience { TRY_BRIEFLY, TRY_AT_LENGTH };
@@ -28,11 +37,17 @@ enum patience { TRY_BRIEFLY, TRY_AT_LENGTH };
 MUST_CHECK struct error *group_open(struct group *group, const struct plan *plan,
 				    const struct planned_group *planned, enum group_use use,
 				    pid_t tid, int32_t cpu);
+/* For a CPU's group whose cgroup has been made anew. Its series goes on; it is left disabled. */
+MUST_CHECK struct error *group_reopen(struct group *group, const struct plan *plan);
 void group_define(struct group *group, struct sink *sink, uint32_t thread, uint32_t clock);
+/* Enables one that was opened for USE_CPU. */
+void group_switch_on_cpu(const struct group *group);
 /* Updates its values. False if there is no read to be had now. */
 bool group_read(struct group *group, enum patience patience);
 /* Gives its values to the open tick. */
 void group_store(const struct group *group, struct sink *sink);
+/* Call in the tick in which a read may have failed. */
+void group_note_failure(struct group *group, const struct plan *plan, struct sink *sink);
 void group_close(struct group *group);
 
 /* Of its last read: ena, run, and a val for each member. */
@@ -71,5 +86,6 @@ void groups_define_root(group_vec *groups, struct sink *sink, const struct threa
 void groups_mend_clock(struct group *first, const struct group *end);
 /* A clock is on only while the groups after it are, so it never shows time that they lack. */
 void groups_enable(const group_vec *groups, bool is_on);
-void groups_warn_of_failures(const group_vec *groups, const struct plan *plan, struct sink *sink);
+/* The caller owns the list. */
+u32_vec groups_series(const group_vec *groups);
 void groups_close(group_vec *groups);

@@ -8,8 +8,8 @@ struct rusage_times {
 		uint32_t event, series;
 	}) all;
 	bool needs_cpu_times, is_on;
-	struct cpu_times highest; /* So far. */
-	struct cpu_times counted; /* The part of that which was used while counting was on. */
+	VEC(struct cpu_times) highest; /* So far, for each of those that read_times() reads. */
+	struct cpu_times counted;      /* The part of that which was used while counting was on. */
 };
 
 /* With -p or -t a command only sets the length of the run. */
@@ -18,19 +18,32 @@ static bool times_command(const struct collector *collector)
 	return collector->command_pid && !target_attaches(&collector->plan->request->target);
 }
 
-static struct cpu_times read_times(const struct collector *collector)
+/* A task that has gone reads 0, and what it had used still stands. */
+static void advance(struct rusage_times *self, size_t index, struct cpu_times now)
 {
+	vec_resize(&self->highest, MAX(self->highest.count, index + 1));
+	struct cpu_times *highest = &self->highest.at[index], before = *highest;
+	highest->user_ns = MAX(before.user_ns, now.user_ns);
+	highest->system_ns = MAX(before.system_ns, now.system_ns);
+	if (!self->is_on)
+		return;
+	self->counted.user_ns += highest->user_ns - before.user_ns;
+	self->counted.system_ns += highest->system_ns - before.system_ns;
+}
+
+static void read_times(struct rusage_times *self)
+{
+	const struct collector *collector = &self->base;
 	const struct target *target = &collector->plan->request->target;
-	struct cpu_times times = { 0 };
+	size_t index = 0;
 	vec_each (pid, &target->pids)
-		times_add_process(&times, *pid);
+		advance(self, index++, times_of_process(*pid));
 	vec_each (tid, &target->tids)
-		times_add_thread(&times, *tid);
+		advance(self, index++, times_of_thread(*tid));
 	if (times_command(collector))
-		times_add_process(&times, collector->command_pid);
+		advance(self, index, times_of_process(collector->command_pid));
 	else if (target_is_cpu_wide(target))
-		times_add_cpus(&times, target->cpus);
-	return times;
+		advance(self, index, times_of_cpus(target->cpus));
 }
 
 static struct error *rusage_open(struct collector *collector)
@@ -50,21 +63,11 @@ static struct error *rusage_open(struct collector *collector)
 		own->series = sink_add_series(collector->sink, &series);
 		self->needs_cpu_times |= own->tool != TOOL_EVENT_DURATION;
 	}
-	if (self->needs_cpu_times)
-		self->highest = read_times(collector);
+	if (!self->needs_cpu_times)
+		return NULL;
+	TRY(error_wrap(tasks_check_visible(), "user_time and system_time"));
+	read_times(self);
 	return NULL;
-}
-
-/* A task that has gone reads 0, and what it had used still stands. */
-static void advance(struct rusage_times *self, struct cpu_times now)
-{
-	struct cpu_times before = self->highest;
-	self->highest.user_ns = MAX(before.user_ns, now.user_ns);
-	self->highest.system_ns = MAX(before.system_ns, now.system_ns);
-	if (!self->is_on)
-		return;
-	self->counted.user_ns += self->highest.user_ns - before.user_ns;
-	self->counted.system_ns += self->highest.system_ns - before.system_ns;
 }
 
 static void rusage_enable(struct collector *collector, struct enabling enabling)
@@ -74,7 +77,7 @@ static void rusage_enable(struct collector *collector, struct enabling enabling)
 	if (enabling.ends)
 		return;
 	if (self->needs_cpu_times && !enabling.begins)
-		advance(self, read_times(collector));
+		read_times(self);
 	self->is_on = enabling.is_on;
 }
 
@@ -82,9 +85,10 @@ static void rusage_tick(struct collector *collector, const struct tick *tick)
 {
 	struct rusage_times *self = (struct rusage_times *)collector;
 	if (self->needs_cpu_times && tick->death && times_command(collector))
-		advance(self, (struct cpu_times){ tick->death->user_ns, tick->death->system_ns });
+		advance(self, 0,
+			(struct cpu_times){ tick->death->user_ns, tick->death->system_ns });
 	else if (self->needs_cpu_times)
-		advance(self, read_times(collector));
+		read_times(self);
 	const uint64_t val_of[] = { [TOOL_EVENT_DURATION] = tick->counted_ns,
 				    [TOOL_EVENT_USER_TIME] = self->counted.user_ns,
 				    [TOOL_EVENT_SYSTEM_TIME] = self->counted.system_ns };
@@ -100,6 +104,7 @@ static void rusage_close(struct collector *collector)
 {
 	struct rusage_times *self = (struct rusage_times *)collector;
 	vec_free(&self->all);
+	vec_free(&self->highest);
 }
 
 const struct collector_ops rusage_collector = {

@@ -22,15 +22,32 @@ void sink_amend_definitions(struct sink *sink);
 
 /* Tells the user, once, and every later reader of the file. This too works from open() on. */
 PRINTF(2, 3) void sink_warn(struct sink *sink, const char *fmt, ...);
+
+/* Where and since when counts may be missing. */
+struct gap {
+	enum gap_reach reach;
+	u32_vec series; /* The sink takes it over. Empty is all that have counters. */
+	uint64_t start_ns;
+};
+/*
+ * Lowers the state of the rows that @gap touches, until sink_end_gap() or for good, and warns with
+ * the cause and the cure. Returns its id, which is never 0.
+ */
+PRINTF(3, 4) uint64_t sink_begin_gap(struct sink *sink, struct gap gap, const char *fmt, ...);
 struct thread_table *sink_threads(struct sink *sink);
 
 /* The rest need time 0 to have been fixed, as it is by the first enable(). */
 
 uint64_t sink_now(const struct sink *sink);
+/* The time of the last tick that is complete, or 0. */
+uint64_t sink_last_tick(const struct sink *sink);
 /* 0 for anything before time 0. */
 uint64_t sink_time_of(const struct sink *sink, uint64_t monotonic_ns);
 /* In tick(), at most once for each series. A series that is left out keeps its last values. */
 void sink_put_read(struct sink *sink, uint32_t series, const uint64_t *values, uint32_t width);
+/* In tick(), for a series that is left out although it may have moved. */
+void sink_miss_read(struct sink *sink, uint32_t series);
+void sink_end_gap(struct sink *sink, uint64_t id);
 /* What @thread has counted in @region: one part for each series. */
 void sink_put_region(struct sink *sink, const struct thread *thread, const struct region *region,
 		     const struct part *parts, size_t count);

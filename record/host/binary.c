@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -256,4 +259,24 @@ const char *binary_locate(struct pool *pool, const char *name)
 	if (access(name, F_OK) == 0)
 		return name;
 	return binary_find_program(pool, name) ?: name;
+}
+
+/* These are the rules of bprm_fill_uid(), would_dump() and commit_creds() (Linux 6.12). */
+bool binary_drops_counters(const char *name)
+{
+	SCOPED(pool) pool = { 0 };
+	const char *path = binary_find_program(&pool, name);
+	struct stat file;
+	struct statvfs mount;
+	if (!path || stat(path, &file) != 0)
+		return false;
+	bool gains = ((file.st_mode & S_ISUID) && file.st_uid != geteuid()) ||
+		     ((file.st_mode & S_ISGID) && (file.st_mode & S_IXGRP) &&
+		      file.st_gid != getegid()) ||
+		     (geteuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+	if (gains && (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ||
+		      (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID))))
+		gains = false;
+	return (gains || access(path, R_OK) != 0) &&
+	       file_number(0, "/proc/sys/fs/suid_dumpable") != 1;
 }

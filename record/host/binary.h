@@ -16,6 +16,8 @@ MUST_CHECK struct error *binary_find_usdt(const char *path, const char *provider
 					  site_vec *sites);
 /* In hex; "" if the file has none, or is no ELF file. */
 const char *binary_build_id(struct pool *pool, const char *path);
+/* True if the kernel will take the counters from a task of ours that runs the program @name. */
+bool binary_drops_counters(const char *name);
 /* @name if there is such a file, else the program of that name on PATH, else @name. */
 const char *binary_locate(struct pool *pool, const char *name);
 /* @name if it has a slash, else the first executable of that name on PATH, else NULL with errno. */

@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "record/host/tasks.h"
 #include "record/host/test_run.h"
 #include "record/kernel/ring.h"
 
@@ -150,6 +151,7 @@ void kernel_caps_probe(struct kernel_caps *caps, struct host *host, bool for_thr
 				      .most_descriptors = soft_limit(RLIMIT_NOFILE),
 				      .task_cpus = probe_task_cpus(host),
 				      .has_separate_contexts = !kernel_is_at_least(host, 6, 2),
+				      .clock_offset_ns = process_clock_offset("self"),
 				      .try_event = try_event,
 				      .try_group = try_group,
 				      .try_running = test_run };

@@ -32,6 +32,9 @@ struct kernel_caps {
 	/* A task's hardware and software events keep separate times, as before Linux 6.2. */
 	bool has_separate_contexts;
 
+	/* By how much our time namespace puts our monotonic clock ahead of that of records. */
+	int64_t clock_offset_ns;
+
 	/* What it makes of an event depends on the event, so these are questions. */
 	/* 0 if it takes the event alone, else its errno. */
 	int (*try_event)(struct kernel_caps *caps, const struct candidate *event);

@@ -1,5 +1,8 @@
 #include "record/host/tasks.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -81,8 +84,69 @@ bool process_descends_from_us(uint32_t pid)
 	return false;
 }
 
+/* A task's ids, from that in /proc's PID namespace to that in its own. NULL if it has gone. */
+static const char *ids_by_namespace(struct pool *pool, struct task_id task)
+{
+	static const char label[] = "\nNSpid:\t";
+	const char *status = file_text(pool, "/proc/%u/task/%u/status", task.pid, task.tid);
+	const char *line = strstr(status ?: "", label);
+	if (!line)
+		return NULL;
+	line += strlen(label);
+	return pool_strndup(pool, line, strcspn(line, "\n"));
+}
+
+uint32_t process_find_thread(uint32_t pid, uint32_t tid)
+{
+	SCOPED(pool) pool = { 0 };
+	bool is_nested = strchr(ids_by_namespace(&pool, (struct task_id){ pid, pid }) ?: "", '\t');
+	/* Signal 0 only asks whether the thread belongs to that process. */
+	if (!is_nested)
+		return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM ? tid : 0;
+	/* The one that asks is likely to be among the newest. */
+	struct listing names = file_list(&pool, "/proc/%u/task", pid);
+	for (size_t i = names.count; i-- > 0;) {
+		struct task_id task = { pid, (uint32_t)strtoul(names.at[i], NULL, 10) };
+		const char *innermost = strrchr(ids_by_namespace(&pool, task) ?: "", '\t');
+		if (innermost && strtoul(innermost, NULL, 10) == tid)
+			return task.tid;
+	}
+	return 0;
+}
+
+int64_t process_clock_offset(const char *process)
+{
+	static const char label[] = "monotonic";
+	SCOPED(pool) pool = { 0 };
+	char *line = strstr(file_text(&pool, "/proc/%s/timens_offsets", process) ?: "", label);
+	if (!line)
+		return 0;
+	int64_t seconds = strtoll(line + strlen(label), &line, 10);
+	int64_t offset_ns = seconds * (int64_t)NS_PER_S + strtoll(line, NULL, 10);
+	/* The file is of its children's namespace, which after unshare() is not its own. */
+	struct stat own, children;
+	bool is_own =
+		offset_ns && stat(pool_printf(&pool, "/proc/%s/ns/time", process), &own) == 0 &&
+		stat(pool_printf(&pool, "/proc/%s/ns/time_for_children", process), &children) ==
+			0 &&
+		own.st_ino == children.st_ino;
+	return is_own ? offset_ns : 0;
+}
+
+struct error *tasks_check_visible(void)
+{
+	char self[16] = { 0 };
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
+		return NULL;
+	return error_new(ERROR_INPUT, "/proc does not show our PID namespace; mount it anew, as "
+				      "unshare --mount-proc does");
+}
+
 struct error *tasks_check(const u32_vec *pids, const u32_vec *tids)
 {
+	if (pids->count || tids->count)
+		TRY(error_wrap(tasks_check_visible(), "-p and -t"));
 	vec_each (pid, pids) {
 		uint32_t process = task_process(*pid);
 		if (!process)
@@ -119,24 +183,26 @@ void tasks_list(const u32_vec *pids, const u32_vec *tids, task_id_vec *threads)
 		vec_push(threads, { .pid = task_process(*tid), .tid = *tid });
 }
 
-void times_add_process(struct cpu_times *times, uint32_t pid)
+struct cpu_times times_of_process(uint32_t pid)
 {
 	SCOPED(pool) pool = { 0 };
 	const char *fields = after_name(file_text(&pool, "/proc/%u/stat", pid));
-	times->user_ns += field_ns(fields, STAT_USER) + field_ns(fields, STAT_CHILDREN_USER);
-	times->system_ns += field_ns(fields, STAT_SYSTEM) + field_ns(fields, STAT_CHILDREN_SYSTEM);
+	return (struct cpu_times){
+		.user_ns = field_ns(fields, STAT_USER) + field_ns(fields, STAT_CHILDREN_USER),
+		.system_ns = field_ns(fields, STAT_SYSTEM) + field_ns(fields, STAT_CHILDREN_SYSTEM),
+	};
 }
 
-void times_add_thread(struct cpu_times *times, uint32_t tid)
+struct cpu_times times_of_thread(uint32_t tid)
 {
 	SCOPED(pool) pool = { 0 };
 	const char *fields = after_name(file_text(&pool, "/proc/%u/task/%u/stat", tid, tid));
-	times->user_ns += field_ns(fields, STAT_USER);
-	times->system_ns += field_ns(fields, STAT_SYSTEM);
+	return (struct cpu_times){ field_ns(fields, STAT_USER), field_ns(fields, STAT_SYSTEM) };
 }
 
-void times_add_cpus(struct cpu_times *times, struct cpus chosen)
+struct cpu_times times_of_cpus(struct cpus chosen)
 {
+	struct cpu_times times = { 0 };
 	SCOPED(pool) pool = { 0 };
 	string_vec lines = { 0 };
 	text_split(&pool, file_text(&pool, "/proc/stat") ?: "", "\n", &lines);
@@ -146,8 +212,9 @@ void times_add_cpus(struct cpu_times *times, struct cpus chosen)
 		int32_t cpu = (int32_t)strtol(*line + strlen("cpu"), NULL, 10);
 		if (chosen.count && !cpus_has(chosen, cpu))
 			continue;
-		times->user_ns += field_ns(*line, CPU_USER) + field_ns(*line, CPU_NICE);
-		times->system_ns += field_ns(*line, CPU_SYSTEM);
+		times.user_ns += field_ns(*line, CPU_USER) + field_ns(*line, CPU_NICE);
+		times.system_ns += field_ns(*line, CPU_SYSTEM);
 	}
 	vec_free(&lines);
+	return times;
 }

@@ -20,13 +20,20 @@ bool task_exists(struct task_id task);
 /* True for a zombie too. */
 bool task_has_exited(struct task_id task);
 bool process_descends_from_us(uint32_t pid);
+/* Our id for the thread of process @pid that is @tid in its own PID namespace; 0 if none is. */
+uint32_t process_find_thread(uint32_t pid, uint32_t tid);
+/* By how much a time namespace puts its monotonic clock ahead. @process is a pid, or "self". */
+int64_t process_clock_offset(const char *process);
 
+/* An error if /proc is absent or shows another PID namespace, so that nothing here would be true.
+ */
+MUST_CHECK struct error *tasks_check_visible(void);
 /* Refuses an id that is not a live process, or thread, as it is said to be. */
 MUST_CHECK struct error *tasks_check(const u32_vec *pids, const u32_vec *tids);
 /* Appends the threads of each of @pids, the leader first, and then @tids. */
 void tasks_list(const u32_vec *pids, const u32_vec *tids, task_id_vec *threads);
 
-/* These add to *times, in steps of a clock tick. What has gone adds nothing. */
-void times_add_process(struct cpu_times *times, uint32_t pid); /* With its reaped children. */
-void times_add_thread(struct cpu_times *times, uint32_t tid);
-void times_add_cpus(struct cpu_times *times, struct cpus chosen); /* Empty is all. */
+/* These grow in steps of a clock tick. What has gone has none. */
+struct cpu_times times_of_process(uint32_t pid); /* With its reaped children. */
+struct cpu_times times_of_thread(uint32_t tid);
+struct cpu_times times_of_cpus(struct cpus chosen); /* Empty is all. */

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "common/clock.h"
@@ -38,6 +39,16 @@ bool perf_group_set_filter(const struct perf_group *group, const char *filter)
 void perf_group_enable(const struct perf_group *group, bool is_on)
 {
 	ioctl(group->fds[0], is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* perf_poll() (Linux 6.12) hangs up on any event that is not mapped, so it is for a moment. */
+bool perf_group_is_dropped(const struct perf_group *group)
+{
+	event_page *page = page_map(group->fds[0]);
+	struct pollfd leader = { .fd = group->fds[0] };
+	bool hangs_up = page ? poll(&leader, 1, 0) == 1 : errno == ENODEV;
+	page_unmap(page);
+	return hangs_up;
 }
 
 /*

@@ -35,6 +35,8 @@ MUST_CHECK bool perf_group_add(struct perf_group *group, union attr attr, struct
 /* Sets the tracepoint filter of the member that was added last. False, with errno, on refusal. */
 MUST_CHECK bool perf_group_set_filter(const struct perf_group *group, const char *filter);
 void perf_group_enable(const struct perf_group *group, bool is_on);
+/* True if the kernel has taken it from its task, as at an exit. It must not be mapped. */
+bool perf_group_is_dropped(const struct perf_group *group);
 /* Updates group->last. */
 enum read_result perf_group_read(struct perf_group *group);
 

@@ -19,6 +19,11 @@ struct comm_layout {
 	char name[COMM_SIZE]; /* Only as many words as it needs. */
 };
 
+struct mmap_layout {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+};
+
 struct member_read_layout {
 	struct perf_event_header header;
 	uint32_t pid, tid;
@@ -48,6 +53,7 @@ union layout {
 	struct perf_event_header header;
 	struct task_layout task;
 	struct comm_layout comm;
+	struct mmap_layout mmap;
 	struct member_read_layout member_read;
 	struct leader_read_layout leader_read;
 	struct sample_layout sample;
@@ -151,6 +157,11 @@ static void decode(const uint64_t *words, size_t size, bool reads_group, struct 
 		record->comm.is_exec = raw.header.misc & PERF_RECORD_MISC_COMM_EXEC;
 		memset(record->comm.name, 0, COMM_SIZE);
 		memcpy(record->comm.name, raw.comm.name, strnlen(raw.comm.name, COMM_SIZE - 1));
+		break;
+	case PERF_RECORD_MMAP:
+		record->type = RING_MMAP;
+		record->pid = raw.mmap.pid;
+		record->tid = raw.mmap.tid;
 		break;
 	case PERF_RECORD_READ:
 		decode_read(&raw, size, reads_group, record);

@@ -25,6 +25,7 @@ enum ring_record_type {
 	RING_FORK,
 	RING_EXIT,
 	RING_COMM,
+	RING_MMAP, /* Of code. Only its pid, tid and time are given. */
 	RING_READ, /* An exit record: one event's total for a thread that is exiting. */
 	RING_SAMPLE,
 	RING_LOST,

@@ -11,7 +11,8 @@
 struct thread_regions {
 	int socket;
 	struct region_offer offer;
-	size_t width, event_count;
+	struct table_shape shape;
+	size_t event_count;
 	int fds[REGION_EVENTS];
 	event_page *pages[REGION_EVENTS];
 	struct region_table *table;
@@ -31,7 +32,7 @@ static void release(struct thread_regions *regions, bool has_pages)
 		close(regions->fds[i]);
 	}
 	if (regions->table)
-		munmap(regions->table, region_table_size(regions->width));
+		munmap(regions->table, region_table_size(regions->shape));
 	close(regions->socket);
 	free(regions);
 }
@@ -79,10 +80,12 @@ static bool receive_offer(struct thread_regions *regions)
 	memcpy(&table_fd, CMSG_DATA(&rights.header), sizeof(int));
 	memcpy(regions->fds, CMSG_DATA(&rights.header) + sizeof(int),
 	       regions->event_count * sizeof(int));
-	regions->width = regions->event_count + 2 * (size_t)regions->offer.group_count;
+	regions->shape = (struct table_shape){ .width = regions->event_count +
+							2 * (size_t)regions->offer.group_count + 1,
+					       .is_timed = true };
 	void *table = message.msg_flags & MSG_CTRUNC
 			      ? MAP_FAILED
-			      : mmap(NULL, region_table_size(regions->width),
+			      : mmap(NULL, region_table_size(regions->shape),
 				     PROT_READ | PROT_WRITE, MAP_SHARED, table_fd, 0);
 	close(table_fd);
 	regions->table = table == MAP_FAILED ? NULL : table;
@@ -103,16 +106,13 @@ static void map_pages(struct thread_regions *regions)
 
 static struct thread_regions *connect_thread(void)
 {
-	struct sockaddr_un address;
-	socklen_t length = control_address(secure_getenv(ENV_REGIONS) ?: "@", &address);
-	struct control_request request = { .kind = REQUEST_REGIONS,
+	struct control_request request = { .kind = REQUEST_TIMED_REGIONS,
 					   .tid = (uint32_t)syscall(SYS_gettid) };
 	struct thread_regions *regions = calloc(1, sizeof(*regions));
 	if (!regions)
 		return NULL;
 	regions->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (TEMP_FAILURE_RETRY(connect(regions->socket, (struct sockaddr *)&address, length)) !=
-		    0 ||
+	if (!control_connect(regions->socket, secure_getenv(ENV_REGIONS) ?: "@") ||
 	    TEMP_FAILURE_RETRY(send(regions->socket, &request, sizeof(request), MSG_NOSIGNAL)) <
 		    0 ||
 	    !receive_offer(regions)) {
@@ -126,7 +126,7 @@ static struct thread_regions *connect_thread(void)
 
 static struct region_row *row_at(const struct thread_regions *regions, uint32_t row)
 {
-	return region_row(regions->table, regions->width, row);
+	return region_row(regions->table, regions->shape, row);
 }
 
 /* Gives what has been counted since the last boundary to the current region. */
@@ -139,6 +139,7 @@ static void account(struct thread_regions *regions)
 		uint64_t *now = regions->now + 1;
 		bool is_read = page_read_group(regions->pages + event, members, now) ||
 			       read(regions->fds[event], regions->now, 8 * (1 + width)) > 0;
+		regions->table->refused += !is_read;
 		/* A time from the page is extrapolated, and can be ahead of the next read(). */
 		for (size_t i = 0; is_read && i < width; i++) {
 			if (now[i] > last[i]) {
@@ -150,6 +151,9 @@ static void account(struct thread_regions *regions)
 		last += width;
 		sums += width;
 	}
+	uint64_t now_ns = clock_now();
+	*sums += now_ns - *last;
+	*last = now_ns;
 }
 
 /* Finds or adds the current region's child of this name. 0 if that would pass a limit. */
@@ -187,9 +191,24 @@ static void enter(struct thread_regions *regions, const char *name)
 		regions->table->refused++;
 		return;
 	}
-	row_at(regions, row)->entries++;
+	struct region_row *entered = row_at(regions, row);
+	entered->entries++;
+	memcpy(region_row_values(entered, regions->shape, ROW_SUMS_AT_ENTRY), entered->values,
+	       8 * regions->shape.width);
 	account(regions);
 	regions->table->current = row;
+}
+
+/* If the recorder takes a larger value just now, this entry had ended by then, and is covered. */
+static void keep_largest(const struct thread_regions *regions, struct region_row *row)
+{
+	const uint64_t *at_entry = region_row_values(row, regions->shape, ROW_SUMS_AT_ENTRY);
+	uint64_t *largest = region_row_values(row, regions->shape, ROW_LARGEST);
+	for (size_t i = 0; i < regions->shape.width; i++) {
+		uint64_t candidate = row->values[i] - at_entry[i] + 1;
+		if (candidate > __atomic_load_n(&largest[i], __ATOMIC_RELAXED))
+			__atomic_store_n(&largest[i], candidate, __ATOMIC_RELAXED);
+	}
 }
 
 static void leave(struct thread_regions *regions)
@@ -199,7 +218,9 @@ static void leave(struct thread_regions *regions)
 		return;
 	}
 	account(regions);
-	regions->table->current = row_at(regions, regions->table->current)->parent;
+	struct region_row *left = row_at(regions, regions->table->current);
+	keep_largest(regions, left);
+	regions->table->current = left->parent;
 }
 
 /* Enters the region @name, or with NULL leaves the current one. */
@@ -224,17 +245,17 @@ static void measure_cost(struct thread_regions *regions)
 {
 	enum { ROUNDS = 32 };
 	struct region_table *table = regions->table;
-	uint64_t *least = table->words + regions->width, least_ns = UINT64_MAX;
+	uint64_t *least = table->words + regions->shape.width, least_ns = UINT64_MAX;
 	struct region_row *row = row_at(regions, child_named(regions, COST_ROW_NAME));
 	for (int round = 0; round < ROUNDS; round++) {
-		memset(row->values, 0, 8 * regions->width);
+		memset(row->values, 0, 8 * regions->shape.width);
 		uint64_t start = clock_now();
 		recrep_begin(COST_ROW_NAME);
 		recrep_end();
 		uint64_t took = clock_now() - start;
 		if (took < least_ns)
 			least_ns = took;
-		for (size_t i = 0; i < regions->width; i++)
+		for (size_t i = 0; i < regions->shape.width; i++)
 			if (round == 0 || row->values[i] < least[i])
 				least[i] = row->values[i];
 	}

@@ -21,7 +21,11 @@ static _Noreturn void become(const struct process *process, const char *const *a
 	sigprocmask(SIG_SETMASK, &process->mask, NULL);
 	execvp(argv[0], (char *const *)argv);
 	int code = errno;
-	say("cannot run %s: %s", argv[0], strerror(code));
+	/* The program itself was found before we forked. */
+	say("cannot run %s: %s%s", argv[0], strerror(code),
+	    code == ENOENT ? "; it may name an interpreter that is missing, as a script with CRLF "
+			     "line ends does"
+			   : "");
 	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
@@ -60,6 +64,8 @@ void child_take_death(struct child *child, const struct wait_report *death)
 		.has_command = true,
 		.status = (uint32_t)(WIFSIGNALED(status) ? 128 + WTERMSIG(status)
 							 : WEXITSTATUS(status)),
+		.signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0,
+		.context_switches = (uint64_t)(death->usage.ru_nvcsw + death->usage.ru_nivcsw),
 		.user_ns = timeval_ns(death->usage.ru_utime),
 		.system_ns = timeval_ns(death->usage.ru_stime),
 		.max_rss_kb = (uint64_t)death->usage.ru_maxrss,

@@ -46,21 +46,45 @@ static struct error *open_spec(struct control *control, const char *spec)
 	return ack && *ack ? open_end(ack, is_fifo, &control->ack_fd) : NULL;
 }
 
+/* -1, with errno, on failure. */
+static int listen_at(const char *name, enum control_place place)
+{
+	struct sockaddr_un address;
+	socklen_t length = control_address(name, place, &address);
+	int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener < 0)
+		return -1;
+	/* Like the abstract one, it is open to all, and control_accept() chooses. */
+	mode_t mask = umask(0);
+	bool is_bound = bind(listener, (struct sockaddr *)&address, length) == 0;
+	umask(mask);
+	if (!is_bound || listen(listener, SOMAXCONN) != 0)
+		close_fd(&listener);
+	return listener;
+}
+
 struct error *control_open(struct control *control, const char *spec, uint64_t id)
 {
 	*control = (struct control){
-		.name = socket_name(id), .listener = -1, .command_fd = -1, .ack_fd = -1
+		.name = socket_name(id), .listeners = { -1, -1 }, .command_fd = -1, .ack_fd = -1
 	};
 	if (spec)
 		TRY(open_spec(control, spec));
+	/* The file comes first, while nobody can know its name. Most callers can do without it. */
+	control->listeners[CONTROL_FILE] = listen_at(control->name, CONTROL_FILE);
+	control->listeners[CONTROL_ABSTRACT] = listen_at(control->name, CONTROL_ABSTRACT);
+	return control->listeners[CONTROL_ABSTRACT] < 0 ? error_os("cannot listen for marks")
+							: NULL;
+}
+
+void control_stop_listening(struct control *control)
+{
 	struct sockaddr_un address;
-	socklen_t length = control_address(control->name, &address);
-	control->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (control->listener < 0 ||
-	    bind(control->listener, (struct sockaddr *)&address, length) != 0 ||
-	    listen(control->listener, SOMAXCONN) != 0)
-		return error_os("cannot listen for marks");
-	return NULL;
+	control_address(control->name, CONTROL_FILE, &address);
+	if (control->listeners[CONTROL_FILE] >= 0)
+		unlink(address.sun_path);
+	for (enum control_place place = 0; place < CONTROL_PLACES; place++)
+		close_fd(&control->listeners[place]);
 }
 
 static bool is_ready(int fd, short events)
@@ -108,9 +132,9 @@ static struct ucred peer_of(int socket)
 	return peer;
 }
 
-int control_accept(const struct control *control)
+int control_accept(int listener)
 {
-	int socket = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct ucred peer = peer_of(socket);
 	/* A command that has dropped its privileges may still mark its own phases. */
 	if (peer.uid != 0 && peer.uid != geteuid() && !process_descends_from_us((uint32_t)peer.pid))
@@ -129,8 +153,8 @@ void control_clear(struct control *control)
 {
 	if (!control->name)
 		return;
+	control_stop_listening(control);
 	free(control->name);
-	close_fd(&control->listener);
 	close_fd(&control->command_fd);
 	close_fd(&control->ack_fd);
 	buffer_clear(&control->line);
@@ -169,13 +193,12 @@ struct error *control_send_mark(const char *name, const char *path)
 	if (above && strcmp(above, NOT_RECORDED) == 0)
 		return NULL;
 
-	struct sockaddr_un address;
-	socklen_t length = control_address(recorder, &address);
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	char done;
-	if (connect(fd, (struct sockaddr *)&address, length) != 0)
+	if (!control_connect(fd, recorder))
 		return error_new(ERROR_INPUT,
-				 "the recorder of %s has ended, so there is nothing to mark",
+				 "the recorder of %s has ended, or shares neither our network "
+				 "namespace nor our /dev/shm, so there is nothing to mark",
 				 above ? "this command" : path);
 	if (send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 || recv(fd, &done, 1, 0) != 1)
 		return error_new(ERROR_INPUT, "the recorder did not take the mark; it may have "

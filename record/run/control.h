@@ -9,9 +9,9 @@
 #define NOT_RECORDED "none"
 
 struct control {
-	char *name; /* Of the socket. */
-	int listener;
-	int command_fd, ack_fd; /* -1 without --control. */
+	char *name;		       /* Of the socket. */
+	int listeners[CONTROL_PLACES]; /* That of the file is -1 if it could not be made. */
+	int command_fd, ack_fd;	       /* -1 without --control. */
 	struct buffer line;
 };
 
@@ -21,7 +21,9 @@ MUST_CHECK struct error *control_open(struct control *control, const char *spec,
 const char *control_next_line(struct control *control, bool *has_ended);
 void control_acknowledge(const struct control *control);
 /* A new connection from our own user or root, or -1. */
-int control_accept(const struct control *control);
+int control_accept(int listener);
+/* Sends all later callers away. */
+void control_stop_listening(struct control *control);
 /* False if the peer has gone, or talks nonsense. */
 bool control_receive(int socket, struct control_request *request, uint32_t *pid);
 void control_clear(struct control *control);

@@ -7,12 +7,78 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
 
 enum { NUMBER_DIGITS = 6 };
+
+/* Appends what the '%' at *at stands for, and moves to the last character of that. */
+static struct error *expand_one(const char **at, struct buffer *path)
+{
+	const char *text = *at, *closing = strchr(text, '}');
+	struct utsname names;
+	if (text[1] == 'q' && text[2] == '{' && closing) {
+		AUTO_FREE char *name = xstrndup(text + 3, (size_t)(closing - text - 3));
+		const char *value = getenv(name);
+		if (!value || !*value)
+			return error_new(ERROR_USAGE,
+					 "-o names the variable '%s', which has no value; set it, "
+					 "or use %%p",
+					 name);
+		buffer_text(path, value);
+		*at = closing;
+		return NULL;
+	}
+	if (text[1] == 'h' && uname(&names) == 0)
+		buffer_text(path, names.nodename);
+	else if (text[1] == 'p')
+		buffer_printf(path, "%d", getpid());
+	else
+		buffer_byte(path, '%');
+	if (text[1] && strchr("hp%", text[1]))
+		++*at;
+	return NULL;
+}
+
+struct error *output_expand(struct pool *pool, const char *pattern, const char **path)
+{
+	SCOPED(buffer) expanded = { 0 };
+	for (const char *at = pattern; *at; at++) {
+		if (*at == '%')
+			TRY(expand_one(&at, &expanded));
+		else
+			buffer_byte(&expanded, (uint8_t)*at);
+	}
+	*path = pool_strdup(pool, buffer_string(&expanded));
+	return NULL;
+}
+
+/* A link is moved or replaced itself, whatever it leads to. */
+static bool is_in_use(const char *path)
+{
+	struct stat status;
+	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && file_is_being_written(path);
+}
+
+static struct error *refuse_if_in_use(const char *path)
+{
+	if (!is_in_use(path))
+		return NULL;
+	return error_new(
+		ERROR_USAGE,
+		"another rec is writing %s; give each its own file, as with -o run.%%p.dat, "
+		"or under mpirun -o run.%%q{OMPI_COMM_WORLD_RANK}.dat",
+		path);
+}
+
+struct error *output_check(const struct output_settings *settings)
+{
+	return strcmp(settings->path, "-") == 0 ? NULL : refuse_if_in_use(settings->path);
+}
 
 /* The numbers of FILE.NNNNNN, ascending. */
 static u64_vec list_rotated(const char *path, struct pool *pool)
@@ -41,13 +107,19 @@ static struct error *move_aside(const struct output_settings *settings)
 		older = pool_printf(&pool, "%s.%0*" PRIu64, path, NUMBER_DIGITS,
 				    numbers.count ? numbers.at[numbers.count - 1] + 1 : 1);
 	}
+	TRY(refuse_if_in_use(older));
 	if (rename(path, older) != 0)
 		return error_hint(error_os("cannot rename %s to %s", path, older),
 				  "choose another name with -o");
 	/* The file about to be written is one of those that are kept. */
 	u64_vec numbers = settings->keep ? list_rotated(path, &pool) : (u64_vec){ 0 };
-	for (size_t i = 0; i + settings->keep <= numbers.count && i < numbers.count; i++)
-		unlink(pool_printf(&pool, "%s.%0*" PRIu64, path, NUMBER_DIGITS, numbers.at[i]));
+	for (size_t i = 0; i + settings->keep <= numbers.count && i < numbers.count; i++) {
+		const char *oldest =
+			pool_printf(&pool, "%s.%0*" PRIu64, path, NUMBER_DIGITS, numbers.at[i]);
+		/* With --keep 1, the one that we are about to end goes too. */
+		if (strcmp(oldest, older) == 0 || !is_in_use(oldest))
+			unlink(oldest);
+	}
 	return NULL;
 }
 
@@ -59,16 +131,27 @@ static bool is_descriptor_name(const char *path)
 	       !strstr(path, "..");
 }
 
+/* Waiting for a FIFO's reader is left to the caller, who can hear signals meanwhile. */
+static int open_without_waiting(const char *path)
+{
+	int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+	int fd = open(path, is_descriptor_name(path) ? flags : flags | O_NOFOLLOW);
+	struct stat status;
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, 0);
+	else if (errno == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+		errno = EAGAIN;
+	return fd;
+}
+
 static struct error *open_stream(const struct output_settings *settings, int *fd)
 {
 	const char *path = settings->path;
 	if (output_rotates(settings))
 		return error_new(ERROR_USAGE, "only a regular file can be rotated, and %s is none",
 				 path);
-	*fd = strcmp(path, "-") == 0
-		      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-		      : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY |
-					   (is_descriptor_name(path) ? 0 : O_NOFOLLOW));
+	*fd = strcmp(path, "-") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+				     : open_without_waiting(path);
 	if (*fd < 0)
 		return error_os("cannot open %s", path);
 	if (!isatty(*fd))
@@ -79,7 +162,49 @@ static struct error *open_stream(const struct output_settings *settings, int *fd
 			 strcmp(path, "-") ? path : "stdout");
 }
 
-struct error *output_create(const struct output_settings *settings, int *fd)
+/* Recorders and readers hold a lock for a moment only. Other programs may, so we give up. */
+static void lock(int fd)
+{
+	enum { MOST_WAITS = 1000 };
+	for (int waits = 0; waits < MOST_WAITS; waits++) {
+		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			return;
+		clock_sleep(NS_PER_MS);
+	}
+}
+
+static bool is_same_file(const struct stat *file, int fd)
+{
+	struct stat other;
+	return fstat(fd, &other) == 0 && other.st_dev == file->st_dev &&
+	       other.st_ino == file->st_ino;
+}
+
+static struct error *create_file(const struct output_settings *settings, int own_fd, int *fd)
+{
+	const char *path = settings->path;
+	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_CLOSE int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* Recorders that start together take turns, until the new file has its own lock. */
+	lock(folder);
+	struct stat old;
+	if (lstat(path, &old) == 0) {
+		if (!is_same_file(&old, own_fd))
+			TRY(refuse_if_in_use(path));
+		TRY(move_aside(settings));
+	}
+	*fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (*fd < 0)
+		return error_hint(error_os("cannot create %s", path),
+				  "choose another place with -o");
+	/* While we hold this, rep --follow waits for more, and no recorder moves the file. */
+	lock(*fd);
+	if (settings->syncs)
+		fsync(folder);
+	return NULL;
+}
+
+struct error *output_create(const struct output_settings *settings, int own_fd, int *fd)
 {
 	const char *path = settings->path;
 	struct stat old;
@@ -92,18 +217,5 @@ struct error *output_create(const struct output_settings *settings, int *fd)
 	if (exists && !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode) &&
 	    (old.st_uid == 0 || old.st_uid == geteuid()))
 		return open_stream(settings, fd);
-	if (exists)
-		TRY(move_aside(settings));
-	*fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	if (*fd < 0)
-		return error_hint(error_os("cannot create %s", path),
-				  "choose another place with -o");
-	/* For as long as we hold this, rep --follow waits for more. */
-	flock(*fd, LOCK_EX | LOCK_NB);
-	if (settings->syncs) {
-		AUTO_FREE char *copy = xstrdup(path);
-		AUTO_CLOSE int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		fsync(folder);
-	}
-	return NULL;
+	return create_file(settings, own_fd, fd);
 }

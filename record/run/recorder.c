@@ -1,10 +1,10 @@
 #include "record/run/recorder.h"
 
 struct error *recorder_open(struct recorder *recorder, struct plan *plan, struct collector model,
-			    const struct run *run, bool rotates)
+			    const struct sink_settings *settings)
 {
 	while (true) {
-		recorder->sink = sink_new(plan, run, rotates);
+		recorder->sink = sink_new(plan, settings);
 		model.plan = plan;
 		model.sink = recorder->sink;
 		struct error *error = collectors_open(&recorder->collectors, &model);

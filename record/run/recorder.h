@@ -27,7 +27,8 @@ struct recorder {
  * their plan and sink. *recorder must start zeroed, and be cleared even after a failure.
  */
 MUST_CHECK struct error *recorder_open(struct recorder *recorder, struct plan *plan,
-				       struct collector model, const struct run *run, bool rotates);
+				       struct collector model,
+				       const struct sink_settings *settings);
 /* Fixes time 0, and starts to count if @is_on. */
 void recorder_start(struct recorder *recorder, struct spool *spool, bool is_on);
 /* Stores the definitions. This can wait until the command is on its way. */

@@ -22,6 +22,7 @@ struct session {
 	struct control control;
 	struct spool spool;
 	string_vec names, build_ids; /* Of each command. */
+	struct intern said;	     /* What need not be said again for a later trial. */
 
 	struct child straggler; /* A command that has outlived its recording. */
 	int status;
@@ -45,6 +46,19 @@ static const char *describe_target(const struct settings *settings, struct pool 
 	return pool_keep(pool, buffer_take_string(&text));
 }
 
+static struct error *refuse_command(const struct settings *settings, const string_vec *argv)
+{
+	const char *word = argv->at[0];
+	struct error *error = error_os("cannot run %s", word);
+	if (error->code == ENOENT && strpbrk(word, " \t\n=|&;<>()$`*?~"))
+		return error_hint(error, "no shell is used, so give each word apart, or write "
+					 "env VAR=VALUE COMMAND, or sh -c 'SCRIPT'");
+	if (argv != settings->commands.at)
+		return error_hint(error, "it follows :::, which starts another command unless "
+					 "--single is given");
+	return error;
+}
+
 /* A mistyped command is found here, before it can cost the user the older file. */
 static struct error *name_commands(struct session *session)
 {
@@ -56,7 +70,7 @@ static struct error *name_commands(struct session *session)
 		const char *program = binary_find_program(pool, argv->at[0]);
 		if (!program) {
 			session->status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-			return error_os("cannot run %s", argv->at[0]);
+			return refuse_command(settings, argv);
 		}
 		const char *name = pool_keep(pool, text_shell_join(argv->at, argv->count - 1));
 		vec_each (earlier, &session->names)
@@ -118,6 +132,7 @@ static struct error *get_ready(struct session *session)
 	if (getrandom(&session->id, sizeof(session->id), 0) != sizeof(session->id))
 		return error_os("cannot get a random id");
 	TRY(name_commands(session));
+	TRY(output_check(&settings->output));
 	TRY(count_roots(target, &roots));
 	TRY(transient_create(&session->transient, session->plan, session->id));
 	kernel_caps_probe(&session->caps, session->plan->host,
@@ -143,7 +158,7 @@ static void tell_commands(const struct session *session, bool is_recorded)
 }
 
 static struct error *run_unrecorded(struct session *session, const char *const *argv,
-				    uint32_t *status)
+				    struct outcome *outcome)
 {
 	struct child child;
 	tell_commands(session, false);
@@ -151,22 +166,49 @@ static struct error *run_unrecorded(struct session *session, const char *const *
 	child_release(&child);
 	child_wait(&child, &session->process, TIME_NEVER);
 	session->is_stopping |= session->process.stop_signal != 0;
-	*status = child.outcome.status;
+	*outcome = child.outcome;
 	return NULL;
 }
 
 static struct error *run_hook(struct session *session, const char *flag, const char *script)
 {
-	uint32_t status = 0;
+	struct outcome outcome = { 0 };
 	if (script)
 		TRY(run_unrecorded(session, (const char *[]){ "/bin/sh", "-c", script, NULL },
-				   &status));
-	if (status && !session->is_stopping)
-		return error_new(ERROR_INPUT, "the %s command ended with status %u", flag, status);
+				   &outcome));
+	if (outcome.status && !session->is_stopping)
+		return error_new(ERROR_INPUT, "the %s command ended with status %u", flag,
+				 outcome.status);
 	return NULL;
 }
 
-static void say_how_it_went(const struct session *session, const struct trial *trial)
+/* True only the first time for each @topic. */
+static bool is_news(struct session *session, const char *topic)
+{
+	uint32_t before = intern_count(&session->said);
+	return intern_text(&session->said, topic) == before;
+}
+
+/* @trial is 0 for a warm-up. */
+static void say_if_failed(struct session *session, size_t command, const struct outcome *outcome,
+			  uint32_t trial)
+{
+	SCOPED(pool) pool = { 0 };
+	const char *failure = outcome_failure(outcome, &pool);
+	if (!failure || session->settings->quiet || session->process.stop_signal)
+		return;
+	const string_vec *argv = &session->settings->commands.at[command];
+	AUTO_FREE char *name = text_shell_join(argv->at, argv->count - 1);
+	const char *when = "";
+	if (!trial)
+		when = " while warming up";
+	else if (session->settings->repeats)
+		when = pool_printf(&pool, " in trial %u", trial);
+	if (is_news(session, pool_printf(&pool, "%zu %s %d", command, failure, trial > 0)))
+		say("'%s' %s%s", name, failure, when);
+}
+
+static void say_how_it_went(struct session *session, const struct trial *trial)
 {
 	const struct outcome *outcome = &trial->child.outcome;
 	uint64_t lagged = thread_table_counts(sink_threads(trial->recorder.sink)).lagged;
@@ -177,11 +219,11 @@ static void say_how_it_went(const struct session *session, const struct trial *t
 		    "held goes to the row 'other'. "
 		    "More locked memory (ulimit -l) makes the rings larger",
 		    outcome->records_lost);
-	if (session->settings->quiet || session->trials > session->names.count)
+	if (session->settings->quiet)
 		return;
-	if (cost)
+	if (cost && is_news(session, "cost"))
 		say("%s", cost);
-	if (lagged)
+	if (lagged && is_news(session, "lagged"))
 		say("%" PRIu64 " %s still alive at the end, so counts by thread are lagged", lagged,
 		    lagged == 1 ? "thread was" : "threads were");
 }
@@ -203,6 +245,21 @@ static struct run identify_trial(const struct session *session, size_t command, 
 	};
 }
 
+/* A FIFO may have no reader yet. After a signal, the spool is left unstarted. */
+static struct error *start_spool(struct session *session)
+{
+	while (!session->process.stop_signal) {
+		OWNED(error) error =
+			spool_start(&session->spool, &session->settings->output, session->id);
+		if (!error || error->code != EAGAIN)
+			return TAKE(error);
+		clock_sleep(5 * NS_PER_MS);
+		child_take_signals(&session->straggler, &session->process);
+	}
+	session->is_stopping = true;
+	return NULL;
+}
+
 static struct error *record_trial(struct session *session, size_t command, uint32_t number)
 {
 	const struct settings *settings = session->settings;
@@ -210,7 +267,9 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 		settings->commands.count ? settings->commands.at[command].at : NULL;
 	SCOPED(trial) trial = { .settings = settings,
 				.process = &session->process,
-				.control = &session->control };
+				.control = &session->control,
+				.transient = &session->transient,
+				.said = &session->said };
 	tell_commands(session, true);
 	if (argv)
 		TRY(child_fork(&trial.child, &session->process, argv));
@@ -219,7 +278,9 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 	struct run run = identify_trial(session, command, number);
 	TRY(trial_open(&trial, session->plan, &run, argv ? argv[0] : ""));
 	if (!session->spool.writer)
-		TRY(spool_start(&session->spool, &settings->output, session->id));
+		TRY(start_spool(session));
+	if (!session->spool.writer)
+		return NULL;
 	trial_run(&trial, &session->spool);
 
 	session->trials++;
@@ -233,20 +294,28 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 	if (!session->status && !session->ignores_status)
 		session->status = (int)trial.child.outcome.status;
 	say_how_it_went(session, &trial);
+	say_if_failed(session, command, &trial.child.outcome, number);
+	return NULL;
+}
+
+static struct error *warm_up(struct session *session, size_t command)
+{
+	struct outcome outcome = { 0 };
+	TRY(run_unrecorded(session, session->settings->commands.at[command].at, &outcome));
+	say_if_failed(session, command, &outcome, 0);
 	return NULL;
 }
 
 static struct error *run_once(struct session *session, size_t command, uint64_t round)
 {
 	const struct settings *settings = session->settings;
-	uint32_t ignored;
 	if (settings->syncs_first)
 		sync();
 	TRY(run_hook(session, "--pre", settings->pre));
 	if (session->is_stopping)
 		return NULL;
 	if (round < settings->warmups)
-		TRY(run_unrecorded(session, settings->commands.at[command].at, &ignored));
+		TRY(warm_up(session, command));
 	else
 		TRY(record_trial(session, command, (uint32_t)(round - settings->warmups + 1)));
 	return session->straggler.pid ? NULL : run_hook(session, "--post", settings->post);
@@ -323,6 +392,7 @@ int session_run(const struct settings *settings, struct plan *plan)
 			session.status = (int)session.straggler.outcome.status;
 	}
 	transient_clear(&session.transient);
+	intern_clear(&session.said);
 	vec_free(&session.names);
 	vec_free(&session.build_ids);
 	if (error)

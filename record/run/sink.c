@@ -15,9 +15,15 @@ struct sink {
 	struct batch *batch; /* From sink_start() to sink_end(). */
 	uint64_t last_tick_ns;
 
-	struct intern warnings;
+	struct intern warnings, *said;
 	string_vec early_warnings; /* They wait for sink_announce(). */
 	uint64_t noted_lost, region_cost_ns;
+	uint64_t last_gap_id;
+	VEC(struct open_gap {
+		uint64_t id;
+		struct buffer note;
+	}) open_gaps;
+	u32_vec missed_reads; /* At the open tick. */
 
 	/* For the next file of a rotated set. */
 	bool rotates;
@@ -25,13 +31,14 @@ struct sink {
 	bool is_undrained;   /* There may be forks that the thread table has not heard of. */
 };
 
-struct sink *sink_new(const struct plan *plan, const struct run *run, bool rotates)
+struct sink *sink_new(const struct plan *plan, const struct sink_settings *settings)
 {
 	struct sink *sink = xcalloc(1, sizeof(*sink));
 	sink->plan = plan;
-	sink->rotates = rotates;
+	sink->rotates = settings->rotates;
+	sink->said = settings->said;
 	sink->threads = thread_table_new();
-	recording_describe(&sink->recording, plan, run);
+	recording_describe(&sink->recording, plan, &settings->run);
 	return sink;
 }
 
@@ -81,8 +88,48 @@ void sink_warn(struct sink *sink, const char *fmt, ...)
 	if (before == MOST_WARNINGS || intern_text(&sink->warnings, text) < before)
 		return;
 	sink_put_note(sink, &(struct note){ NOTE_WARNING, sink->last_tick_ns, 0, text });
-	if (sink->recording.run.trial == 1)
+	uint32_t said_before = intern_count(sink->said);
+	if (intern_text(sink->said, text) == said_before)
 		say("%s", text);
+}
+
+uint64_t sink_begin_gap(struct sink *sink, struct gap gap, const char *fmt, ...)
+{
+	AUTO_FREE char *text = FORMAT_ARGS(fmt);
+	struct open_gap *open = vec_push(&sink->open_gaps, { .id = ++sink->last_gap_id });
+	record_put(&open->note, RECORD_NOTE,
+		   &(struct note){ .kind = NOTE_GAP,
+				   .time_ns = gap.start_ns,
+				   .number = open->id,
+				   .text = text,
+				   .reach = gap.reach,
+				   .series_count = (uint32_t)gap.series.count,
+				   .series = gap.series.at });
+	vec_free(&gap.series);
+	if (sink->state == SINK_ANNOUNCED)
+		buffer_put(&sink->batch->notes, open->note.at, open->note.count);
+	/* A reader that knows nothing of gaps still repeats a warning. */
+	sink_warn(sink, "%s", text);
+	return open->id;
+}
+
+void sink_end_gap(struct sink *sink, uint64_t id)
+{
+	size_t kept = 0;
+	vec_each (open, &sink->open_gaps) {
+		if (open->id == id)
+			buffer_clear(&open->note);
+		else
+			sink->open_gaps.at[kept++] = *open;
+	}
+	sink->open_gaps.count = kept;
+	sink_put_note(sink, &(struct note){ NOTE_GAP_END, sink_now(sink), id, "" });
+}
+
+static void put_open_gaps(const struct sink *sink, struct buffer *notes)
+{
+	vec_each (open, &sink->open_gaps)
+		buffer_put(notes, open->note.at, open->note.count);
 }
 
 struct thread_table *sink_threads(struct sink *sink)
@@ -108,6 +155,7 @@ void sink_announce(struct sink *sink, bool is_on)
 	definitions_put(&sink->batch->definitions, &sink->recording);
 	if (!is_on)
 		sink_put_note(sink, &(struct note){ NOTE_DISABLED, 0, 0, "" });
+	put_open_gaps(sink, &sink->batch->notes);
 	vec_each (warning, &sink->plan->warnings)
 		sink_warn(sink, "%s", *warning);
 	vec_each (warning, &sink->early_warnings)
@@ -126,6 +174,16 @@ uint64_t sink_now(const struct sink *sink)
 	return sink_time_of(sink, clock_now());
 }
 
+uint64_t sink_last_tick(const struct sink *sink)
+{
+	return sink->last_tick_ns;
+}
+
+void sink_miss_read(struct sink *sink, uint32_t series)
+{
+	vec_push(&sink->missed_reads, series);
+}
+
 void sink_put_read(struct sink *sink, uint32_t series, const uint64_t *values, uint32_t width)
 {
 	assert(sink->state == SINK_ANNOUNCED && series < sink->recording.series.count);
@@ -136,6 +194,14 @@ bool sink_close_tick(struct sink *sink, const uint64_t columns[TICK_COLUMNS])
 {
 	assert(sink->state == SINK_ANNOUNCED && columns[TICK_TIME] > sink->last_tick_ns);
 	sink->last_tick_ns = columns[TICK_TIME];
+	if (sink->missed_reads.count)
+		sink_put_note(sink,
+			      &(struct note){ .kind = NOTE_LATE_READ,
+					      .time_ns = sink->last_tick_ns,
+					      .text = "",
+					      .series_count = (uint32_t)sink->missed_reads.count,
+					      .series = sink->missed_reads.at });
+	sink->missed_reads.count = 0;
 	tick_log_close_tick(&sink->batch->log, columns);
 	return tick_log_is_full(&sink->batch->log);
 }
@@ -185,6 +251,7 @@ static void put_carried_notes(const struct sink *sink, struct buffer *notes)
 	bool may_have_missed_forks =
 		sink->plan->follows_children && (counts.lost || sink->is_undrained);
 	buffer_put(notes, sink->phase.at, sink->phase.count);
+	put_open_gaps(sink, notes);
 	for (uint32_t root = 0; root < counts.roots; root++)
 		if (may_have_missed_forks || thread_table_has_forked(sink->threads, root))
 			record_put(notes, RECORD_NOTE,
@@ -210,8 +277,10 @@ static void submit(struct sink *sink)
 {
 	note_losses(sink);
 	sink->batch->anchor = anchor_now(sink);
-	if (sink->rotates)
-		put_carried_notes(sink, &sink->batch->carried);
+	if (sink->rotates) {
+		put_carried_notes(sink, &sink->batch->carried_notes);
+		thread_table_put_listed(sink->threads, &sink->batch->carried_threads);
+	}
 	spool_submit(sink->spool, TAKE(sink->batch));
 }
 
@@ -270,5 +339,9 @@ void sink_cleanup(struct sink **sink_pointer)
 	intern_clear(&sink->warnings);
 	vec_free(&sink->early_warnings);
 	buffer_clear(&sink->phase);
+	vec_each (open, &sink->open_gaps)
+		buffer_clear(&open->note);
+	vec_free(&sink->open_gaps);
+	vec_free(&sink->missed_reads);
 	free(sink);
 }

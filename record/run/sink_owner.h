@@ -11,8 +11,13 @@
 #include "record/plan/plan.h"
 #include "record/run/spool.h"
 
-/* It adds what @plan says to @run. With @rotates, each batch has what a new file would need. */
-struct sink *sink_new(const struct plan *plan, const struct run *run, bool rotates);
+struct sink_settings {
+	struct run run;	     /* The sink adds what the plan says. */
+	bool rotates;	     /* So each batch has what a new file would need. */
+	struct intern *said; /* The warnings that the user has had, in any trial. */
+};
+
+struct sink *sink_new(const struct plan *plan, const struct sink_settings *settings);
 /* Fixes time 0. */
 void sink_start(struct sink *sink, struct spool *spool);
 /* Stores the definitions, and the warnings so far. */

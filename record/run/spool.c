@@ -13,7 +13,8 @@ static size_t batch_size(const struct batch *batch)
 {
 	/* By capacity, since that is what a queue of small batches holds on to. */
 	return sizeof(*batch) + batch->definitions.capacity + batch->notes.capacity +
-	       batch->parts.capacity + batch->log.words.capacity * sizeof(uint64_t) +
+	       batch->parts.capacity + batch->carried_threads.capacity +
+	       batch->log.words.capacity * sizeof(uint64_t) +
 	       batch->log.ticks.capacity * sizeof(struct logged_tick);
 }
 
@@ -24,7 +25,8 @@ static void batch_free(struct batch *batch)
 	buffer_clear(&batch->definitions);
 	buffer_clear(&batch->notes);
 	buffer_clear(&batch->parts);
-	buffer_clear(&batch->carried);
+	buffer_clear(&batch->carried_notes);
+	buffer_clear(&batch->carried_threads);
 	tick_log_clear(&batch->log);
 	free(batch);
 }
@@ -47,13 +49,14 @@ static struct error *rotate_if_due(struct spool *spool, const struct batch *batc
 	if (!is_large && !is_old)
 		return NULL;
 	int next = -1;
-	TRY(output_create(settings, &next));
+	TRY(output_create(settings, spool->fd, &next));
 	AUTO_CLOSE int previous = spool->fd;
 	spool->fd = next;
 	spool->file_start_ns += is_old ? age - age % settings->rotate_ns : age;
 	spool->earlier_bytes += size;
 	TRY(writer_rotate(spool->writer, next));
-	writer_records(spool->writer, BLOCK_NOTES, &batch->carried);
+	writer_records(spool->writer, BLOCK_NOTES, &batch->carried_notes);
+	writer_records(spool->writer, BLOCK_PARTS, &batch->carried_threads);
 	return sync_file(spool, previous);
 }
 
@@ -126,10 +129,10 @@ struct error *spool_start(struct spool *spool, const struct output_settings *set
 	*spool = (struct spool){ .settings = settings,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .wake = PTHREAD_COND_INITIALIZER };
+	TRY(output_create(settings, -1, &spool->fd));
 	spool->failure_fd = eventfd(0, EFD_CLOEXEC);
 	if (spool->failure_fd < 0)
 		return error_os("cannot make an eventfd");
-	TRY(output_create(settings, &spool->fd));
 	spool->writer = writer_new(spool->fd, id);
 	errno = pthread_create(&spool->thread, NULL, serve, spool);
 	if (errno == 0)
@@ -147,7 +150,7 @@ struct batch *spool_batch(struct spool *spool)
 	batch->next = NULL;
 	batch->begins = batch->ends = batch->is_last = false;
 	batch->definitions.count = batch->notes.count = 0;
-	batch->parts.count = batch->carried.count = 0;
+	batch->parts.count = batch->carried_notes.count = batch->carried_threads.count = 0;
 	batch->log.words.count = batch->log.ticks.count = 0;
 	return batch;
 }

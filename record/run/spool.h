@@ -17,7 +17,8 @@ struct batch {
 	bool is_last;		   /* No ticks follow, so a new file would be empty. */
 	struct buffer definitions; /* Empty if they have not changed. */
 	struct buffer notes, parts;
-	struct buffer carried; /* Notes with which a new file of a rotated set would begin. */
+	/* With which a new file of a rotated set would begin. */
+	struct buffer carried_notes, carried_threads;
 	struct tick_log log;
 	struct anchor anchor;
 	struct outcome outcome;

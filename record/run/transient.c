@@ -44,13 +44,15 @@ static void remove_all(const void *what)
  * The uprobe PMU would need no cleaning up, but an inherited event of it makes fork() fail:
  * perf_uprobe_init() (Linux 6.12) reads the file's name from the memory of the task that forks.
  */
-static struct error *create_probe(const struct transient *transient, size_t number,
+static struct error *create_probe(struct transient *transient, size_t number,
 				  struct planned_event *planned)
 {
 	/* Going by descriptor allows any file name. */
 	AUTO_CLOSE int file = open(planned->probe->path, O_RDONLY | O_CLOEXEC);
-	if (file < 0)
+	struct stat status;
+	if (file < 0 || fstat(file, &status) != 0)
 		return error_os("cannot open %s", planned->probe->path);
+	vec_push(&transient->files, { planned->probe->path, status });
 	vec_each (site, &planned->probe->sites) {
 		SCOPED(buffer) command = { 0 };
 		buffer_printf(&command, "%c:%s/p%zu /proc/self/fd/%d:0x%" PRIx64,
@@ -100,7 +102,26 @@ struct error *transient_create(struct transient *transient, struct plan *plan, u
 	return NULL;
 }
 
+void transient_check_probes(const struct transient *transient, struct sink *sink)
+{
+	vec_each (file, &transient->files) {
+		const struct stat *then = &file->status;
+		struct stat now;
+		if (stat(file->path, &now) != 0 ||
+		    (now.st_ino == then->st_ino && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+		     now.st_mtim.tv_nsec == then->st_mtim.tv_nsec))
+			continue;
+		sink_begin_gap(
+			sink, (struct gap){ 0 },
+			"%s has changed since its probe was made, so the counts are partial; "
+			"build it before rec starts",
+			file->path);
+		return;
+	}
+}
+
 void transient_clear(struct transient *transient)
 {
+	vec_free(&transient->files);
 	janitor_clear(&transient->janitor);
 }

@@ -31,6 +31,14 @@ static uint64_t now_ns(const struct trial *trial)
 	return sink_now(trial->recorder.sink);
 }
 
+static void doubt_marks(struct trial *trial)
+{
+	struct sink *sink = trial->recorder.sink;
+	sink_begin_gap(sink, (struct gap){ GAP_REGIONS, .start_ns = sink_last_tick(sink) },
+		       "out of descriptors, so later marks and threads' regions are not "
+		       "recorded; raise ulimit -Hn");
+}
+
 struct error *trial_open(struct trial *trial, struct plan *plan, const struct run *run,
 			 const char *program)
 {
@@ -38,17 +46,23 @@ struct error *trial_open(struct trial *trial, struct plan *plan, const struct ru
 	if (!poller_open(&trial->poller))
 		return error_os("cannot watch the counters");
 	struct collector model = { .command_pid = (uint32_t)trial->child.pid,
+				   .command_program = program,
 				   .command_name = basename(program),
 				   .poller = &trial->poller,
 				   .tag = WAKE_FIRST_COLLECTOR };
-	TRY(recorder_open(&trial->recorder, plan, model, run,
-			  output_rotates(&trial->settings->output)));
+	struct sink_settings sink = { *run, output_rotates(&trial->settings->output), trial->said };
+	TRY(recorder_open(&trial->recorder, plan, model, &sink));
 	trial->child.is_reaped_elsewhere = collectors_will_reap(&trial->recorder.collectors);
 	if (!watch(trial, trial->process->signal_fd, WAKE_SIGNAL) ||
-	    !watch(trial, control->listener, WAKE_CONNECTION) ||
 	    !exit_watch_start(&trial->exits, &plan->request->target, &trial->recorder.collectors,
 			      &trial->poller, WAKE_TARGET_EXIT))
 		return error_os("cannot watch the counters");
+	for (enum control_place place = 0; place < CONTROL_PLACES; place++)
+		if (control->listeners[place] >= 0 &&
+		    !watch(trial, control->listeners[place], WAKE_CONNECTION))
+			return error_os("cannot listen for marks");
+	if (control->listeners[CONTROL_ABSTRACT] < 0)
+		doubt_marks(trial);
 	if (control->command_fd >= 0 && !watch(trial, control->command_fd, WAKE_CONTROL_LINE))
 		return error_hint(error_os("cannot watch the descriptor of --control"),
 				  "it must be a pipe, FIFO or socket");
@@ -82,10 +96,10 @@ static void take_control_line(struct trial *trial)
 	control_acknowledge(trial->control);
 }
 
-static void take_connection(struct trial *trial)
+static void take_connection(struct trial *trial, int listener)
 {
 	errno = 0;
-	int socket = control_accept(trial->control);
+	int socket = control_accept(listener);
 	if (socket >= 0 && watch(trial, socket, WAKE_REQUEST)) {
 		vec_push(&trial->connections, socket);
 		return;
@@ -93,10 +107,8 @@ static void take_connection(struct trial *trial)
 	close_fd(&socket);
 	/* The caller would wait for ever, and we would spin. A closed socket sends callers away. */
 	if (errno == EMFILE || errno == ENFILE) {
-		sink_warn(trial->recorder.sink,
-			  "out of descriptors, so later marks and threads' regions are not "
-			  "recorded; raise ulimit -Hn");
-		close_fd(&trial->control->listener);
+		doubt_marks(trial);
+		control_stop_listening(trial->control);
 	}
 }
 
@@ -119,11 +131,15 @@ static void take_request(struct trial *trial, int socket)
 	if (is_valid && request.kind == REQUEST_MARK) {
 		recorder_tick(&trial->recorder, request.name);
 		send(socket, "", 1, MSG_NOSIGNAL);
-	} else if (is_valid && request.kind == REQUEST_REGIONS) {
+	} else if (is_valid &&
+		   (request.kind == REQUEST_REGIONS || request.kind == REQUEST_TIMED_REGIONS)) {
 		/* So that the thread's birth is known. */
 		recorder_drain(&trial->recorder);
-		struct task_id thread = { .pid = pid, .tid = request.tid };
-		if (collectors_admit(&trial->recorder.collectors, socket, thread))
+		struct applicant applicant = { .socket = socket,
+					       .thread = { .pid = pid, .tid = request.tid },
+					       .times_entries =
+						       request.kind == REQUEST_TIMED_REGIONS };
+		if (collectors_admit(&trial->recorder.collectors, &applicant))
 			return;
 	}
 	close(socket);
@@ -161,7 +177,7 @@ static bool take_wake(struct trial *trial, struct wake wake)
 		take_control_line(trial);
 		return false;
 	case WAKE_CONNECTION:
-		take_connection(trial);
+		take_connection(trial, wake.fd);
 		return false;
 	case WAKE_REQUEST:
 		take_request(trial, wake.fd);
@@ -269,12 +285,15 @@ void trial_run(struct trial *trial, struct spool *spool)
 	run_loop(trial);
 	recorder_stop(&trial->recorder, child->outcome.has_command ? &child->outcome : NULL);
 
+	const bool outlived_counting = child->pid;
+	transient_check_probes(trial->transient, trial->recorder.sink);
 	child_reclaim(child);
 	/* After a signal the command has had that, and may be shutting down in its own time. */
 	if (child->pid && trial->ending == ENDING_LIMIT) {
 		kill(child->pid, SIGTERM);
 		child_wait(child, trial->process, clock_now() + GRACE_NS);
 	}
+	child->outcome.outlived_counting = outlived_counting;
 	child->outcome.was_interrupted = trial->process->stop_signal;
 	sink_end(trial->recorder.sink, &child->outcome);
 }

@@ -6,6 +6,7 @@
 #include "record/run/exit_watch.h"
 #include "record/run/recorder.h"
 #include "record/run/settings.h"
+#include "record/run/transient.h"
 
 enum ending {
 	ENDING_NONE,
@@ -15,11 +16,13 @@ enum ending {
 	ENDING_WRITE_ERROR,
 };
 
-/* The caller sets the first three, and forks the child if there is a command. */
+/* The caller sets the first five, and forks the child if there is a command. */
 struct trial {
 	const struct settings *settings;
 	struct process *process;
 	struct control *control;
+	const struct transient *transient;
+	struct intern *said; /* The warnings that the user has had, in any trial. */
 	struct child child;
 	struct recorder recorder;
 	enum ending ending;

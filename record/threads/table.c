@@ -282,13 +282,23 @@ void thread_table_lose(struct thread_table *table, uint64_t records)
 	table->lost += records;
 }
 
-void thread_table_promise_ticks(struct thread_table *table, uint32_t tid)
+static void set_flag(struct thread_table *table, uint32_t tid, enum thread_flag flag)
 {
 	struct thread_entry *entry = find(table, tid);
 	if (!entry)
 		return;
-	entry->thread.flags |= THREAD_READ_AT_TICKS;
+	entry->thread.flags |= flag;
 	mark_changed(table, entry);
+}
+
+void thread_table_mark_uncounted(struct thread_table *table, uint32_t tid)
+{
+	set_flag(table, tid, THREAD_UNCOUNTED);
+}
+
+void thread_table_promise_ticks(struct thread_table *table, uint32_t tid)
+{
+	set_flag(table, tid, THREAD_READ_AT_TICKS);
 }
 
 void thread_table_complete(struct thread_table *table, uint32_t tid, uint64_t time_ns,
@@ -313,6 +323,12 @@ void thread_table_flush(struct thread_table *table, struct buffer *records)
 	buffer_put(records, table->parts.at, table->parts.count);
 	table->changed.count = 0;
 	table->parts.count = 0;
+}
+
+void thread_table_put_listed(const struct thread_table *table, struct buffer *records)
+{
+	for (const struct thread_entry *entry = table->by_tid; entry; entry = entry->hh.next)
+		record_put(records, RECORD_THREAD, &entry->thread);
 }
 
 struct thread_counts thread_table_counts(const struct thread_table *table)

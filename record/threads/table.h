@@ -73,6 +73,8 @@ void thread_table_add_exit_record(struct thread_table *table, uint32_t tid,
 void thread_table_sample(struct thread_table *table, uint32_t tid, uint64_t time_ns,
 			 const struct thread_read *read);
 void thread_table_lose(struct thread_table *table, uint64_t records);
+/* From now on it runs without counters. */
+void thread_table_mark_uncounted(struct thread_table *table, uint32_t tid);
 
 /* For a collector that can read any thread at any time, and so needs no exit records. */
 void thread_table_promise_ticks(struct thread_table *table, uint32_t tid);
@@ -82,6 +84,8 @@ void thread_table_complete(struct thread_table *table, uint32_t tid, uint64_t ti
 
 /* Appends the threads that have changed, then the parts, so that they need no other block. */
 void thread_table_flush(struct thread_table *table, struct buffer *records);
+/* Appends every thread that has a tid now, for a file that starts in the middle of the run. */
+void thread_table_put_listed(const struct thread_table *table, struct buffer *records);
 struct thread_counts thread_table_counts(const struct thread_table *table);
 bool thread_table_has_forked(const struct thread_table *table, uint32_t root);
 

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "common/clock.h"
+#include "report/engine/doubts.h"
 #include "report/engine/segment.h"
 
 struct aggregator {
@@ -13,6 +14,8 @@ struct aggregator {
 	struct scaler scaler;
 	struct parts parts;
 	struct lineage lineage;
+	struct doubts doubts;
+	struct arrears arrears;
 	bool has_margins;
 	struct stepper stepper; /* Used only for those. */
 
@@ -41,8 +44,7 @@ struct aggregator *aggregator_new(const struct scope *scope, bool is_total)
 			   .widens_window = scope->hints->widens_window,
 			   .offset_ns = scope->offset_ns,
 			   .interval_ns = is_total ? 0 : time->interval_ns,
-			   .every_tick = !is_total && time->every_tick,
-			   .cuts_early = scope->modes->follow || !scope->by_thread },
+			   .every_tick = !is_total && time->every_tick },
 		.cells.scope = scope,
 		.stepper.cells.scope = scope,
 		.parts.scope = scope,
@@ -124,6 +126,16 @@ static void keep_last_childless_reads(struct aggregator *aggregator, const struc
 	}
 }
 
+/* Once a tree has forked, the last bin gets what no read has claimed, and must be known as such. */
+static bool can_cut_early(struct aggregator *aggregator)
+{
+	const struct scope *scope = aggregator->scope;
+	if (!scope->by_thread)
+		return true;
+	lineage_update(&aggregator->lineage);
+	return scope->modes->follow && !aggregator->lineage.has_descendants;
+}
+
 void aggregator_feed(struct aggregator *aggregator, enum item item)
 {
 	assert(!aggregator->is_in_block && aggregator->next_cut == aggregator->edges.cuts.count);
@@ -148,6 +160,7 @@ void aggregator_feed(struct aggregator *aggregator, enum item item)
 		keep_last_childless_reads(aggregator, &aggregator->scope->source->ticks);
 	/* Reads up to the last tick belong to the open segment, whether or not it ends there. */
 	parts_advance(&aggregator->parts, aggregator->edges.last_tick.time_ns);
+	aggregator->edges.cuts_early = can_cut_early(aggregator);
 	if (item == ITEM_TICKS)
 		edges_add_ticks(&aggregator->edges, &aggregator->scope->source->ticks);
 	else
@@ -172,6 +185,8 @@ static bool enter_phase(struct aggregator *aggregator, uint64_t time_ns)
 static void sum_batch(struct aggregator *aggregator)
 {
 	enum { BATCH_BYTES = 2 << 20 };
+	const struct cut *last_cut = &aggregator->edges.cuts.at[aggregator->edges.cuts.count - 1];
+	doubts_reach(&aggregator->doubts, &aggregator->cells, last_cut->end.time_ns);
 	if (aggregator->planned_series != aggregator->cells.active)
 		plan_sums(aggregator);
 	size_t bytes_per_cut = aggregator->cells.columns.count * sizeof(uint64_t) +
@@ -184,6 +199,7 @@ static void sum_batch(struct aggregator *aggregator)
 
 	const struct cut *cuts = &aggregator->edges.cuts.at[aggregator->batch_start];
 	cells_advance(&aggregator->cells, cuts, (uint32_t)count);
+	doubts_mark(&aggregator->doubts, &aggregator->cells, cuts);
 	vec_reset(&aggregator->sums, aggregator->slot_of_sum.count * count);
 	scaler_sum(&aggregator->scaler, &aggregator->cells, cuts, aggregator->sums.at,
 		   aggregator->slot_of_sum.count);
@@ -232,6 +248,8 @@ static void share_out(struct aggregator *aggregator, const struct cut *cut, bool
 		.parts = &aggregator->parts,
 		.lineage = &aggregator->lineage,
 		.phase = aggregator->phase,
+		.begins_phase = begins_phase,
+		.arrears = &aggregator->arrears,
 		.bin = &aggregator->piece,
 	};
 	bin_drop_entries(&aggregator->piece);
@@ -242,9 +260,11 @@ static void share_out(struct aggregator *aggregator, const struct cut *cut, bool
 		segment_split_by_thread(&segment);
 	else
 		copy_sums(aggregator, &aggregator->piece);
-	vec_each (entry, &aggregator->piece.entries)
-		entry->entries = begins_phase;
-	segment_split_by_region(&segment);
+	if (scope->by_region)
+		segment_split_by_region(&segment);
+	if (scope->by_region && aggregator->doubts.touch_regions)
+		vec_each (entry, &aggregator->piece.entries)
+			entry->tally.flags |= SAW_GAP | SAW_DOUBTFUL_REGION;
 	parts_cut(&aggregator->parts);
 	bin_add(&aggregator->bin, &aggregator->piece);
 }
@@ -258,7 +278,8 @@ static void take_cut(struct aggregator *aggregator, const struct cut *cut)
 		sum_batch(aggregator);
 	if (!aggregator->bin_is_open) {
 		bin_drop_entries(bin);
-		bin->phases.count = bin->off_ns = 0;
+		bin_drop_phases(bin);
+		bin->off_ns = 0;
 		bin->start_ns = cut->start.time_ns + aggregator->scope->offset_ns;
 	}
 	if (aggregator->has_margins)
@@ -274,8 +295,8 @@ static void take_cut(struct aggregator *aggregator, const struct cut *cut)
 	uint64_t off_ns = cut->end.off_ns - cut->start.off_ns;
 	bin->off_ns += off_ns;
 	if (aggregator->phase != ID_ABSENT)
-		vec_push(&bin->phases,
-			 { aggregator->phase, cut->end.time_ns - cut->start.time_ns - off_ns });
+		*bin_phase_time(bin, aggregator->phase) +=
+			cut->end.time_ns - cut->start.time_ns - off_ns;
 	bin->edge = aggregator->is_total ? TIME_NEVER : cut->edge;
 	aggregator->bin_is_open = cut->kind == CUT_PHASE;
 	aggregator->next_cut++;
@@ -321,6 +342,8 @@ void aggregator_cleanup(struct aggregator **aggregator_pointer)
 	stepper_clear(&aggregator->stepper);
 	parts_clear(&aggregator->parts);
 	lineage_clear(&aggregator->lineage);
+	doubts_clear(&aggregator->doubts);
+	arrears_clear(&aggregator->arrears);
 	vec_free(&aggregator->slot_of_sum);
 	vec_free(&aggregator->sums);
 	vec_free(&aggregator->phases);

@@ -1,7 +1,26 @@
 /* The sums of one interval, or of a total, by slot. */
 #pragma once
 
+#include "common/intern.h"
 #include "report/engine/margin.h"
+#include "report/keys.h"
+
+/* What is known of the entries into a row's region or phase. */
+struct visits {
+	uint64_t entries;
+	/* The time in its region; for the rest of a phase, less the time in regions. */
+	int64_t wall_ns;
+	uint64_t largest; /* One more than the largest count of an entry that ended; or 0. */
+	bool are_untimed; /* Some were made with a library that knows neither. */
+};
+
+static inline void visits_add(struct visits *sum, const struct visits *more)
+{
+	sum->entries += more->entries;
+	sum->wall_ns = (int64_t)((uint64_t)sum->wall_ns + (uint64_t)more->wall_ns);
+	sum->largest = MAX(sum->largest, more->largest);
+	sum->are_untimed |= more->are_untimed;
+}
 
 /* A slot is a place and a measure: see catalog.h. */
 struct bin {
@@ -11,16 +30,23 @@ struct bin {
 	VEC(struct bin_entry {
 		uint32_t slot;
 		uint32_t scatter; /* Its place in @scatters, from 1; 0 for none. */
-		uint64_t entries; /* Into its region. */
 		struct tally tally;
+		struct visits visits;
 	}) entries;
 	VEC(struct scatter) scatters;
-	VEC(struct phase_time {
-		int32_t region;
-		uint64_t counted_ns;
-	}) phases;	       /* How the time is shared among marked phases, with --per-region. */
+	/* With --per-region, the ids of its phases, and for how long counting was on in each. */
+	struct intern phases;
+	u64_vec phase_ns;
 	u32_vec entry_of_slot; /* Only to be believed if that entry has this slot. */
 };
+
+/* NULL if it has none. */
+static inline struct bin_entry *bin_find_entry(const struct bin *bin, uint32_t slot)
+{
+	uint32_t index = slot < bin->entry_of_slot.count ? bin->entry_of_slot.at[slot] : NONE;
+	bool is_there = index < bin->entries.count && bin->entries.at[index].slot == slot;
+	return is_there ? &bin->entries.at[index] : NULL;
+}
 
 /* The entry of @slot, which is added if it is new. Valid until the next is added. */
 static inline struct bin_entry *bin_entry(struct bin *bin, uint32_t slot)
@@ -63,19 +89,35 @@ static inline void bin_add(struct bin *sum, const struct bin *more)
 	vec_each (entry, &more->entries) {
 		struct bin_entry *total = bin_entry(sum, entry->slot);
 		tally_add(&total->tally, &entry->tally);
-		total->entries += entry->entries;
+		visits_add(&total->visits, &entry->visits);
 		if (entry->scatter)
 			scatter_add(bin_scatter(sum, total), bin_find_scatter(more, entry));
 	}
 }
 
-/* For how long counting was on: in the phase @region if that is one, else in the whole bin. */
+static inline void bin_drop_phases(struct bin *bin)
+{
+	if (bin->phase_ns.count)
+		intern_clear(&bin->phases);
+	bin->phase_ns.count = 0;
+}
+
+/* That of @phase, which is added if it is new. Valid until the next is added. */
+static inline uint64_t *bin_phase_time(struct bin *bin, int32_t phase)
+{
+	uint32_t index = intern_add(&bin->phases, &phase, sizeof(phase));
+	vec_resize(&bin->phase_ns, intern_count(&bin->phases));
+	return &bin->phase_ns.at[index];
+}
+
+/* For how long counting was on: in the phase @region, or with ID_ABSENT in the whole bin. */
 static inline uint64_t bin_duration(const struct bin *bin, int32_t region)
 {
-	uint64_t length = bin->end_ns - bin->start_ns, in_phase = 0;
-	vec_each (phase, &bin->phases)
-		in_phase += phase->region == region ? phase->counted_ns : 0;
-	return in_phase ?: length - MIN(bin->off_ns, length);
+	uint64_t length = bin->end_ns - bin->start_ns;
+	if (region == ID_ABSENT)
+		return length - MIN(bin->off_ns, length);
+	uint32_t index = intern_find(&bin->phases, &region, sizeof(region));
+	return index == NONE ? 0 : bin->phase_ns.at[index];
 }
 
 static inline void bin_clear(struct bin *bin)
@@ -83,6 +125,7 @@ static inline void bin_clear(struct bin *bin)
 	bin_drop_entries(bin);
 	vec_free(&bin->entries);
 	vec_free(&bin->scatters);
-	vec_free(&bin->phases);
+	intern_clear(&bin->phases);
+	vec_free(&bin->phase_ns);
 	vec_free(&bin->entry_of_slot);
 }

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "report/engine/tally.h"
+
 static void add_new_series(struct cells *cells)
 {
 	const struct scope *scope = cells->scope;
@@ -35,6 +37,12 @@ static void prefetch(const struct track *track)
 	}
 }
 
+void cells_include(struct cells *cells, uint32_t series)
+{
+	cells->active += !cells->series.at[series].has_reads;
+	cells->series.at[series].has_reads = true;
+}
+
 void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 {
 	add_new_series(cells);
@@ -43,8 +51,7 @@ void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 			prefetch(track + 4);
 		struct series_cells *series = &cells->series.at[track->series];
 		assert(!series->track); /* The last block has been left. */
-		cells->active += !series->has_reads;
-		series->has_reads = true;
+		cells_include(cells, track->series);
 		series->track = track;
 		series->next_read = 0;
 		series->falls = false;
@@ -89,8 +96,8 @@ static void advance_with_care(struct cells *cells, uint32_t index, const struct 
 			column->steps = (struct steps){ 0, sums };
 			column->base = column->is_level ? 0 : column->last;
 		}
-		cells->lost.at[(size_t)index * cells->cuts + cut] = series->lost_step;
-		series->has_loss |= series->lost_step;
+		if (series->lost_step)
+			cells_flag(cells, index, cut, SAW_LOST_STEP);
 		if (series->lost_step && cuts[cut].kind != CUT_WINDOW_START)
 			diagnose(cells->scope->diagnostics, DIAG_WENT_BACKWARDS,
 				 .file = cells->scope->source->origin->name,
@@ -143,7 +150,7 @@ void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
 	assert(count);
 	cells->cuts = count;
 	vec_reserve(&cells->gathered, cells->columns.count * count);
-	vec_reset(&cells->lost, cells->series.count * count);
+	vec_reset(&cells->flags, cells->series.count * count);
 	vec_reserve(&cells->reads_before, count);
 	bool counted_dense = false; /* Every track with no absent reads has the same answer. */
 	bool is_every_tick = cuts[0].ticks;
@@ -154,7 +161,7 @@ void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count)
 		if (!is_dense || !counted_dense)
 			count_reads(cells, series, cuts);
 		counted_dense = is_dense;
-		series->has_loss = false;
+		series->has_flags = false;
 		if (series->falls || series->lost_step || !series->track) {
 			advance_with_care(cells, vec_index(&cells->series, series), cuts);
 			continue;
@@ -212,6 +219,6 @@ void cells_clear(struct cells *cells)
 	vec_free(&cells->series);
 	vec_free(&cells->columns);
 	vec_free(&cells->gathered);
-	vec_free(&cells->lost);
+	vec_free(&cells->flags);
 	vec_free(&cells->reads_before);
 }

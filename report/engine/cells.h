@@ -5,7 +5,7 @@
  * any size, then cells_leave_block(). The cut that ends a recording is advanced over outside any
  * block. Steps may point into the block, and last until the next call.
  *
- * Steps never go backwards: a read in which a total fell counts for 0, and sets its flag in @lost.
+ * Steps never go backwards: a read in which a total fell counts for 0, and sets its flag in @flags.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ struct series_cells {
 	const struct track *track;
 	uint32_t next_read;
 	bool falls;
-	bool has_loss; /* At some cut of the last cells_advance(). */
+	bool has_flags; /* At some cut of the last cells_advance(). */
 };
 
 struct cells {
@@ -50,7 +50,7 @@ struct cells {
 	/* From cells_advance(). */
 	uint32_t cuts;
 	u64_vec gathered;     /* The steps that cannot point into the block. */
-	VEC(bool) lost;	      /* @cuts flags for each series. */
+	VEC(uint16_t) flags;  /* For each series, @cuts sets of enum tally_flag. */
 	u32_vec reads_before; /* Scratch: how many of a track's reads each cut covers. */
 };
 
@@ -58,9 +58,22 @@ struct cells {
 void cells_enter_block(struct cells *cells, const struct ticks *ticks);
 void cells_advance(struct cells *cells, const struct cut *cuts, uint32_t count);
 void cells_leave_block(struct cells *cells);
+/* Gives a series its cells even before its first read. */
+void cells_include(struct cells *cells, uint32_t series);
 /* The index in cells.columns of a series' column, or NONE if it is not used. */
 uint32_t cells_find(const struct cells *cells, uint32_t series, uint32_t column);
 void cells_clear(struct cells *cells);
+
+static inline uint32_t cells_flags(const struct cells *cells, uint32_t series, size_t cut)
+{
+	return cells->flags.at[(size_t)series * cells->cuts + cut];
+}
+
+static inline void cells_flag(struct cells *cells, uint32_t series, size_t cut, uint32_t flags)
+{
+	cells->flags.at[(size_t)series * cells->cuts + cut] |= (uint16_t)flags;
+	cells->series.at[series].has_flags = true;
+}
 
 static inline struct steps cells_steps(const struct cells *cells, uint32_t index)
 {

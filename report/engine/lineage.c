@@ -43,8 +43,10 @@ void lineage_update(struct lineage *lineage)
 			recording_find_thread(best_account(lineage, index), thread->root), index);
 		vec_push(&lineage->kin, { root, find_process(lineage, index), TIME_NEVER });
 		uint64_t *first_fork = &lineage->kin.at[root].first_fork_ns;
-		if (root != index)
+		if (root != index) {
 			*first_fork = MIN(*first_fork, thread->birth_ns);
+			lineage->has_descendants = true;
+		}
 	}
 }
 
@@ -56,8 +58,11 @@ void lineage_take_notes(struct lineage *lineage)
 			note->kind == NOTE_HAD_FORKED
 				? recording_find_thread(lineage->scope->recording, note->number)
 				: NONE;
-		if (root != NONE && note->time_ns <= lineage->scope->recording->start_ns)
+		if (root != NONE && note->time_ns <= lineage->scope->recording->start_ns) {
 			lineage->kin.at[root].first_fork_ns = 0;
+			lineage->has_descendants = true;
+		}
+		lineage->may_lack_threads |= note->kind == NOTE_LOST;
 	}
 }
 
@@ -65,7 +70,7 @@ bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t
 {
 	/* Damage may have taken the note of a fork in a file of the set that is not here. */
 	const struct scope *scope = lineage->scope;
-	if (scope->recording->start_ns && scope_has_gaps(scope) &&
+	if (scope->recording->start_ns && scope_is_damaged(scope) &&
 	    scope->recording->run.follows_children)
 		return false;
 	return lineage->kin.at[root].first_fork_ns > tick_end_ns;

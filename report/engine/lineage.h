@@ -14,7 +14,9 @@ struct lineage {
 		uint32_t root, process; /* Threads; a process is known by its first. */
 		uint64_t first_fork_ns; /* For a root. TIME_NEVER if it has no descendants. */
 	}) kin;
-	u32_vec living; /* After lineage_find_living(). */
+	bool has_descendants;
+	bool may_lack_threads; /* Records have been lost, so far. */
+	u32_vec living;	       /* After lineage_find_living(). */
 	uint32_t born;
 	struct intern root_pids;
 	u32_vec leader_of_pid;
@@ -22,7 +24,7 @@ struct lineage {
 
 /* Takes in the threads that have been defined since the last call. */
 void lineage_update(struct lineage *lineage);
-/* Takes in what the source's current notes say of forks in earlier files of a set. */
+/* Takes in what the source's current notes say of lost records, and of earlier files. */
 void lineage_take_notes(struct lineage *lineage);
 /* True if the root had no descendants when the reads of this tick were over. */
 bool lineage_is_childless(const struct lineage *lineage, uint32_t root, uint64_t tick_end_ns);

@@ -11,7 +11,8 @@ struct part_steps {
 
 static uint32_t width_of(const struct parts *parts, const struct part_state *state)
 {
-	return series_width(&parts->scope->recording->series.at[state->key.series]) + 1;
+	return series_width(&parts->scope->recording->series.at[state->key.series]) +
+	       PART_OWN_COLUMNS;
 }
 
 static uint32_t add_state(struct parts *parts, struct part_key key)
@@ -20,16 +21,17 @@ static uint32_t add_state(struct parts *parts, struct part_key key)
 	if (index == parts->states.count) {
 		struct part_state *state =
 			vec_push(&parts->states, { .key = key, .values = parts->values.count });
-		vec_resize(&parts->values, state->values + 2 * (size_t)width_of(parts, state));
+		vec_resize(&parts->values, state->values + 3 * (size_t)width_of(parts, state));
 	}
 	return index;
 }
 
-/* Returns where its values go, and after them its entries. */
+/* Returns where its values go. */
 static uint64_t *queue_read(struct parts *parts, struct part_key key, uint64_t time_ns)
 {
 	uint32_t state = add_state(parts, key);
-	uint64_t *values = xcalloc(width_of(parts, &parts->states.at[state]), sizeof(*values));
+	uint64_t *values =
+		xcalloc(2 * (size_t)width_of(parts, &parts->states.at[state]), sizeof(*values));
 	vec_push(&parts->waiting, { time_ns, parts->arrivals++, state, values });
 	parts->needs_sorting = true;
 	return values;
@@ -63,7 +65,15 @@ void parts_receive(struct parts *parts)
 			key.region = REGION_OF_SETTLED;
 		uint64_t *values = queue_read(parts, key, part->time_ns);
 		memcpy(values, part->values, part->value_count * sizeof(*values));
-		values[part->value_count] = part->entries;
+		values[part->value_count + PART_ENTRIES] = part->entries;
+		values[part->value_count + PART_WALL] = part->wall_ns;
+		if (!part->largest_count)
+			continue;
+		const uint32_t members = part->largest_count - 1;
+		uint64_t *largest = values + part->value_count + PART_OWN_COLUMNS;
+		memcpy(largest + COLUMN_VAL, part->largest, members * sizeof(*largest));
+		largest[part->value_count + PART_WALL] = part->largest[members];
+		parts->states.at[add_state(parts, key)].is_timed = true;
 	}
 }
 
@@ -112,7 +122,8 @@ static void take_read(struct parts *parts, const struct waiting_read *read)
 	const struct recording *recording = parts->scope->recording;
 	struct part_state *state = &parts->states.at[read->state];
 	uint32_t width = width_of(parts, state);
-	uint64_t *last = parts->values.at + state->values, *base = last + width;
+	uint64_t *last = parts->values.at + state->values, *base = last + width,
+		 *largest = base + width;
 
 	/* Without the earlier files of a set, an old thread has no point to start from. */
 	bool is_lost = !state->has_reads &&
@@ -124,6 +135,7 @@ static void take_read(struct parts *parts, const struct waiting_read *read)
 	for (uint32_t column = 0; column < width; column++) {
 		base[column] += is_lost ? read->values[column] - last[column] : 0;
 		last[column] = read->values[column];
+		largest[column] = MAX(largest[column], read->values[width + column]);
 	}
 	state->lost_step |= is_lost;
 	state->has_reads = true;
@@ -162,7 +174,9 @@ void parts_cut(struct parts *parts)
 	vec_each (index, &parts->changed) {
 		struct part_state *state = &parts->states.at[*index];
 		uint64_t *last = parts->values.at + state->values;
-		memcpy(last + width_of(parts, state), last, width_of(parts, state) * sizeof(*last));
+		const size_t width = width_of(parts, state);
+		memcpy(last + width, last, width * sizeof(*last));
+		memset(last + 2 * width, 0, width * sizeof(*last));
 		state->is_changed = state->lost_step = false;
 		drop_steps(state);
 	}
@@ -195,6 +209,11 @@ uint64_t parts_delta(const struct parts *parts, const struct part_state *state, 
 uint64_t parts_total(const struct parts *parts, const struct part_state *state, uint32_t column)
 {
 	return state ? parts->values.at[state->values + column] : 0;
+}
+
+uint64_t parts_largest(const struct parts *parts, const struct part_state *state, uint32_t column)
+{
+	return parts->values.at[state->values + 2 * (size_t)width_of(parts, state) + column];
 }
 
 const struct variation *parts_variation(const struct part_state *state, uint32_t member)

@@ -13,6 +13,9 @@
 
 enum { REGION_OF_SETTLED = NONE - 1 };
 
+/* A part has the columns of its series, and then these. */
+enum { PART_ENTRIES, PART_WALL, PART_OWN_COLUMNS };
+
 /* @thread and @region are indexes in the recording. @region is NONE for the thread as a whole. */
 struct part_key {
 	uint32_t series, thread, region;
@@ -20,9 +23,10 @@ struct part_key {
 
 struct part_state {
 	struct part_key key;
-	/* In parts.values: the series' columns and entries, at the last read and the last cut. */
+	/* In parts.values: its columns at the last read and the last cut, then its largest. */
 	size_t values;
 	bool is_changed, has_reads, lost_step;
+	bool is_timed;		  /* A region's, with wall time and largest entries. */
 	struct part_steps *steps; /* Since the last cut, for margins; or NULL. */
 };
 
@@ -37,7 +41,7 @@ struct parts {
 		uint64_t time_ns;
 		size_t order;
 		uint32_t state;
-		uint64_t *values;
+		uint64_t *values; /* Its columns, then its largest. */
 	}) waiting;
 	size_t taken, arrivals;
 	bool needs_sorting;
@@ -56,10 +60,12 @@ void parts_cut(struct parts *parts);
 const struct part_state *parts_find(const struct parts *parts, struct part_key key);
 /* Declares that a part stood at @value at the last cut. */
 void parts_set(struct parts *parts, struct part_key key, uint32_t column, uint64_t value);
-/* Since the last cut; 0 for a NULL @state. The column after the series' last is the entries. */
+/* Since the last cut; 0 for a NULL @state. */
 uint64_t parts_delta(const struct parts *parts, const struct part_state *state, uint32_t column);
 /* The same since the thread began. */
 uint64_t parts_total(const struct parts *parts, const struct part_state *state, uint32_t column);
+/* As part.largest, for a member's column or that of wall time, since the last cut. */
+uint64_t parts_largest(const struct parts *parts, const struct part_state *state, uint32_t column);
 /* Of a member since the last cut, or NULL. */
 const struct variation *parts_variation(const struct part_state *state, uint32_t member);
 void parts_clear(struct parts *parts);

@@ -5,6 +5,16 @@
 #include "common/clock.h"
 #include "common/progress.h"
 
+/* A whole run's total is made at its end, when every gap is known. */
+static bool needs_gaps_ahead(const struct scope *scope)
+{
+	const struct source *source = scope->source;
+	bool cuts_earlier =
+		view_has_intervals(scope->view) || view_has_window(scope->view) || scope->by_region;
+	return cuts_earlier && source->ops == &recrep_source_ops && source->input.is_file &&
+	       !scope->modes->follow;
+}
+
 struct error *replay_open(struct replay *replay, const struct origin *origin, struct inputs *inputs,
 			  struct catalog *catalog, const struct modes *modes)
 {
@@ -31,7 +41,9 @@ struct error *replay_open(struct replay *replay, const struct origin *origin, st
 	replay->scope.recording = &replay->source->recording;
 	replay->scope.finished =
 		replay->prescan ? &replay->prescan->recording : replay->scope.recording;
-	return NULL;
+	replay->scope.gaps = &replay->gaps;
+	return needs_gaps_ahead(&replay->scope) ? gaps_read_ahead(origin, &replay->gaps_ahead)
+						: NULL;
 }
 
 static struct error *run_prescan(struct source *prescan)
@@ -56,6 +68,10 @@ struct error *replay_load(struct replay *replay)
 	TRY(source_next_recording(replay->source, &replay->is_playing));
 	if (!replay->is_playing)
 		return NULL;
+	gaps_clear(&replay->gaps);
+	if (replay->recordings < replay->gaps_ahead.count)
+		SWAP(replay->gaps, replay->gaps_ahead.at[replay->recordings]);
+	replay->recordings++;
 	if (replay->prescan)
 		TRY(run_prescan(replay->prescan));
 	replay->scope.has_later_damage = replay->prescan && replay->prescan->damage_count;
@@ -110,6 +126,10 @@ static struct error *check_end(const struct replay *replay)
 {
 	const struct scope *scope = &replay->scope;
 	const struct recording *recording = scope->recording;
+	if (replay->gaps.witness.objects)
+		diagnose(scope->diagnostics, DIAG_TIME_UNCOUNTED, .name = recording->run.command,
+			 .uncounted = &(struct uncounted_time){ &recording->outcome,
+								replay->gaps.witness.counted_ns });
 	if (scope->by_thread && recording->outcome.threads_alive &&
 	    !(recording->threads.count && (recording->threads.at[0].flags & THREAD_READ_AT_TICKS)))
 		diagnose(scope->diagnostics, DIAG_THREADS_ALIVE, .outcome = &recording->outcome);
@@ -141,6 +161,7 @@ static struct error *read_item(struct replay *replay)
 	TRY(source_next(replay->source, &item));
 	progress_show(replay->origin->name, replay->source->position, replay->source->size);
 	inputs_review(replay->inputs, replay->source, item);
+	gaps_take(&replay->gaps, replay->source, item);
 	vec_each (note, &replay->source->notes) {
 		replay->has_marks |= note->kind == NOTE_MARK;
 		if (note->kind == NOTE_REGION_COST && replay->scope.by_region)
@@ -178,6 +199,10 @@ void replay_clear(struct replay *replay)
 	aggregator_cleanup(&replay->intervals);
 	aggregator_cleanup(&replay->totals);
 	source_cleanup(&replay->prescan);
+	vec_each (gaps, &replay->gaps_ahead)
+		gaps_clear(gaps);
+	vec_free(&replay->gaps_ahead);
+	gaps_clear(&replay->gaps);
 	inputs_close(replay->inputs, &replay->source);
 	vec_free(&replay->scope.measure_of);
 }

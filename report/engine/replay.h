@@ -17,6 +17,9 @@ struct replay {
 	const struct origin *origin;
 	struct source *source;
 	struct source *prescan; /* A first pass over each recording, for its threads' fates. */
+	gaps_vec gaps_ahead;	/* Of its first so many recordings. */
+	struct gaps gaps;	/* Of the current one. */
+	size_t recordings;	/* How many have been loaded. */
 	struct aggregator *intervals, *totals; /* NULL if the view does not want them. */
 	bool is_playing, has_ended, has_marks;
 	const struct bin *total; /* Held back until the intervals are out. */

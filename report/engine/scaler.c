@@ -156,6 +156,9 @@ static uint64_t head_start(const struct cells *cells, const struct cell *cell,
 	uint64_t run = cells_value_before(cells, cell->run, cut),
 		 clock = cells_value_before(cells, cell->ena, cut),
 		 sweep_ns = cuts[cut].start.sweep_ns;
+	/* A read that stands from an earlier tick has the lead of that tick's sweep. */
+	if (cells_flags(cells, cell->series, cut) & SAW_LAG)
+		return run - MIN(run, clock);
 	uint64_t lead = MIN(run - MIN(run, clock), sweep_ns);
 	uint32_t flags = scope_event(cells->scope, series, cell->member)->flags;
 	if (flags & (EVENT_FITTED | EVENT_MULTIPLEXED) || cell->series < series->clock ||
@@ -190,11 +193,11 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 		uint64_t val = steps_delta(cells_steps(cells, cell->val), cut),
 			 run = steps_delta(cells_steps(cells, cell->run), cut);
 		uint64_t ena = steps_delta(cells_steps(cells, cell->ena), cut);
-		bool lost = cells->lost.at[cell->series * (size_t)cells->cuts + cut];
+		uint32_t flags = cells_flags(cells, cell->series, cut);
 		if (cell->timing == TIMING_CLOCK) {
 			if (ena <= run || ena - run <= head_start(cells, cell, cuts, cut))
 				ena = run;
-			lost |= cells->lost.at[clock * (size_t)cells->cuts + cut];
+			flags |= cells_flags(cells, clock, cut);
 		}
 		if (cell->package != NONE && ena && run) {
 			bool *counted = &scaler->package_counted
@@ -211,7 +214,7 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 							    (struct deltas){ val, ena, run });
 		if (cell->is_unknown)
 			tally = (struct tally){ .flags = SAW_NO_ESTIMATE, .cells = 1 };
-		tally.flags |= lost ? SAW_LOST_STEP : 0;
+		tally.flags |= flags;
 		tally_add(&sums[cut], &tally);
 	}
 }
@@ -220,7 +223,7 @@ static void sum_any_cell(struct scaler *scaler, const struct cells *cells, const
 static bool is_plain(const struct cells *cells, const struct cell *cell)
 {
 	return cell->timing <= TIMING_NONE && cell->package == NONE && cell->rate == NONE &&
-	       !cell->is_unknown && !cells->series.at[cell->series].has_loss;
+	       !cell->is_unknown && !cells->series.at[cell->series].has_flags;
 }
 
 static void sum_plain_cell(const struct cells *cells, const struct cell *cell, size_t cut,

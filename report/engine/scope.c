@@ -27,6 +27,9 @@ bool scope_wants(const struct scope *scope, uint32_t index, uint32_t column)
 	/* Other series may be scaled by a task's times, even if its own events are not wanted. */
 	if (series->thread != NONE || series->clock == index)
 		return true;
+	/* And those of a command's cgroup are checked against its own. */
+	if (!scope->recording->run.counts_cpus)
+		return true;
 	for (uint32_t member = 0; member < series->member_count; member++)
 		if (scope_measure(scope, series, member) != NONE)
 			return true;

@@ -3,6 +3,7 @@
 
 #include "report/diagnostics.h"
 #include "report/engine/catalog.h"
+#include "report/engine/gaps.h"
 
 struct scope {
 	struct diagnostics *diagnostics;
@@ -15,6 +16,7 @@ struct scope {
 	const struct recording *recording;
 	/* The same recording read to its end, for threads' last names; else @recording. */
 	const struct recording *finished;
+	const struct gaps *gaps;
 	bool has_later_damage; /* Found by reading ahead. */
 	struct place place;    /* Its host, command and trial. */
 	uint64_t offset_ns;    /* How long after the earliest of the files it started. */
@@ -57,7 +59,7 @@ static inline uint32_t scope_group(const struct scope *scope, const struct serie
 }
 
 /* True if damage may have taken threads or their reads. */
-static inline bool scope_has_gaps(const struct scope *scope)
+static inline bool scope_is_damaged(const struct scope *scope)
 {
 	return scope->source->damage_count || scope->finished->outcome.was_damaged ||
 	       scope->has_later_damage;

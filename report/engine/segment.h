@@ -11,6 +11,24 @@
 #include "report/engine/parts.h"
 #include "report/engine/stepper.h"
 
+/* What one segment leaves for the next, so that rows which lag still add up in the end. */
+struct arrears {
+	/* For each column of the cells: what its tree has counted, less what has been given out. */
+	VEC(struct deltas) unclaimed;
+	/* What regions have counted, beyond what their threads' reads have shown so far. */
+	struct intern debtors; /* Slots, with no region. */
+	u64_vec debts;
+	u32_vec unpaid;
+};
+
+static inline void arrears_clear(struct arrears *arrears)
+{
+	vec_free(&arrears->unclaimed);
+	intern_clear(&arrears->debtors);
+	vec_free(&arrears->debts);
+	vec_free(&arrears->unpaid);
+}
+
 struct segment {
 	const struct scope *scope;
 	const struct cut *cut;
@@ -23,6 +41,8 @@ struct segment {
 	struct parts *parts;
 	const struct lineage *lineage;
 	int32_t phase; /* The region of whatever no region claims: a mark's, or ID_REMAINDER. */
+	bool begins_phase;
+	struct arrears *arrears;
 	struct bin *bin;
 };
 

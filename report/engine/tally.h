@@ -39,6 +39,9 @@ enum tally_flag {
 	SAW_LAG = 1 << 4,
 	SAW_OVERFLOW = 1 << 5,
 	SAW_PART_OF_TREE = 1 << 6, /* A thread's share of a tree that has forked, or the rest. */
+	SAW_GAP = 1 << 7,
+	SAW_GAP_IN_ANY_THREAD = 1 << 8, /* The gap is not known to lie in certain threads. */
+	SAW_DOUBTFUL_REGION = 1 << 9,	/* So its entries and wall time may be off too. */
 };
 
 struct deltas {
@@ -88,6 +91,8 @@ static inline enum state tally_state(const struct tally *tally)
 		return STATE_NOT_COUNTED;
 	if (tally->flags & (SAW_NO_ESTIMATE | SAW_LOST_STEP))
 		return tally->flags & SAW_ESTIMATE ? STATE_PARTIAL : STATE_NOT_COUNTED;
+	if (tally->flags & SAW_GAP)
+		return STATE_PARTIAL;
 	if (tally->flags & SAW_LAG)
 		return STATE_LAGGED;
 	if (tally->flags & SAW_SCALING)

@@ -1,6 +1,6 @@
 /*
  * Shares out a tree's counts among its threads. A root with no descendants is its tree. Otherwise
- * each thread has what its own reads show, and over the whole run the rest goes to the root, if
+ * each thread has what its own reads show, and at the end of the run the rest goes to the root, if
  * nobody else can have a claim on it, or else to the remainder.
  */
 #include <assert.h>
@@ -94,6 +94,9 @@ static uint32_t add_tally(struct split *split, const struct cell *cell, uint32_t
 	const struct segment *segment = split->segment;
 	const struct scope *scope = segment->scope;
 	const struct series *series = series_of(segment, cell);
+	struct deltas *unclaimed = &segment->arrears->unclaimed.at[cell->val];
+	*unclaimed = (struct deltas){ unclaimed->val - tally.val, unclaimed->ena - tally.ena,
+				      unclaimed->run - tally.run };
 	struct place place = scope_cell_place(scope, series, cell->member);
 	place.id[KEY_REGION] = segment->phase;
 	/* A thread has no row for a CPU that it never used. */
@@ -204,7 +207,7 @@ static bool is_finished_by(const struct thread *thread, const struct cut *cut)
 
 static bool is_all_known(const struct scope *scope)
 {
-	return !scope->recording->outcome.records_lost && !scope_has_gaps(scope) &&
+	return !scope->recording->outcome.records_lost && !scope_is_damaged(scope) &&
 	       !scope->recording->start_ns;
 }
 
@@ -215,7 +218,7 @@ static uint32_t lag_of(const struct segment *segment, uint32_t index)
 	bool is_read_at_edges = (thread->flags & THREAD_READ_AT_TICKS) ||
 				(thread->birth_ns >= segment->cut->start.time_ns &&
 				 is_finished_by(thread, segment->cut));
-	return is_read_at_edges && !scope_has_gaps(segment->scope) ? 0 : SAW_LAG;
+	return is_read_at_edges && !scope_is_damaged(segment->scope) ? 0 : SAW_LAG;
 }
 
 static void add_part_of_cell(struct split *split, const struct cell *cell, uint32_t thread,
@@ -316,12 +319,38 @@ static void add_last_of_root(struct split *split, const struct cell *cell, uint3
 		add_share(split, cell, root, own, SAW_LAG);
 }
 
+/* Scaled threads are read at other times than their tree, and can claim more than it has. */
+static uint64_t at_least_zero(uint64_t difference)
+{
+	return difference > INT64_MAX ? 0 : difference;
+}
+
+/* What no read has claimed by the end was counted at any time before, so it lags. */
+static void add_last_of_remainder(struct split *split, const struct cell *cell)
+{
+	struct deltas left = split->segment->arrears->unclaimed.at[cell->val];
+	struct share rest = { .val = at_least_zero(left.val), .run = at_least_zero(left.run) };
+	rest.ena = rest.run ? at_least_zero(left.ena) : 0;
+	if (rest.val)
+		add_tally(split, cell, NONE, tally_of_share(split->segment, cell, rest, SAW_LAG));
+}
+
+static void add_last(struct split *split, const struct cell *cell, uint32_t root)
+{
+	if (is_all_known(split->segment->scope))
+		add_last_of_root(split, cell, root);
+	add_last_of_remainder(split, cell);
+}
+
 /* Its later samples will be measured from where the tree stands now. */
 static void add_childless_root(struct split *split, const struct cell *cell, uint32_t root)
 {
 	const struct segment *segment = split->segment;
 	const struct cell_column *columns = segment->cells->columns.at;
 	add_tree(split, cell, root);
+	/* The record of a fork may be among those that were lost. */
+	if (segment->lineage->may_lack_threads)
+		add_tally(split, cell, root, (struct tally){ .flags = SAW_LAG });
 	if (segment->lineage->kin.at[root].first_fork_ns == TIME_NEVER &&
 	    !segment->scope->modes->follow)
 		return;
@@ -362,6 +391,46 @@ static void add_unread_threads(struct split *split)
 	vec_free(&one_per_measure);
 }
 
+/* What a gap may hide belongs to the threads that had no counters, or else to the remainder. */
+static void add_gap(struct split *split, const struct cell *cell, const u32_vec *uncounted)
+{
+	const struct segment *segment = split->segment;
+	const struct tally gap = { .flags = SAW_GAP };
+	const uint32_t root = series_of(segment, cell)->thread;
+	bool has_row = root == NONE || is_childless(segment, root) || lacks_threads(segment, cell);
+	vec_each (thread, uncounted) {
+		if (segment->lineage->kin.at[*thread].root != root || lacks_threads(segment, cell))
+			continue;
+		add_tally(split, cell, *thread, gap);
+		has_row = true;
+	}
+	if (!has_row)
+		add_tally(split, cell, NONE, gap);
+}
+
+static void add_gaps(struct split *split)
+{
+	const struct segment *segment = split->segment;
+	const struct catalog *catalog = segment->scope->catalog;
+	if (!segment->scope->gaps->misses_counts)
+		return;
+	u32_vec uncounted = { 0 };
+	vec_each (index, &segment->lineage->living)
+		if (lineage_thread(segment->lineage, *index)->flags & THREAD_UNCOUNTED)
+			vec_push(&uncounted, *index);
+	AUTO_FREE bool *is_in_any_thread = xcalloc(catalog->measures.count, sizeof(bool));
+	vec_each (cell, &segment->scaler->cells) {
+		uint32_t flags = segment->cell_tallies[cell->sum].flags;
+		if (flags & SAW_GAP)
+			add_gap(split, cell, &uncounted);
+		is_in_any_thread[cell->measure] |= (flags & SAW_GAP_IN_ANY_THREAD) != 0;
+	}
+	vec_each (entry, &segment->bin->entries)
+		if (is_in_any_thread[catalog_slot(catalog, entry->slot)->measure])
+			entry->tally.flags |= SAW_GAP;
+	vec_free(&uncounted);
+}
+
 static struct place thread_side_of(const struct place *place)
 {
 	struct place thread = *place;
@@ -399,10 +468,26 @@ static void diagnose_lag(const struct segment *segment)
 {
 	vec_each (index, &segment->lineage->living) {
 		if (segment->lineage->kin.at[*index].root == *index || !lag_of(segment, *index) ||
-		    scope_has_gaps(segment->scope))
+		    scope_is_damaged(segment->scope))
 			continue;
 		diagnose(segment->scope->diagnostics, DIAG_THREADS_LAG);
 		return;
+	}
+}
+
+/* A later file of a set starts from a read of all that came before, which is nobody's here. */
+static void bring_forward(const struct segment *segment)
+{
+	struct arrears *arrears = segment->arrears;
+	if (segment->cut->start.time_ns == segment->scope->recording->start_ns)
+		arrears->unclaimed.count = 0;
+	vec_resize(&arrears->unclaimed, segment->cells->columns.count);
+	vec_each (cell, &segment->scaler->cells) {
+		const struct tally *tree = &segment->cell_tallies[cell->sum];
+		struct deltas *unclaimed = &arrears->unclaimed.at[cell->val];
+		*unclaimed =
+			(struct deltas){ unclaimed->val + tree->val, unclaimed->ena + tree->ena,
+					 unclaimed->run + tree->run };
 	}
 }
 
@@ -461,16 +546,15 @@ void segment_split_by_thread(const struct segment *segment)
 	assert(segment->cells->cuts == 1 && segment->scope->by_thread);
 	SCOPED(split) split = { .segment = segment };
 	split_start(&split);
+	bring_forward(segment);
 	vec_each (index, &segment->parts->changed)
 		if (segment->parts->states.at[*index].key.region == NONE)
 			add_part(&split, &segment->parts->states.at[*index]);
-	bool ends_roots = segment->cut->ends_recording && !segment->is_whole_run &&
-			  is_all_known(segment->scope);
-	if (ends_roots)
+	if (segment->cut->ends_recording && !segment->is_whole_run)
 		sum_descendants(&split);
 	/* Damage or a lost record can hide that a root has forked. */
 	bool may_hide_forks =
-		scope_has_gaps(segment->scope) || segment->scope->recording->outcome.records_lost;
+		scope_is_damaged(segment->scope) || segment->scope->recording->outcome.records_lost;
 	vec_each (cell, &segment->scaler->cells) {
 		uint32_t root = series_of(segment, cell)->thread;
 		bool may_have_forked = segment->scope->recording->run.follows_children
@@ -484,8 +568,8 @@ void segment_split_by_thread(const struct segment *segment)
 			add_unsplit_tree(&split, cell);
 		else if (segment->is_whole_run)
 			add_remainder(&split, cell, root);
-		else if (ends_roots)
-			add_last_of_root(&split, cell, root);
+		else if (segment->cut->ends_recording)
+			add_last(&split, cell, root);
 	}
 	vec_each (excess, &split.excesses) {
 		uint64_t *count = &bin_entry(segment->bin, excess->slot)->tally.count;
@@ -493,6 +577,7 @@ void segment_split_by_thread(const struct segment *segment)
 	}
 	if (segment->is_total && !segment->scope->by_cpu)
 		add_unread_threads(&split);
+	add_gaps(&split);
 	if (!(segment->scope->view->keeps & KEEP(TID)))
 		spread_lag(segment);
 	if (!segment->is_whole_run && segment->cut->kind != CUT_WINDOW_START)

@@ -87,6 +87,14 @@ static void put_label(struct buffer *text, const char *name, struct datum value)
 	buffer_byte(text, '"');
 }
 
+static bool row_bears_name_of_remainder(const struct query *query, const struct row *row)
+{
+	for (enum key key = 0; key < KEYS; key++)
+		if (query_passes_for_remainder(query, key, row_key_id(row, key)))
+			return true;
+	return false;
+}
+
 static uint32_t label_set_of(struct points *points, enum family family, const struct query *query,
 			     const struct rowset *rowset, const struct row *row)
 {
@@ -96,6 +104,9 @@ static uint32_t label_set_of(struct points *points, enum family family, const st
 	put_label(text, row_is_metric(row) ? "metric" : "event", datum_text(row->name));
 	for (enum field field = FIELD_KEYS; field_is_key(field); field++)
 		put_label(text, field_name(field), field_value(query, rowset, row, field));
+	/* The remainder keeps its labels, so a real name that is the same gets one more. */
+	if (row_bears_name_of_remainder(query, row))
+		put_label(text, field_name(FIELD_REMAINDER), datum_integer(0));
 	buffer_byte(text, '}');
 	return intern_add(&points->label_sets, text->at, text->count);
 }

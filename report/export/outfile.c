@@ -1,6 +1,7 @@
 #include "report/export/outfile.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -43,12 +44,45 @@ struct error *refuse_overwriting(const char *path, const struct inputs *inputs)
 					ERROR_USAGE,
 					"%s is the recording being read; write to another name",
 					path);
-	return !is_original_recording(path)
+	return !is_original_recording(path) && !file_is_being_written(path)
 		       ? NULL
 		       : error_new(ERROR_USAGE,
 				   "%s is a recording, and would be overwritten; to read it, name "
 				   "it on its own: rep %s ...",
 				   path, path);
+}
+
+/* Text that is the same for every name of one file. NULL for a device, such as /dev/null. */
+static const char *identify(struct pool *pool, const char *path)
+{
+	struct stat status;
+	const char *name = "";
+	bool exists =
+		(strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
+	if (exists && S_ISCHR(status.st_mode))
+		return NULL;
+	if (!exists) {
+		name = basename(pool_strdup(pool, path));
+		if (stat(dirname(pool_strdup(pool, path)), &status) != 0)
+			return NULL;
+	}
+	return pool_printf(pool, "%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+			   name);
+}
+
+struct error *refuse_sharing(const string_vec *paths)
+{
+	SCOPED(pool) pool = { 0 };
+	SCOPED(intern) files = { 0 };
+	vec_each (path, paths) {
+		const char *identity = identify(&pool, *path);
+		uint32_t before = intern_count(&files);
+		if (identity && intern_text(&files, identity) < before)
+			return error_new(ERROR_USAGE,
+					 "two outputs would go to %s; give each a file of its own",
+					 strcmp(*path, "-") ? *path : "stdout");
+	}
+	return NULL;
 }
 
 struct error *outfile_open(struct outfile *file, const char *path, const struct inputs *inputs)

@@ -15,3 +15,5 @@ MUST_CHECK struct error *outfile_open(struct outfile *file, const char *path,
 MUST_CHECK struct error *outfile_commit(struct outfile *file);
 void outfile_clear(struct outfile *file);
 MUST_CHECK struct error *refuse_overwriting(const char *path, const struct inputs *inputs);
+/* An error if two of @paths are one file, under any names. */
+MUST_CHECK struct error *refuse_sharing(const string_vec *paths);

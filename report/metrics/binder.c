@@ -139,9 +139,15 @@ static struct error *draft_operand(struct binder *binder, struct draft *draft, u
 		vec_each (measure, &draft->candidates[index])
 			binding->number = binding->number != 0 ||
 					  binder->catalog->measures.at[*measure].is_supported;
+	} else if (strcasecmp(operand->text, "duration_time") == 0) {
+		binding->from = FROM_DURATION;
+	} else if (strcasecmp(operand->text, "entries") == 0 && !draft->candidates[index].count) {
+		if (!(binder->catalog->keeps & KEEP(REGION)))
+			return error_new(ERROR_INPUT,
+					 "entries are those of a region; add --per-region");
+		binding->from = FROM_ENTRIES;
 	} else {
-		binding->from = strcasecmp(operand->text, "duration_time") == 0 ? FROM_DURATION
-										: FROM_MEASURES;
+		binding->from = FROM_MEASURES;
 	}
 	return NULL;
 }
@@ -189,7 +195,8 @@ static int fit(const struct binder *binder, const struct draft *draft, uint32_t 
 	bool other_cgroup = measure->cgroup != anchor->cgroup &&
 			    !(is_machine_wide && measure->cgroup == ID_ABSENT);
 	if (other_cgroup || other_core_type || (!same_levels && !ignores_levels) ||
-	    (draft->is_builtin && !measure->is_supported))
+	    (draft->is_builtin &&
+	     (!measure->is_supported || event_only_bears_name(event, &draft->names[operand]))))
 		return 0;
 	bool same_group = event->group != NONE && event->group == anchor->event.group;
 	return 1 + is_exact + 2 * same_group + 4 * measure->is_supported + 8 * same_levels +

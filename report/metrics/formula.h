@@ -7,7 +7,14 @@
 
 /* Where an operand's value comes from. */
 struct binding {
-	enum { FROM_NUMBER, FROM_DURATION, FROM_SIZE, FROM_MEASURES, FROM_NOWHERE } from;
+	enum {
+		FROM_NUMBER,
+		FROM_DURATION,
+		FROM_ENTRIES,
+		FROM_SIZE,
+		FROM_MEASURES,
+		FROM_NOWHERE
+	} from;
 	double number; /* With FROM_MEASURES, a factor. */
 	enum constant_id size;
 	const uint32_t *measures; /* Summed: the instances of an event on another PMU. */

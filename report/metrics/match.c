@@ -38,6 +38,15 @@ struct event_name event_names_parse(struct pool *pool, const struct event *event
 	return own;
 }
 
+bool event_only_bears_name(const struct event *event, const struct event_name *name)
+{
+	const uint32_t type = event->attr.perf.type;
+	bool is_known = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
+			type == PERF_TYPE_BREAKPOINT;
+	return name->is_generic && (is_known || name->type == PERF_TYPE_SOFTWARE) &&
+	       !event_is(event, name->type, name->config);
+}
+
 bool measure_is_clock(const struct measure *measure)
 {
 	return event_is(&measure->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK) ||

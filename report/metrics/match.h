@@ -24,4 +24,6 @@ struct event_name event_names_parse(struct pool *pool, const struct event *event
 /* @own is the measure's names, parsed. */
 enum match event_name_match(const struct event_name *name, const struct measure *measure,
 			    const struct event_name *own);
+/* True if name= has given a generic @name to an event that is known to count something else. */
+bool event_only_bears_name(const struct event *event, const struct event_name *name);
 bool measure_is_clock(const struct measure *measure);

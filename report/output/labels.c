@@ -61,6 +61,8 @@ static void put_key(struct labels *labels, enum key key, int32_t id)
 	buffer_text(text, info->label.prefix);
 	if (info->type == TYPE_NUMBER)
 		put_u64(text, (uint32_t)id);
+	else if (query_passes_for_remainder(labels->query, key, id))
+		buffer_printf(text, "'%s'", info->remainder);
 	else
 		buffer_text(text, query_key_text(labels->query, key, id));
 }

@@ -1,9 +1,11 @@
 #include "report/output/out.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -203,19 +205,55 @@ void put_printable(struct buffer *text, const char *value)
 	buffer_put(text, safe ?: value, safe ? strlen(safe) : length);
 }
 
-/* Counts characters, not the bytes that continue one. */
-static size_t shortfall(const struct buffer *text, size_t start, size_t width)
+/* @text is UTF-8, whatever the user's locale is. */
+static size_t width_of_wide_text(const uint8_t *text, size_t length)
+{
+	static locale_t utf8;
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t before = uselocale(utf8);
+	size_t width = 0;
+	for (size_t at = 0; at < length;) {
+		wchar_t character;
+		size_t size = mbrtowc(&character, (const char *)text + at, length - at,
+				      &(mbstate_t){ 0 });
+		bool is_valid = size && size <= length - at;
+		int columns = is_valid ? wcwidth(character) : -1;
+		width += columns < 0 ? 1 : (size_t)columns;
+		at += is_valid ? size : 1;
+	}
+	uselocale(before);
+	return width;
+}
+
+size_t width_since(const struct buffer *text, size_t start)
 {
 	const uint64_t top_bits = 0x8080808080808080;
-	size_t length = text->count - start, i = start;
+	size_t i = start;
 	for (uint64_t word; i + sizeof(word) <= text->count; i += sizeof(word)) {
 		memcpy(&word, text->at + i, sizeof(word));
 		if (word & top_bits)
 			break;
 	}
-	for (; i < text->count; i++)
-		length -= (text->at[i] & 0xc0) == 0x80;
-	return width - MIN(width, length);
+	while (i < text->count && text->at[i] < 0x80)
+		i++;
+	return i - start +
+	       (i < text->count ? width_of_wide_text(text->at + i, text->count - i) : 0);
+}
+
+size_t printed_width(const char *value)
+{
+	size_t length = plain_length(value, 0, 0, 0);
+	if (length != SIZE_MAX)
+		return length;
+	SCOPED(buffer) text = { 0 };
+	put_printable(&text, value);
+	return width_since(&text, 0);
+}
+
+static size_t shortfall(const struct buffer *text, size_t start, size_t width)
+{
+	return width - MIN(width, width_since(text, start));
 }
 
 void pad_left(struct buffer *text, size_t start, size_t width)

@@ -35,7 +35,10 @@ void put_json_string(struct buffer *text, const char *value);
 void put_csv_field(struct buffer *text, const char *value, const char *separator);
 void put_printable(struct buffer *text, const char *value);
 
-/* Pads what was written since byte @start to @width characters. */
+/* Widths are in a terminal's columns, of which a character takes none, one or two. */
+size_t printed_width(const char *value); /* Of what put_printable() would write. */
+size_t width_since(const struct buffer *text, size_t start);
+/* Pads what was written since byte @start to @width. */
 void pad_left(struct buffer *text, size_t start, size_t width);
 void pad_right(struct buffer *text, size_t start, size_t width);
 void end_line(struct buffer *text); /* Drops trailing spaces too. */

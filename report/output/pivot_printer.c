@@ -36,7 +36,7 @@ static struct error *pivot_start(struct printer *printer)
 
 static size_t column_width(const struct pivot_printer *own, size_t column)
 {
-	return MAX(strlen(own->headings.at[column]), LEAST_WIDTH) + 2;
+	return MAX(printed_width(own->headings.at[column]), LEAST_WIDTH) + 2;
 }
 
 /* With no @row, the heading. */

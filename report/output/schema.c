@@ -4,18 +4,32 @@
 static const struct {
 	const char *name, *sql_type;
 } columns[FIELDS] = {
-	[FIELD_BIN] = { "bin", "TEXT" },       [FIELD_START] = { "start_ns", "INTEGER" },
-	[FIELD_END] = { "end_ns", "INTEGER" }, [FIELD_KIND] = { "kind", "TEXT" },
-	[FIELD_NAME] = { "name", "TEXT" },     [FIELD_LEVELS] = { "levels", "TEXT" },
-	[FIELD_COUNT] = { "count", "" },       [FIELD_VALUE] = { "value", "" },
-	[FIELD_UNIT] = { "unit", "TEXT" },     [FIELD_VAL] = { "val", "" },
-	[FIELD_ENA] = { "ena", "" },	       [FIELD_RUN] = { "run", "" },
-	[FIELD_STATE] = { "state", "TEXT" },   [FIELD_N] = { "n", "INTEGER" },
-	[FIELD_STDDEV] = { "stddev", "REAL" }, [FIELD_ENTRIES] = { "entries", "INTEGER" },
-	[FIELD_BASE] = { "base", "REAL" },     [FIELD_CHANGE] = { "change", "REAL" },
-	[FIELD_CI_LOW] = { "ci_low", "REAL" }, [FIELD_CI_HIGH] = { "ci_high", "REAL" },
-	[FIELD_P] = { "p", "REAL" },	       [FIELD_VERDICT] = { "verdict", "TEXT" },
+	[FIELD_BIN] = { "bin", "TEXT" },
+	[FIELD_START] = { "start_ns", "INTEGER" },
+	[FIELD_END] = { "end_ns", "INTEGER" },
+	[FIELD_KIND] = { "kind", "TEXT" },
+	[FIELD_NAME] = { "name", "TEXT" },
+	[FIELD_LEVELS] = { "levels", "TEXT" },
+	[FIELD_COUNT] = { "count", "" },
+	[FIELD_VALUE] = { "value", "" },
+	[FIELD_UNIT] = { "unit", "TEXT" },
+	[FIELD_VAL] = { "val", "" },
+	[FIELD_ENA] = { "ena", "" },
+	[FIELD_RUN] = { "run", "" },
+	[FIELD_STATE] = { "state", "TEXT" },
+	[FIELD_N] = { "n", "INTEGER" },
+	[FIELD_STDDEV] = { "stddev", "REAL" },
+	[FIELD_ENTRIES] = { "entries", "INTEGER" },
+	[FIELD_BASE] = { "base", "REAL" },
+	[FIELD_CHANGE] = { "change", "REAL" },
+	[FIELD_CI_LOW] = { "ci_low", "REAL" },
+	[FIELD_CI_HIGH] = { "ci_high", "REAL" },
+	[FIELD_P] = { "p", "REAL" },
+	[FIELD_VERDICT] = { "verdict", "TEXT" },
 	[FIELD_MARGIN] = { "margin", "REAL" },
+	[FIELD_ENTRY_MEAN] = { "entry_mean", "REAL" },
+	[FIELD_ENTRY_MAX] = { "entry_max", "" },
+	[FIELD_REMAINDER] = { "remainder", "INTEGER" },
 };
 
 const char *field_name(enum field field)
@@ -44,8 +58,10 @@ bool field_applies(const struct query *query, enum field field)
 		return query_averages_trials(query);
 	if (field == FIELD_MARGIN)
 		return query_view(query)->has_margins;
-	if (field == FIELD_ENTRIES)
+	if (field == FIELD_ENTRIES || field == FIELD_ENTRY_MEAN || field == FIELD_ENTRY_MAX)
 		return query_keeps(query) & KEEP(REGION);
+	if (field == FIELD_REMAINDER)
+		return query_keeps(query) & (KEEP(COMM) | KEEP(REGION));
 	return field < FIELD_BASE || query_compares(query);
 }
 
@@ -119,8 +135,15 @@ static inline struct datum value_of(const struct query *query, const struct rows
 	case FIELD_MARGIN:
 		return datum_real(row->margin);
 	case FIELD_ENTRIES:
-		return row->place->id[KEY_REGION] == ID_ABSENT ? NO_DATUM
-							       : datum_unsigned(row->entries);
+		return row->region ? datum_unsigned(row->region->entries) : NO_DATUM;
+	case FIELD_ENTRY_MEAN:
+		return row->region ? datum_real(row->region->entry_mean) : NO_DATUM;
+	case FIELD_ENTRY_MAX:
+		return row->region && row->region->has_entry_max
+			       ? datum_unsigned(row->region->entry_max)
+			       : NO_DATUM;
+	case FIELD_REMAINDER:
+		return datum_integer(row_is_remainder(row));
 	default:
 		if (field_is_key(field))
 			return key_value(query, row, field_key(field));

@@ -47,13 +47,14 @@ static void fit_columns(struct table_printer *own)
 	vec_each (entry, &own->arrangement.entries) {
 		const struct row *row = entry->row;
 		if (own->labels.key_count)
-			widen(&own->place_width, strlen(label_row(&own->labels, row)));
-		widen(&own->unit_width, strlen(row->unit));
+			widen(&own->place_width, printed_width(label_row(&own->labels, row)));
+		widen(&own->unit_width, printed_width(row->unit));
 		widen(&own->name_width,
-		      strlen(label_event(&own->labels, row)) + 2 * (size_t)depth_of(own, row) +
-			      (row->cgroup == ID_ABSENT
-				       ? 0
-				       : 1 + strlen(query_row_text(query, row, KEY_CGROUP))));
+		      printed_width(label_event(&own->labels, row)) +
+			      2 * (size_t)depth_of(own, row) +
+			      (row->cgroup == ID_ABSENT ? 0
+							: 1 + printed_width(query_row_text(
+								      query, row, KEY_CGROUP))));
 	}
 }
 
@@ -153,20 +154,46 @@ static void put_comment(struct table_printer *own, const struct row *metric)
 	put_margin(text, metric);
 }
 
+/* @value is in the unit of @row. */
+static void put_amount_like(const struct table_printer *own, const struct row *row, double value)
+{
+	struct row other = *row;
+	other.value = value;
+	other.is_count = false;
+	put_amount(own, &other);
+}
+
+static void put_entries(struct table_printer *own, const struct row *row)
+{
+	struct buffer *text = &own->printer.out->text;
+	const struct region_facts *region = row->region;
+	const double scale = query_measure(own->printer.query, row)->event.scale;
+	buffer_printf(text, " (%" PRIu64 " %s)", region->entries,
+		      region->entries == 1 ? "entry" : "entries");
+	if (!isnan(region->wall_ns))
+		buffer_printf(text, " (wall %.6f s)", region->wall_ns / 1e9);
+	if (region->entries == 1 || isnan(region->entry_mean))
+		return;
+	buffer_text(text, " (mean ");
+	put_decimals(text, region->entry_mean * scale,
+		     decimals_for_size(region->entry_mean * scale, 2));
+	if (region->has_entry_max) {
+		buffer_text(text, ", largest ");
+		put_amount_like(own, row, (double)region->entry_max * scale);
+	}
+	buffer_byte(text, ')');
+}
+
 static void put_region(struct table_printer *own, const struct row *row,
 		       const struct insight *insight)
 {
 	struct buffer *text = &own->printer.out->text;
-	if (row->entries)
-		buffer_printf(text, " (%" PRIu64 " %s)", row->entries,
-			      row->entries == 1 ? "entry" : "entries");
+	if (row->region->entries)
+		put_entries(own, row);
 	if (isnan(insight->inclusive))
 		return;
-	struct row whole = *row;
-	whole.value = insight->inclusive;
-	whole.is_count = false;
 	buffer_text(text, " (inclusive ");
-	put_amount(own, &whole);
+	put_amount_like(own, row, insight->inclusive);
 	buffer_byte(text, ')');
 }
 
@@ -191,7 +218,7 @@ static void put_caveats(struct table_printer *own, const struct row *row,
 		buffer_printf(text, " (%s)", state_name(row->state));
 	}
 	put_margin(text, row);
-	if (!row_is_metric(row) && state_has_value(row->state))
+	if (row->region && !row_is_metric(row) && state_has_value(row->state))
 		put_region(own, row, insight);
 	if (row->passes_threshold)
 		buffer_text(text, " (past its threshold)");
@@ -209,7 +236,7 @@ static void put_entry(struct table_printer *own, const struct rowset *rowset,
 	put_lead(own, rowset, entry->row);
 	size_t start = text->count;
 	put_counter(own, entry->row);
-	size_t counter_width = text->count - start;
+	size_t counter_width = width_since(text, start);
 	start = text->count;
 	if (entry->first_metric != NONE)
 		put_comment(own, &rowset->rows.at[entry->first_metric]);

@@ -66,6 +66,15 @@ const char *query_row_text(const struct query *query, const struct row *row, enu
 	return catalog_key_text(&query->catalog, key, row_key_id(row, key));
 }
 
+bool query_passes_for_remainder(const struct query *query, enum key key, int32_t id)
+{
+	const char *remainder = key_table[key].remainder;
+	if (!remainder || id == ID_REMAINDER ||
+	    (key == KEY_COMM && keys_have_task_id(query->catalog.keeps)))
+		return false;
+	return strcmp(query_key_text(query, key, id), remainder) == 0;
+}
+
 int32_t query_find_text(const struct query *query, const char *text, size_t length)
 {
 	uint32_t id = intern_find(&query->catalog.texts, text, length);

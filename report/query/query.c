@@ -188,6 +188,20 @@ static int compare_bins(const struct query *query, const struct replay *a, const
 	       catalog_compare_places(&query->catalog, &a->scope.place, &b->scope.place);
 }
 
+/* Machines run side by side, so a phase lasts as long as it does on the one that takes longest. */
+static void add_machine(struct bin *merged, const struct bin *bin)
+{
+	merged->start_ns = MIN(merged->start_ns, bin->start_ns);
+	merged->end_ns = MAX(merged->end_ns, bin->end_ns);
+	merged->off_ns = MIN(merged->off_ns, bin->off_ns);
+	for (uint32_t i = 0; i < bin->phase_ns.count; i++) {
+		const int32_t *phase = intern_key(&bin->phases, i);
+		uint64_t *time_ns = bin_phase_time(merged, *phase);
+		*time_ns = MAX(*time_ns, bin->phase_ns.at[i]);
+	}
+	bin_add(merged, bin);
+}
+
 /* Adds up the bins that rank with @first's, and marks them all as used. */
 static const struct bin *merge_bins(struct query *query, struct replay *first)
 {
@@ -204,13 +218,11 @@ static const struct bin *merge_bins(struct query *query, struct replay *first)
 			merged->end_ns = result->end_ns;
 			merged->off_ns = result->off_ns;
 			bin_drop_entries(merged);
-			bin_add(merged, result);
+			bin_drop_phases(merged);
+			add_machine(merged, result);
 			result = merged;
 		}
-		merged->start_ns = MIN(merged->start_ns, replay->bin->start_ns);
-		merged->end_ns = MAX(merged->end_ns, replay->bin->end_ns);
-		merged->off_ns = MIN(merged->off_ns, replay->bin->off_ns);
-		bin_add(merged, TAKE(replay->bin));
+		add_machine(merged, TAKE(replay->bin));
 	}
 	first->bin = NULL;
 	return result;

@@ -16,6 +16,15 @@ struct spread {
 	enum verdict verdict;
 };
 
+/* What a row knows of the entries into its region or phase. */
+struct region_facts {
+	uint64_t entries;
+	double wall_ns;	   /* NaN if it is not known. */
+	double entry_mean; /* A count; NaN for a metric, or with no entries. */
+	bool has_entry_max;
+	uint64_t entry_max;
+};
+
 struct row {
 	const struct place *place;
 	int32_t cgroup, pmu;
@@ -29,8 +38,8 @@ struct row {
 	double value;
 	double margin;	    /* Half the width of its 95% interval; NaN if that is not known. */
 	struct tally tally; /* With a spread, ena and run are the means. */
-	uint64_t entries;
-	const struct spread *spread; /* NULL unless trials are averaged. */
+	const struct region_facts *region; /* NULL unless rows are kept apart by region. */
+	const struct spread *spread;	   /* NULL unless trials are averaged. */
 };
 
 static inline bool row_is_metric(const struct row *row)
@@ -52,6 +61,13 @@ static inline int32_t row_key_id(const struct row *row, enum key key)
 	if (key == KEY_PMU)
 		return row->pmu;
 	return row->place->id[key];
+}
+
+/* True if it stands for what no thread, or no region, claims. */
+static inline bool row_is_remainder(const struct row *row)
+{
+	return row->place->id[KEY_COMM] == ID_REMAINDER ||
+	       row->place->id[KEY_REGION] == ID_REMAINDER;
 }
 
 /* The rows of one bin, sorted by keys and then by event. */

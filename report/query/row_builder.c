@@ -33,6 +33,9 @@ struct row_builder {
 	struct intern sized_places;
 	VEC(struct machine_size) sizes;
 	struct rowset rowset;
+	VEC(struct region_facts) regions; /* One for each row, with --per-region. */
+	struct visits visits;		  /* Of the place whose rows are being made. */
+	enum state place_state;		  /* How far those can be trusted. */
 };
 
 struct row_builder *row_builder_new(struct catalog *catalog, const struct modes *modes,
@@ -195,6 +198,27 @@ static struct expr_value sum_measures(const struct row_builder *builder,
 				    state };
 }
 
+/* Of a region, a phase or the whole bin. NaN if it is not known. */
+static double wall_time(const struct row_builder *builder, const struct bin *bin,
+			const struct place *place)
+{
+	if (builder->visits.are_untimed)
+		return NAN;
+	return fmax((double)bin_duration(bin, place->id[KEY_REGION]) +
+			    (double)builder->visits.wall_ns,
+		    0);
+}
+
+static struct expr_value duration_at(const struct row_builder *builder, const struct bin *bin,
+				     const struct place *place)
+{
+	double wall_ns = wall_time(builder, bin, place);
+	if (!isnan(wall_ns))
+		return (struct expr_value){ wall_ns / 1e9, builder->place_state };
+	diagnose(builder->diagnostics, DIAG_REGIONS_UNTIMED);
+	return (struct expr_value){ NAN, STATE_NOT_COUNTED };
+}
+
 static struct expr_value evaluate(struct row_builder *builder, const struct bin *bin,
 				  const struct place *place, const struct formula *formula,
 				  struct bound_expr bound)
@@ -207,7 +231,10 @@ static struct expr_value evaluate(struct row_builder *builder, const struct bin 
 		if (binding->from == FROM_MEASURES)
 			*value = sum_measures(builder, binding);
 		else if (binding->from == FROM_DURATION)
-			value->number = clock_seconds(bin_duration(bin, place->id[KEY_REGION]));
+			*value = duration_at(builder, bin, place);
+		else if (binding->from == FROM_ENTRIES)
+			*value = (struct expr_value){ (double)builder->visits.entries,
+						      builder->place_state };
 		else if (binding->from == FROM_SIZE)
 			value->number = size_at(builder, place, formula, binding);
 		else if (binding->from == FROM_NOWHERE)
@@ -360,6 +387,35 @@ static bool is_new_state(struct line *line, enum state state)
 	return is_new;
 }
 
+static void add_region_facts(struct row_builder *builder, const struct bin *bin,
+			     const struct bin_entry *entry, const struct row *row)
+{
+	const struct visits visits = entry ? entry->visits : builder->visits;
+	struct region_facts facts = { .entries = visits.entries,
+				      .wall_ns = wall_time(builder, bin, row->place),
+				      .entry_mean = NAN };
+	if (!row_is_metric(row) && state_has_value(row->state)) {
+		if (visits.entries)
+			facts.entry_mean = (double)row->tally.count / (double)visits.entries;
+		/* An entry is too short to be scaled. */
+		facts.has_entry_max = visits.largest && !visits.are_untimed &&
+				      !(row->tally.flags & (SAW_SCALING | SAW_NO_ESTIMATE));
+		facts.entry_max = visits.largest - 1;
+	}
+	vec_push(&builder->regions, facts);
+}
+
+/* Every event that a region's threads count tells of the same entries. */
+static void survey_visits(struct row_builder *builder, const struct bin_entry *entry)
+{
+	struct visits *visits = &builder->visits;
+	visits->entries = MAX(visits->entries, entry->visits.entries);
+	visits->wall_ns = entry->visits.wall_ns ?: visits->wall_ns;
+	visits->are_untimed |= entry->visits.are_untimed;
+	if (entry->tally.flags & SAW_DOUBTFUL_REGION)
+		builder->place_state = STATE_PARTIAL;
+}
+
 static void add_place(struct row_builder *builder, const struct bin *bin, const struct place *place)
 {
 	const struct catalog *catalog = builder->catalog;
@@ -376,10 +432,8 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 				     .levels = measure ? measure->levels : "",
 				     .measure = line->measure,
 				     .formula = line->formula };
-		if (entry) {
+		if (entry)
 			row->tally = entry->tally;
-			row->entries = entry->entries;
-		}
 		if (row_is_metric(row)) {
 			fill_metric(builder, bin, row);
 			if (is_new_state(line, row->state))
@@ -389,6 +443,8 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 			if (is_new_state(line, row->state))
 				diagnose_event(builder, measure, row);
 		}
+		if (catalog->keeps & KEEP(REGION))
+			add_region_facts(builder, bin, entry, row);
 	}
 }
 
@@ -399,7 +455,7 @@ const struct rowset *row_builder_fill(struct row_builder *builder, const struct 
 	builder->rowset.is_total = bin->is_total;
 	builder->rowset.start_ns = bin->start_ns;
 	builder->rowset.end_ns = bin->end_ns;
-	builder->rowset.rows.count = 0;
+	builder->rowset.rows.count = builder->regions.count = 0;
 	sort_entries(builder, bin);
 	const struct placed *order = builder->order.at;
 	for (size_t first = 0, end; first < builder->order.count; first = end) {
@@ -407,7 +463,11 @@ const struct rowset *row_builder_fill(struct row_builder *builder, const struct 
 		     end < builder->order.count && order[end].place == order[first].place; end++)
 			builder->entry_of_measure.at[order[end].measure] =
 				&bin->entries.at[order[end].entry];
+		for (size_t i = first; i < end && (builder->catalog->keeps & KEEP(REGION)); i++)
+			survey_visits(builder, &bin->entries.at[order[i].entry]);
 		add_place(builder, bin, catalog_place(builder->catalog, order[first].place));
+		builder->visits = (struct visits){ 0 };
+		builder->place_state = STATE_IDLE;
 		for (size_t i = first; i < end; i++)
 			builder->entry_of_measure.at[order[i].measure] = NULL;
 	}
@@ -415,6 +475,8 @@ const struct rowset *row_builder_fill(struct row_builder *builder, const struct 
 		add_place(builder, bin,
 			  catalog_place(builder->catalog,
 					catalog_add_place(builder->catalog, place)));
+	vec_each (facts, &builder->regions)
+		builder->rowset.rows.at[vec_index(&builder->regions, facts)].region = facts;
 	return &builder->rowset;
 }
 
@@ -430,6 +492,7 @@ void row_builder_cleanup(struct row_builder **builder_pointer)
 	vec_free(&builder->operands);
 	vec_free(&builder->inputs);
 	vec_free(&builder->sizes);
+	vec_free(&builder->regions);
 	vec_free(&builder->rowset.rows);
 	intern_clear(&builder->sized_places);
 	free(builder);

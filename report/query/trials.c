@@ -14,6 +14,8 @@ struct average {
 	bool has_gaps;	  /* Some gave none. */
 	struct summary summary;
 	struct spread spread;
+	struct region_facts region; /* Sums, until they are summarized. */
+	double count_in_entries;
 };
 
 struct trials {
@@ -60,6 +62,31 @@ static uint32_t *trials_of_side(struct trials *trials, const struct place *place
 	return &trials->trials_of_side.at[index];
 }
 
+static void add_region(struct average *average, const struct row *row)
+{
+	struct region_facts *sum = &average->region;
+	const struct region_facts *more = row->region;
+	sum->entries += more->entries;
+	sum->wall_ns += more->wall_ns;
+	if (more->entries)
+		average->count_in_entries += more->entry_mean * (double)more->entries;
+	if (more->has_entry_max)
+		sum->entry_max = MAX(sum->entry_max, more->entry_max);
+	sum->has_entry_max |= more->has_entry_max;
+}
+
+/* The entries and the wall time are means for a trial. The other two are over all entries. */
+static void summarize_region(struct average *average)
+{
+	struct region_facts *region = &average->region;
+	const uint64_t trials = MAX(average->values.count, 1);
+	region->entry_mean =
+		region->entries ? average->count_in_entries / (double)region->entries : NAN;
+	region->entries = (region->entries + trials / 2) / trials;
+	region->wall_ns /= (double)trials;
+	average->row.region = region;
+}
+
 void trials_add(struct trials *trials, const struct rowset *rowset)
 {
 	assert(!trials->is_finished);
@@ -77,6 +104,8 @@ void trials_add(struct trials *trials, const struct rowset *rowset)
 		average->row = *row;
 		average->row.tally.ena += earlier.ena;
 		average->row.tally.run += earlier.run;
+		if (row->region && state_has_value(row->state))
+			add_region(average, row);
 		if (state_has_value(row->state)) {
 			vec_push(&average->values, row->value);
 			average->squared_margins += row->margin * row->margin;
@@ -210,6 +239,8 @@ const struct rowset *trials_finish(struct trials *trials)
 	vec_each (average, &trials->averages) {
 		fill_absences(trials, average);
 		summarize(average);
+		if (average->row.region)
+			summarize_region(average);
 	}
 	if (trials->compares)
 		compare_sides(trials);

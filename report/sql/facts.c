@@ -1,5 +1,6 @@
 /* recordings, events, cpus, threads and marks: what a recording says about itself. */
 #include "common/clock.h"
+#include "report/sql/nesting.h"
 #include "report/sql/relation.h"
 
 struct facts_cursor {
@@ -7,6 +8,7 @@ struct facts_cursor {
 	struct walk walk;
 	size_t next, count;
 	struct pool pool;
+	bool_vec is_nested; /* For each event. */
 	struct datum row[MOST_COLUMNS];
 };
 
@@ -59,7 +61,8 @@ static void fill_recording(struct facts_cursor *own, const struct source *source
 		outcome->has_command ? datum_unsigned(outcome->user_ns) : NO_DATUM,
 		outcome->has_command ? datum_unsigned(outcome->system_ns) : NO_DATUM,
 		known(outcome->max_rss_kb), datum_unsigned(source->missed_ticks),
-		datum_unsigned(outcome->records_lost), datum_unsigned(outcome->threads_alive));
+		datum_unsigned(outcome->records_lost), datum_unsigned(outcome->threads_alive),
+		known(outcome->signal));
 }
 
 static const struct relation_column recording_columns[] = {
@@ -88,6 +91,7 @@ static const struct relation_column recording_columns[] = {
 	{ "missed_ticks", "INTEGER" },
 	{ "records_lost", "INTEGER" },
 	{ "threads_alive", "INTEGER" },
+	{ "exit_signal", "INTEGER" },
 	{ 0 },
 };
 
@@ -100,6 +104,8 @@ static void fill_event(struct facts_cursor *own, const struct source *source, si
 {
 	const struct event *event = &source->recording.events.at[index];
 	const struct perf_event_attr *attr = &event->attr.perf;
+	if (index == 0)
+		find_nested_cgroups(&source->recording, &own->is_nested);
 	struct datum config = datum_text(pool_printf(&own->pool, "0x%llx", attr->config));
 	struct datum config1 = datum_text(pool_printf(&own->pool, "0x%llx", attr->config1));
 	struct datum config2 = datum_text(pool_printf(&own->pool, "0x%llx", attr->config2));
@@ -109,16 +115,29 @@ static void fill_event(struct facts_cursor *own, const struct source *source, si
 		known_id((int32_t)event->group), datum_text(event->unit), datum_real(event->scale),
 		datum_integer(!!(event->flags & EVENT_PER_PKG)),
 		datum_integer(!!(event->flags & EVENT_SNAPSHOT)), known_text(event->filter),
-		known_text(event->failure));
+		known_text(event->failure), datum_integer(own->is_nested.at[index]));
 }
 
 static const struct relation_column event_columns[] = {
-	{ "recording", "INTEGER" }, { "event", "INTEGER" },   { "name", "TEXT" },
-	{ "pmu", "TEXT" },	    { "cgroup", "TEXT" },     { "levels", "TEXT" },
-	{ "type", "INTEGER" },	    { "config", "TEXT" },     { "config1", "TEXT" },
-	{ "config2", "TEXT" },	    { "leader", "INTEGER" },  { "unit", "TEXT" },
-	{ "scale", "REAL" },	    { "per_pkg", "INTEGER" }, { "snapshot", "INTEGER" },
-	{ "event_filter", "TEXT" }, { "failure", "TEXT" },    { 0 },
+	{ "recording", "INTEGER" },
+	{ "event", "INTEGER" },
+	{ "name", "TEXT" },
+	{ "pmu", "TEXT" },
+	{ "cgroup", "TEXT" },
+	{ "levels", "TEXT" },
+	{ "type", "INTEGER" },
+	{ "config", "TEXT" },
+	{ "config1", "TEXT" },
+	{ "config2", "TEXT" },
+	{ "leader", "INTEGER" },
+	{ "unit", "TEXT" },
+	{ "scale", "REAL" },
+	{ "per_pkg", "INTEGER" },
+	{ "snapshot", "INTEGER" },
+	{ "event_filter", "TEXT" },
+	{ "failure", "TEXT" },
+	{ "cgroup_is_nested", "INTEGER" },
+	{ 0 },
 };
 
 static size_t count_cpus(const struct source *source)
@@ -232,6 +251,7 @@ static void clear(struct relation_cursor *cursor)
 	if (own->walk.inputs)
 		walk_clear(&own->walk);
 	pool_clear(&own->pool);
+	vec_free(&own->is_nested);
 }
 
 #define FACTS(name, ...)                                                                           \

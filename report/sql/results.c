@@ -15,14 +15,15 @@ struct results_cursor {
 
 /* Programs count on the places of released columns, so a new key or field goes at the end. */
 static const enum field column_order[] = {
-	FIELD_BIN,     FIELD_START,    FIELD_END,     OF_KEY(HOST),    OF_KEY(COMMAND),
-	OF_KEY(TRIAL), OF_KEY(SOCKET), OF_KEY(DIE),   OF_KEY(CLUSTER), OF_KEY(CACHE),
-	OF_KEY(CORE),  OF_KEY(NODE),   OF_KEY(CPU),   OF_KEY(PID),     OF_KEY(TID),
-	OF_KEY(COMM),  OF_KEY(CGROUP), OF_KEY(PMU),   OF_KEY(REGION),  FIELD_KIND,
-	FIELD_NAME,    FIELD_LEVELS,   FIELD_COUNT,   FIELD_VALUE,     FIELD_UNIT,
-	FIELD_VAL,     FIELD_ENA,      FIELD_RUN,     FIELD_STATE,     FIELD_N,
-	FIELD_STDDEV,  FIELD_ENTRIES,  FIELD_BASE,    FIELD_CHANGE,    FIELD_CI_LOW,
-	FIELD_CI_HIGH, FIELD_P,	       FIELD_VERDICT, FIELD_MARGIN,
+	FIELD_BIN,	 FIELD_START,	  FIELD_END,	 OF_KEY(HOST),	  OF_KEY(COMMAND),
+	OF_KEY(TRIAL),	 OF_KEY(SOCKET),  OF_KEY(DIE),	 OF_KEY(CLUSTER), OF_KEY(CACHE),
+	OF_KEY(CORE),	 OF_KEY(NODE),	  OF_KEY(CPU),	 OF_KEY(PID),	  OF_KEY(TID),
+	OF_KEY(COMM),	 OF_KEY(CGROUP),  OF_KEY(PMU),	 OF_KEY(REGION),  FIELD_KIND,
+	FIELD_NAME,	 FIELD_LEVELS,	  FIELD_COUNT,	 FIELD_VALUE,	  FIELD_UNIT,
+	FIELD_VAL,	 FIELD_ENA,	  FIELD_RUN,	 FIELD_STATE,	  FIELD_N,
+	FIELD_STDDEV,	 FIELD_ENTRIES,	  FIELD_BASE,	 FIELD_CHANGE,	  FIELD_CI_LOW,
+	FIELD_CI_HIGH,	 FIELD_P,	  FIELD_VERDICT, FIELD_MARGIN,	  FIELD_ENTRY_MEAN,
+	FIELD_ENTRY_MAX, FIELD_REMAINDER,
 };
 _Static_assert(ARRAY_SIZE(column_order) == FIELDS, "every key and field needs a place in SQL");
 
@@ -43,6 +44,7 @@ static size_t list_fields(const struct relation *relation, const struct view *vi
 		enum field field = column_order[i];
 		bool is_of_cells = field_is_key(field) ? keys_have(keys, field_key(field))
 						       : field <= FIELD_STATE;
+		is_of_cells |= field == FIELD_REMAINDER && keys_have(keys, KEY_COMM);
 		if (field == FIELD_MARGIN ? view->has_margins
 					  : relation == &results_relation || is_of_cells)
 			fields[count++] = field;

@@ -1,10 +1,12 @@
 /* The collector of the groups that belong to CPUs. It keeps them open on whichever are online. */
-#include <fcntl.h>
-
 #include "common/clock.h"
 #include "common/file.h"
+#include "record/collect/cpu/cgroups.h"
 #include "record/collect/cpu/readers.h"
 #include "record/collect/kinds.h"
+
+/* How often CPUs and cgroups that come and go are looked for, at most. */
+#define LOOK_PERIOD_NS (50 * NS_PER_MS)
 
 struct cpu_wide {
 	struct collector base;
@@ -12,6 +14,7 @@ struct cpu_wide {
 	struct readers *readers; /* NULL if the tick loop takes the reads itself. */
 	bool is_on, has_dead;
 	u64_vec ena_before;
+	struct cgroup_watch cgroups;
 
 	uint64_t last_look_ns;
 	int online_fd;
@@ -19,23 +22,6 @@ struct cpu_wide {
 	struct pool pool;
 	struct cpus online;
 };
-
-/*
- * perf_cgroup_event_enable() (Linux 6.12) makes a cgroup current for a CPU's first such event
- * without restarting that cgroup's clock. The event may then be charged with all the time since the
- * clock last ran, as ena with no run. A short-lived event of no interest takes that on.
- */
-static void switch_on(const struct group *group)
-{
-	const char *folder = group->planned->cgroup_folder;
-	AUTO_CLOSE int cgroup = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-	AUTO_CLOSE int first = -1;
-	if (cgroup >= 0) {
-		struct event_place place = { .pid = cgroup, .cpu = group->cpu, .is_cgroup = true };
-		first = perf_event_open(software_attr(PERF_COUNT_SW_DUMMY), place, NO_LEADER);
-	}
-	perf_group_enable(&group->perf, true);
-}
 
 static struct error *open_on_cpu(struct cpu_wide *self, int32_t cpu, bool with_uncore)
 {
@@ -49,7 +35,7 @@ static struct error *open_on_cpu(struct cpu_wide *self, int32_t cpu, bool with_u
 			       cpu));
 		group_define(&group, self->base.sink, NONE, NONE);
 		if (self->is_on)
-			switch_on(&group);
+			group_switch_on_cpu(&group);
 		vec_push(&self->groups, group);
 	}
 	return NULL;
@@ -72,6 +58,7 @@ static struct error *cpu_open(struct collector *collector)
 	self->online_fd = host_open_online_list(host);
 	online_may_have_changed(self);
 	self->online = host_online_cpus(host, &self->pool);
+	cgroup_watch_start(&self->cgroups, collector->plan);
 	vec_each (cpu, &collector->plan->request->target.cpus)
 		if (!cpus_has(self->online, *cpu))
 			return error_new(ERROR_USAGE, "CPU %d is not online; those that are: %s",
@@ -113,7 +100,7 @@ static void cpu_enable(struct collector *collector, struct enabling enabling)
 	self->is_on = enabling.is_on;
 	if (enabling.is_on) {
 		vec_each (group, &self->groups)
-			switch_on(group);
+			group_switch_on_cpu(group);
 	} else if (!enabling.begins) {
 		groups_enable(&self->groups, false);
 	}
@@ -144,6 +131,7 @@ static void cpu_tick(struct collector *collector, const struct tick *tick UNUSED
 		if (should_run && group_values(group)[COLUMN_ENA] == ena_before)
 			group->is_dead = true;
 		self->has_dead |= group->is_dead;
+		group_note_failure(group, collector->plan, collector->sink);
 	}
 }
 
@@ -176,18 +164,29 @@ static bool tasks_miss_cpu(const struct plan *plan, int32_t cpu)
 	       !cpus_has(plan->tasks.cpus, cpu);
 }
 
+/* It has been online since some time after the last look. */
 static void bring_up(struct cpu_wide *self, int32_t cpu, uint64_t time_ns)
 {
 	struct sink *sink = self->base.sink;
+	struct gap gap = { .start_ns = self->last_look_ns };
+	uint32_t first_series = sink_next_series(sink);
 	sink_put_note(sink, &(struct note){ NOTE_CPU_ONLINE, time_ns, (uint64_t)cpu, "" });
 	OWNED(error) error = open_on_cpu(self, cpu, false);
 	if (!error && tasks_miss_cpu(self->base.plan, cpu))
 		error = error_new(ERROR_INPUT,
 				  "CPU %d is new, and tasks are not counted while they run on it",
 				  cpu);
-	if (error)
-		sink_put_note(sink, &(struct note){ NOTE_WARNING, time_ns, (uint64_t)cpu,
-						    error->message });
+	if (error) {
+		sink_begin_gap(sink, gap, "%s", error->message);
+		return;
+	}
+	for (uint32_t series = first_series; series < sink_next_series(sink); series++)
+		vec_push(&gap.series, series);
+	if (gap.series.count)
+		sink_end_gap(sink,
+			     sink_begin_gap(sink, gap,
+					    "a CPU that comes online is counted only from "
+					    "the next tick, so its counts until then are partial"));
 }
 
 static int compare_groups(const void *first, const void *second)
@@ -225,21 +224,32 @@ static void follow_hotplug(struct cpu_wide *self, uint64_t time_ns)
 	sink_amend_definitions(self->base.sink);
 }
 
+static void follow_cgroups(struct cpu_wide *self)
+{
+	struct sink *sink = self->base.sink;
+	if (!cgroup_watch_look(&self->cgroups, &self->groups, sink))
+		return;
+	readers_cleanup(&self->readers);
+	cgroup_watch_reopen(&self->cgroups, &self->groups, self->base.plan, self->is_on, sink);
+	start_readers(self);
+}
+
 static void cpu_after_tick(struct collector *collector, const struct tick *tick)
 {
 	struct cpu_wide *self = (struct cpu_wide *)collector;
-	bool is_due = tick->is_last || tick->time_ns - self->last_look_ns >= 50 * NS_PER_MS;
+	bool is_due = tick->is_last || tick->time_ns - self->last_look_ns >= LOOK_PERIOD_NS;
 	if (!is_due && !self->has_dead)
 		return;
-	self->last_look_ns = tick->time_ns;
+	follow_cgroups(self);
 	if (online_may_have_changed(self) || self->has_dead)
 		follow_hotplug(self, tick->time_ns);
+	self->last_look_ns = tick->time_ns;
 }
 
-static void cpu_finish(struct collector *collector, uint64_t end_ns UNUSED)
+/* So that a gap is in the file no later than the ticks that it touches. */
+static void cpu_drain(struct collector *collector, bool is_stalled UNUSED)
 {
-	struct cpu_wide *self = (struct cpu_wide *)collector;
-	groups_warn_of_failures(&self->groups, collector->plan, collector->sink);
+	follow_cgroups((struct cpu_wide *)collector);
 }
 
 static void cpu_close(struct collector *collector)
@@ -248,6 +258,7 @@ static void cpu_close(struct collector *collector)
 	readers_cleanup(&self->readers);
 	groups_close(&self->groups);
 	vec_free(&self->ena_before);
+	cgroup_watch_clear(&self->cgroups);
 	close_fd(&self->online_fd);
 	pool_clear(&self->pool);
 }
@@ -259,6 +270,6 @@ const struct collector_ops cpu_collector = {
 	.enable = cpu_enable,
 	.tick = cpu_tick,
 	.after_tick = cpu_after_tick,
-	.finish = cpu_finish,
+	.drain = cpu_drain,
 	.close = cpu_close,
 };

@@ -16,6 +16,7 @@ struct attachment {
 	task_id_vec pending;	/* To be opened in the next round. */
 	struct intern done;	/* Tids that are roots, have inherited, or have gone. */
 	bool has_unseen_births; /* Some thread may have inherited without our knowing. */
+	bool may_miss_threads;
 };
 
 static void attachment_clear(struct attachment *attachment)
@@ -65,10 +66,10 @@ static bool must_reopen(struct attachment *attachment, const struct root *root)
 	vec_free(&suspects);
 	if (!is_spoilt || attachment->round < MOST_ROUNDS - 1)
 		return is_spoilt;
-	sink_warn(attachment->sink,
-		  "thread %u kept forking while we attached, so a few of its children may be "
-		  "counted only in part",
-		  root->task.tid);
+	sink_begin_gap(attachment->sink, (struct gap){ 0 },
+		       "thread %u kept forking while we attached, so a few of its children may be "
+		       "counted only in part",
+		       root->task.tid);
 	return false;
 }
 
@@ -139,9 +140,6 @@ static void add_newcomers(struct attachment *attachment)
 	if (attachment->roots->count)
 		clock_sleep(FORK_TAKES_NS);
 	mark_roots_and_heirs(attachment);
-	/* Where we cannot tell whether a thread has inherited, it is better missed than doubled. */
-	if (attachment->has_unseen_births)
-		return;
 	SCOPED(intern) listed = { 0 };
 	vec_each (thread, &attachment->pending)
 		intern_add(&listed, &thread->tid, sizeof(thread->tid));
@@ -149,6 +147,11 @@ static void add_newcomers(struct attachment *attachment)
 		if (intern_find(&attachment->done, &thread->tid, sizeof(thread->tid)) != NONE ||
 		    intern_find(&listed, &thread->tid, sizeof(thread->tid)) != NONE)
 			continue;
+		/* One that may have inherited without our knowing is better missed than doubled. */
+		if (attachment->has_unseen_births) {
+			attachment->may_miss_threads = true;
+			return;
+		}
 		intern_add(&listed, &thread->tid, sizeof(thread->tid));
 		vec_push(&attachment->pending, *thread);
 	}
@@ -177,6 +180,10 @@ struct error *attach_roots(root_vec *roots, const struct plan *plan, struct sink
 	}
 	if (!roots->count)
 		return error_new(ERROR_INPUT, "the target has already exited");
+	if (attachment.may_miss_threads)
+		sink_begin_gap(sink, (struct gap){ 0 },
+			       "threads were born while we attached, and some may not be counted; "
+			       "with --split=cpu,thread every one is found");
 	vec_sort(roots, compare_roots);
 	return NULL;
 }

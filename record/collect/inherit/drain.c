@@ -25,7 +25,7 @@ static bool keep_values(struct drain *drain, struct drained *drained)
 static void empty_ring(struct drain *drain, struct drained drained, uint64_t horizon_ns,
 		       struct thread_table *threads)
 {
-	enum { ROOM_BESIDE_VALUES = 64 };
+	enum { ROOM_BESIDE_VALUES = 128 };
 	struct ring *ring = &drained.group->rings[drained.member];
 	struct ring_cursor *cursor = &drain->cursor;
 	ring_open_cursor(ring, cursor);
@@ -51,6 +51,8 @@ static void empty_ring(struct drain *drain, struct drained drained, uint64_t hor
 			ring_release(ring, start);
 			return;
 		}
+		if (drained.record.type == RING_LOST)
+			thread_table_lose(threads, drained.record.lost.count);
 		drained.order = (uint32_t)drain->records.count;
 		if (keep_values(drain, &drained))
 			vec_push(&drain->records, drained);
@@ -75,12 +77,36 @@ static void empty_root(struct drain *drain, const root_vec *roots, const struct 
 	}
 }
 
+static uint64_t time_of(const struct drain *drain, const struct drained *drained,
+			const struct sink *sink)
+{
+	return sink_time_of(sink, drained->record.time_ns + (uint64_t)drain->clock_offset_ns);
+}
+
+/* Nothing tells us when the last of what it starts has ended, so the gap never does. */
+static void look_for_dropped_counters(struct drain *drain, const struct drained *drained,
+				      struct root *root, struct sink *sink)
+{
+	struct exec dropped;
+	if (!execs_take(&drain->execs, &drained->record, &dropped))
+		return;
+	thread_table_mark_uncounted(sink_threads(sink), dropped.tid);
+	if (root->has_uncounted_threads) {
+		sink_warn(sink, DROPPED_AT_EXEC, dropped.name);
+		return;
+	}
+	root->has_uncounted_threads = true;
+	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&root->groups),
+			   time_of(drain, drained, sink) };
+	sink_begin_gap(sink, gap, DROPPED_AT_EXEC, dropped.name);
+}
+
 static void tell_table(struct drain *drain, const struct drained *drained, struct sink *sink)
 {
 	struct thread_table *threads = sink_threads(sink);
 	const struct ring_record *record = &drained->record;
 	const struct group *group = drained->group;
-	uint64_t time_ns = sink_time_of(sink, record->time_ns);
+	uint64_t time_ns = time_of(drain, drained, sink);
 	switch (record->type) {
 	case RING_FORK:
 		thread_table_birth(threads,
@@ -117,12 +143,13 @@ static void tell_table(struct drain *drain, const struct drained *drained, struc
 				&(struct thread_read){ group->series, group_width(group),
 						       drain->values.at + drained->first_value });
 		break;
-	case RING_LOST:
-		thread_table_lose(threads, record->lost.count);
-		break;
 	case RING_THROTTLE:
+		if (!drain->was_throttled)
+			sink_begin_gap(sink, (struct gap){ .start_ns = time_ns }, THROTTLED);
 		drain->was_throttled = true;
 		break;
+	case RING_LOST:
+	case RING_MMAP:
 	case RING_OTHER:
 		break;
 	}
@@ -134,20 +161,27 @@ static int compare_drained(const void *first, const void *second)
 	return ORDER(a->record.time_ns, b->record.time_ns) ?: ORDER(a->order, b->order);
 }
 
-void drain_rings(struct drain *drain, const root_vec *roots, struct sink *sink)
+void drain_rings(struct drain *drain, root_vec *roots, struct sink *sink)
 {
-	uint64_t horizon_ns = clock_now();
+	struct thread_table *threads = sink_threads(sink);
+	uint64_t horizon_ns = clock_now() - (uint64_t)drain->clock_offset_ns;
+	uint64_t lost_before = thread_table_counts(threads).lost;
 	drain->records.count = 0;
 	drain->values.count = 0;
 	vec_each (root, roots)
-		empty_root(drain, roots, root, horizon_ns, sink_threads(sink));
+		empty_root(drain, roots, root, horizon_ns, threads);
+	if (thread_table_counts(threads).lost > lost_before)
+		execs_lose_records(&drain->execs, clock_now() - (uint64_t)drain->clock_offset_ns);
 	vec_sort(&drain->records, compare_drained);
-	vec_each (drained, &drain->records)
+	vec_each (drained, &drain->records) {
+		look_for_dropped_counters(drain, drained, &roots->at[drained->root], sink);
 		tell_table(drain, drained, sink);
+	}
 }
 
 void drain_clear(struct drain *drain)
 {
+	execs_clear(&drain->execs);
 	ring_cursor_clear(&drain->cursor);
 	vec_free(&drain->records);
 	vec_free(&drain->values);

@@ -1,10 +1,13 @@
 /* Empties the rings of all roots, and tells the thread table what they held, in order of time. */
 #pragma once
 
+#include "record/collect/inherit/execs.h"
 #include "record/collect/inherit/root.h"
 
-/* All zeros is a new one. */
+/* The caller sets the first field, and zeroes the rest. */
 struct drain {
+	int64_t clock_offset_ns; /* Of our clock from that of the records. */
+	struct execs execs;
 	bool was_throttled; /* No sample since can be trusted. */
 
 	/* Room to work in. */
@@ -19,5 +22,5 @@ struct drain {
 	u64_vec values;
 };
 
-void drain_rings(struct drain *drain, const root_vec *roots, struct sink *sink);
+void drain_rings(struct drain *drain, root_vec *roots, struct sink *sink);
 void drain_clear(struct drain *drain);

@@ -22,6 +22,10 @@ static struct error *open_command(struct inherit *self)
 	struct root root;
 	TRY(root_open(&root, collector->plan, task, collector->command_name));
 	vec_push(&self->roots, root);
+	/* With no ring to tell of execs, only this one can be known. */
+	if (!collector->plan->tasks.has_rings && binary_drops_counters(collector->command_program))
+		sink_begin_gap(collector->sink, (struct gap){ 0 }, DROPPED_AT_EXEC,
+			       collector->command_name);
 	return NULL;
 }
 
@@ -46,6 +50,7 @@ static struct error *inherit_open(struct collector *collector)
 {
 	struct inherit *self = (struct inherit *)collector;
 	const struct plan *plan = collector->plan;
+	self->drain.clock_offset_ns = plan->caps->clock_offset_ns;
 	if (target_attaches(&plan->request->target))
 		TRY(attach_roots(&self->roots, plan, collector->sink));
 	else
@@ -133,8 +138,6 @@ static void inherit_finish(struct collector *collector, uint64_t end_ns)
 	struct inherit *self = (struct inherit *)collector;
 	if (collector->plan->tasks.has_rings)
 		finish_threads(self, end_ns);
-	vec_each (root, &self->roots)
-		groups_warn_of_failures(&root->groups, collector->plan, collector->sink);
 }
 
 static void inherit_close(struct collector *collector)

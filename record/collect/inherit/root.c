@@ -33,14 +33,16 @@ static struct error *open_sentinel(struct root *root, const struct plan *plan)
 struct error *root_open(struct root *root, const struct plan *plan, struct task_id task,
 			const char *comm)
 {
-	*root = (struct root){ .task = task, .last_ena = TIME_UNKNOWN, .time_away = TIME_UNKNOWN };
+	*root = (struct root){
+		.plan = plan, .task = task, .last_ena = TIME_UNKNOWN, .time_away = TIME_UNKNOWN
+	};
 	strncpy(root->comm, comm, COMM_SIZE - 1);
 	struct error *error = open_sentinel(root, plan);
 	if (!error)
 		error = groups_open_on_task(&root->groups, plan, USE_ROOT, (pid_t)task.tid, 0);
 	vec_each (group, &root->groups)
 		vec_push(&root->stored_time, TIME_UNKNOWN);
-	root->opened_ns = clock_now();
+	root->opened_ns = clock_now() - (uint64_t)plan->caps->clock_offset_ns;
 	if (error)
 		root_close(root);
 	return error;
@@ -58,6 +60,13 @@ void root_define(struct root *root, struct sink *sink)
 	groups_define_root(&root->groups, sink, &thread);
 }
 
+static void miss_cpu(const struct root *root, const struct group *first, struct sink *sink)
+{
+	const struct group *end = groups_end_of_cpu(&root->groups, first);
+	for (const struct group *group = first; group < end && !first->is_dormant; group++)
+		sink_miss_read(sink, group->series);
+}
+
 /*
  * Reads the groups of one CPU, or those for any, from the @first on. Each read walks all the task's
  * descendants, so where the first shows that no time has passed, the others are left alone.
@@ -69,21 +78,27 @@ void root_define(struct root *root, struct sink *sink)
 static bool read_cpu(struct root *root, struct group *first, enum patience patience,
 		     struct sink *sink)
 {
-	if (!group_read(first, patience) && !first->has_failed)
+	if (!group_read(first, patience) && !first->has_failed) {
+		miss_cpu(root, first, sink);
 		return false;
+	}
 	uint64_t *stored_time = &root->stored_time.at[vec_index(&root->groups, first)];
 	uint64_t time = group_values(first)[first->cpu == CPU_ANY ? COLUMN_ENA : COLUMN_RUN];
 	bool is_still = time == *stored_time && patience == TRY_BRIEFLY && !first->has_failed;
 	const struct group *end = is_still ? first + 1 : groups_end_of_cpu(&root->groups, first);
 	for (struct group *group = first + 1; group < end; group++) {
-		if (!group_read(group, patience) && !group->has_failed)
+		if (!group_read(group, patience) && !group->has_failed) {
+			miss_cpu(root, first, sink);
 			return false;
+		}
 		group->is_dormant &= first->is_dormant;
 	}
 	groups_mend_clock(first, end);
-	for (const struct group *group = first; group < end; group++)
+	for (struct group *group = first; group < end; group++) {
+		group_note_failure(group, root->plan, sink);
 		if (group->has_clock || !group->has_failed || group_values(group)[COLUMN_ENA])
 			group_store(group, sink);
+	}
 	*stored_time = time;
 	return true;
 }

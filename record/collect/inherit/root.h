@@ -5,6 +5,7 @@
 #include "record/host/tasks.h"
 
 struct root {
+	const struct plan *plan;
 	struct task_id task;
 	char comm[COMM_SIZE];
 	group_vec groups; /* CPU by CPU, each CPU's clock first; then the unbound ones. */
@@ -18,7 +19,8 @@ struct root {
 	 */
 	int sentinel_fd; /* -1 if it is kept by its mapping alone, or is not needed. */
 	struct ring sentinel;
-	uint64_t opened_ns; /* On the monotonic clock. */
+	uint64_t opened_ns; /* On the clock of the kernel's records. */
+	bool has_uncounted_threads;
 
 	/* What lets root_read() skip reads. */
 	u64_vec stored_time; /* For each CPU's first group, the time that it showed when stored. */

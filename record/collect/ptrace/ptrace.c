@@ -4,7 +4,6 @@
  */
 #include <assert.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <uthash.h>
@@ -19,6 +18,7 @@ struct tracee {
 	struct branch *branch; /* &own, or for the command's first thread the tree's root. */
 	struct branch own;
 	bool is_new; /* It has not reached its first stop. */
+	bool is_uncounted;
 };
 
 struct tracer {
@@ -33,8 +33,8 @@ struct tracer {
 	}) early;
 	bool is_idle; /* No report was waiting when we last looked. */
 
-	uint64_t uncounted;    /* Threads whose counters could not be opened. */
-	struct error *refusal; /* Why, for the first of them. */
+	uint64_t uncounted; /* How many tracees are. */
+	uint64_t gap;	    /* It lasts as long as any is. */
 };
 
 static struct tracee *find(const struct tracer *self, uint32_t tid)
@@ -78,12 +78,27 @@ static struct error *tracer_open(struct collector *collector)
 		.pid = pid, .tid = pid, .comm = collector->command_name, .is_read_at_ticks = true
 	};
 	self->threads = sink_threads(collector->sink);
+	TRY(error_wrap(tasks_check_visible(), "tracing"));
 	TRY(tree_open(&self->tree, collector->plan, collector->sink, &root));
 	struct tracee *first = add(self, (struct task_id){ pid, pid });
 	first->branch = &self->tree.root;
 	return error_hint(ptrace_seize((pid_t)pid),
 			  "a debugger, kernel.yama.ptrace_scope or a seccomp filter can forbid it; "
 			  "--split=cpu needs no ptrace");
+}
+
+static void mark_uncounted(struct tracer *self, struct tracee *tracee, const char *why)
+{
+	struct sink *sink = self->base.sink;
+	tracee->is_uncounted = true;
+	thread_table_mark_uncounted(self->threads, tracee->task.tid);
+	if (self->uncounted++) {
+		sink_warn(sink, "%s", why);
+		return;
+	}
+	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&self->tree.root.groups),
+			   sink_now(sink) };
+	self->gap = sink_begin_gap(sink, gap, "%s", why);
 }
 
 /* While it is off its CPU, so that its clocks and counters all start at the same moment. */
@@ -100,8 +115,8 @@ static void open_counters(struct tracer *self, struct tracee *tracee,
 	/* One that was killed at birth has nothing to count. */
 	if (error->code == ESRCH)
 		return;
-	self->uncounted++;
-	self->refusal = error_first(self->refusal, TAKE(error));
+	error = error_wrap(error, "counts are incomplete, since some threads got no counters");
+	mark_uncounted(self, tracee, error->message);
 }
 
 static void read_name(const struct tracer *self, const struct tracee *tracee)
@@ -123,6 +138,8 @@ static void take_death(struct tracer *self, struct tracee *tracee)
 	else
 		tree_put_totals(&self->tree, tracee->branch, tid, time_ns);
 	thread_table_exit(self->threads, tid, time_ns);
+	if (tracee->is_uncounted && --self->uncounted == 0)
+		sink_end_gap(self->base.sink, self->gap);
 	unlist(self, tracee);
 	discard(tracee);
 }
@@ -175,6 +192,17 @@ static void take_birth(struct tracer *self, const struct tracee *parent, pid_t t
 	add_child(self, parent, (uint32_t)tid);
 }
 
+static void look_for_dropped_counters(struct tracer *self, struct tracee *tracee)
+{
+	const group_vec *groups = &tracee->branch->groups;
+	if (tracee->is_uncounted || !groups->count || groups->at[0].is_absent ||
+	    !perf_group_is_dropped(&groups->at[0].perf))
+		return;
+	SCOPED(pool) pool = { 0 };
+	const char *name = task_comm(&pool, tracee->task) ?: "one of these";
+	mark_uncounted(self, tracee, pool_printf(&pool, DROPPED_AT_EXEC, name));
+}
+
 /*
  * In de_thread() (Linux 6.12) a thread that calls exec takes over the tid of its leader, whose
  * death is never reported.
@@ -193,6 +221,7 @@ static void take_exec(struct tracer *self, struct tracee *leader, const struct w
 		list(self, caller);
 	}
 	read_name(self, caller);
+	look_for_dropped_counters(self, caller);
 }
 
 static void take_stop(struct tracer *self, struct tracee *tracee, const struct wait_report *report)
@@ -283,6 +312,8 @@ static void tracer_tick(struct collector *collector, const struct tick *tick)
 			read_name(self, tracee);
 		tree_put_sample(&self->tree, tracee->branch, tracee->task.tid, tick->time_ns);
 	}
+	vec_each (group, &self->tree.root.groups)
+		group_note_failure(group, collector->plan, collector->sink);
 	tree_store(&self->tree);
 }
 
@@ -296,11 +327,6 @@ static void tracer_finish(struct collector *collector, uint64_t end_ns)
 		ptrace_detach(&birth->report);
 	self->early.count = 0;
 	thread_table_finish(self->threads, end_ns);
-	if (self->uncounted)
-		sink_warn(collector->sink,
-			  "counts are incomplete, since %" PRIu64 " threads got no counters: %s",
-			  self->uncounted, self->refusal->message);
-	groups_warn_of_failures(&self->tree.root.groups, collector->plan, collector->sink);
 }
 
 static void tracer_close(struct collector *collector)
@@ -315,7 +341,6 @@ static void tracer_close(struct collector *collector)
 	}
 	tree_clear(&self->tree);
 	vec_free(&self->early);
-	error_free(self->refusal);
 }
 
 const struct collector_ops ptrace_collector = {

@@ -2,17 +2,18 @@
 
 #include <fcntl.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 
 /* Sealed, so that the thread cannot shrink it from under us. */
 static struct error *make_table(struct client *client, int *fd)
 {
-	size_t size = region_table_size(client->width);
+	size_t size = region_table_size(client->shape);
 	void *table = MAP_FAILED;
 	*fd = memfd_create("recrep-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (*fd >= 0 && ftruncate(*fd, (off_t)size) == 0 &&
 	    fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
-		table = mmap(NULL, size, PROT_READ, MAP_SHARED, *fd, 0);
+		table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
 	if (table == MAP_FAILED)
 		return error_os("cannot make a table of regions");
 	client->table = table;
@@ -48,59 +49,145 @@ struct error *client_send_offer(struct client *client, int socket, bool measures
 	return NULL;
 }
 
-static bool read_groups(struct client *client)
+void client_add_row(struct client *client, uint32_t region)
 {
-	vec_each (group, &client->groups)
+	const size_t width = client->shape.width;
+	uint64_t *values = xcalloc(3 * width, sizeof(*values));
+	vec_push(&client->rows, { .region = region,
+				  .sums = values,
+				  .seen = values + width,
+				  .largest = values + 2 * width });
+}
+
+static struct region_row *table_row(const struct client *client, size_t row)
+{
+	return region_row(client->table, client->shape, row);
+}
+
+static bool is_wall_time(const struct client *client, size_t column)
+{
+	return client->shape.is_timed && column == client->shape.width - 1;
+}
+
+/* Fills in what the thread would read at a boundary now. */
+static bool read_now(struct client *client, uint64_t *now)
+{
+	vec_each (group, &client->groups) {
 		if (!group_read(group, TRY_BRIEFLY))
 			return false;
+		memcpy(now, group_values(group), group_width(group) * sizeof(*now));
+		now += group_width(group);
+	}
+	if (client->shape.is_timed)
+		*now = clock_now() + (uint64_t)client->clock_offset_ns;
 	return true;
 }
 
-/* Adds what the groups have counted since the thread's own read, @at_boundary. */
-static void add_since(const struct client *client, const uint64_t *at_boundary, uint64_t *sums)
+/* The open region, with what it has counted since the last boundary in @sums; else 0. */
+static uint32_t read_open_region(struct client *client, uint64_t *sums)
 {
-	size_t at = 0;
-	vec_each (group, &client->groups) {
-		const uint64_t *now = group_values(group);
-		for (uint32_t i = 0; i < group_width(group); i++)
-			if (now[i] > at_boundary[at + i])
-				sums[at + i] += now[i] - at_boundary[at + i];
-		at += group_width(group);
+	struct region_table *table = client->table;
+	uint32_t sequence = __atomic_load_n(&table->sequence, __ATOMIC_ACQUIRE);
+	uint32_t current = table->current;
+	if (sequence % 2 || !current || current >= client->rows.count || !read_now(client, sums))
+		return 0;
+	for (size_t i = 0; i < client->shape.width; i++) {
+		uint64_t at_boundary = table->words[i];
+		sums[i] =
+			table_row(client, current)->values[i] + sums[i] - MIN(sums[i], at_boundary);
+	}
+	return __atomic_load_n(&table->sequence, __ATOMIC_SEQ_CST) == sequence ? current : 0;
+}
+
+/* The counters stop while counting is off, but entries and the clock go on. */
+static void take_growth(struct client *client, size_t index, const uint64_t *sums, bool was_on)
+{
+	struct client_row *row = &client->rows.at[index];
+	uint64_t entries = table_row(client, index)->entries;
+	if (entries > row->entries_seen && was_on) {
+		row->entries += entries - row->entries_seen;
+		row->has_news = true;
+	}
+	row->entries_seen = MAX(row->entries_seen, entries);
+	for (size_t i = 0; i < client->shape.width; i++) {
+		uint64_t now = sums[i];
+		if (now <= row->seen[i])
+			continue;
+		if (was_on || !is_wall_time(client, i)) {
+			row->sums[i] += now - row->seen[i];
+			row->has_news = true;
+		}
+		row->seen[i] = now;
 	}
 }
 
-void client_copy_rows(struct client *client, size_t rows, u64_vec *copy)
+/* @candidate is one more than what an entry counted, or 0 for none. */
+static void keep_largest(struct client *client, size_t index, size_t column, uint64_t candidate,
+			 bool was_on)
 {
-	struct region_table *table = client->table;
-	const size_t width = client->width, row_size = client_row_size(client);
-	uint32_t sequence = __atomic_load_n(&table->sequence, __ATOMIC_ACQUIRE);
-	uint32_t current = table->current;
-	bool is_open = sequence % 2 == 0 && current && current < rows && read_groups(client);
+	struct client_row *row = &client->rows.at[index];
+	bool was_counted = was_on || (candidate > 1 && !is_wall_time(client, column));
+	if (!was_counted || candidate <= row->largest[column])
+		return;
+	row->largest[column] = candidate;
+	row->has_news = true;
+}
 
-	vec_resize(copy, rows * row_size + width);
-	for (size_t row = 0; row < rows; row++)
-		memcpy(copy->at + row * row_size, &region_row(table, width, row)->entries,
-		       row_size * sizeof(uint64_t));
-	uint64_t *at_boundary = copy->at + rows * row_size;
-	memcpy(at_boundary, table->words, width * sizeof(uint64_t));
-	if (is_open && __atomic_load_n(&table->sequence, __ATOMIC_SEQ_CST) == sequence)
-		add_since(client, at_boundary, copy->at + current * row_size + ROW_VALUES);
-	copy->count = rows * row_size;
+static void take_ended_entries(struct client *client, size_t index, bool was_on)
+{
+	uint64_t *largest = region_row_values(table_row(client, index), client->shape, ROW_LARGEST);
+	for (size_t i = 0; i < client->shape.width; i++)
+		if (__atomic_load_n(&largest[i], __ATOMIC_RELAXED))
+			keep_largest(client, index, i,
+				     __atomic_exchange_n(&largest[i], 0, __ATOMIC_RELAXED), was_on);
+}
+
+static void take_open_entries(struct client *client, bool was_on)
+{
+	uint32_t index = client->table->current;
+	for (int depth = 0; index && index < client->rows.count && depth < REGION_DEPTH; depth++) {
+		struct region_row *open = table_row(client, index);
+		const uint64_t *at_entry =
+			region_row_values(open, client->shape, ROW_SUMS_AT_ENTRY);
+		const uint64_t *seen = client->rows.at[index].seen;
+		for (size_t i = 0; i < client->shape.width; i++) {
+			uint64_t start = at_entry[i];
+			keep_largest(client, index, i, seen[i] - MIN(seen[i], start) + 1, was_on);
+		}
+		index = open->parent;
+	}
+}
+
+void client_look(struct client *client, struct look look)
+{
+	AUTO_FREE uint64_t *open_sums = xcalloc(client->shape.width, sizeof(*open_sums));
+	uint32_t open = read_open_region(client, open_sums);
+	for (size_t index = 1; index < client->rows.count; index++) {
+		/* First, so that the sums cover every entry that it gives. */
+		if (client->shape.is_timed)
+			take_ended_entries(client, index, look.was_on);
+		take_growth(client, index, table_row(client, index)->values, look.was_on);
+	}
+	if (open)
+		take_growth(client, open, open_sums, look.was_on);
+	if (look.is_final && client->shape.is_timed)
+		take_open_entries(client, look.was_on);
 }
 
 const uint64_t *client_empty_region(const struct client *client)
 {
-	return client->table->words + client->width;
+	return client->table->words + client->shape.width;
 }
 
 void client_close(struct client *client)
 {
 	groups_close(&client->groups);
 	if (client->table)
-		munmap(client->table, region_table_size(client->width));
+		munmap(client->table, region_table_size(client->shape));
 	if (client->thread)
 		thread_entry_release(client->thread);
 	close_fd(&client->socket);
-	vec_free(&client->region_of_row);
-	vec_free(&client->stored);
+	vec_each (row, &client->rows)
+		free(row->sums);
+	vec_free(&client->rows);
 }

@@ -4,29 +4,39 @@
 #include "record/collect/group.h"
 #include "record/library/protocol.h"
 
+/* What one row of the table has added up while counting was on. */
+struct client_row {
+	uint32_t region; /* NONE for one that is not stored. */
+	bool has_news;	 /* Since it was last stored. */
+	uint64_t entries, entries_seen;
+	/* Each is as wide as the table. @seen is what the table had at the last look. */
+	uint64_t *sums, *seen;
+	uint64_t *largest; /* As ROW_LARGEST, since it was last stored. */
+};
+
 struct client {
 	int socket; /* -1 until it has been admitted. */
 	group_vec groups;
-	size_t width;		    /* Of the reads of all its groups, end to end. */
+	struct table_shape shape;
 	struct region_table *table; /* The thread can write anything here. */
+	int64_t clock_offset_ns;    /* Of its clock from ours. */
 
 	struct thread_entry *thread;
-	uint32_t life;	       /* Which of the thread's programs it is; an exec starts another. */
-	u32_vec region_of_row; /* NONE for a row that is not stored. */
-	u64_vec stored;	       /* What the file has: rows, as client_copy_rows() lays them out. */
+	uint32_t life; /* Which of the thread's programs it is; an exec starts another. */
+	VEC(struct client_row) rows;
 };
-
-/* A row of a copy is its entries, and then its values. */
-enum { ROW_ENTRIES, ROW_VALUES };
-static inline size_t client_row_size(const struct client *client)
-{
-	return ROW_VALUES + client->width;
-}
 
 /* Makes the table, and sends it with the descriptors of client->groups. */
 MUST_CHECK struct error *client_send_offer(struct client *client, int socket, bool measures_cost);
-/* Copies the first @rows. If no boundary gets in the way, the open region is brought up to now. */
-void client_copy_rows(struct client *client, size_t rows, u64_vec *copy);
+/* Lets the looks take in one more row of the table. */
+void client_add_row(struct client *client, uint32_t region);
+
+struct look {
+	bool was_on;   /* Counting, since the last look. */
+	bool is_final; /* So the entries that are still open end here. */
+};
+/* Brings client->rows up to date; if no boundary gets in the way, the open region too. */
+void client_look(struct client *client, struct look look);
 /* What an empty region counts, once table->cost_ns is set. */
 const uint64_t *client_empty_region(const struct client *client);
 void client_close(struct client *client);

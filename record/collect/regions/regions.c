@@ -21,10 +21,9 @@ struct regions {
 	string_vec paths;
 	struct pool pool;
 	uint64_t cost_ns;
-	bool has_refused;
+	bool has_gap;
 
 	/* Room to work in. */
-	u64_vec copy;
 	VEC(struct part) parts;
 };
 
@@ -48,12 +47,32 @@ static struct error *regions_open(struct collector *collector)
 	return NULL;
 }
 
+/* A thread is not asked again, and we do not hear when it ends, so the gap has no end. */
+PRINTF(2, 3) static void doubt_regions(struct regions *self, const char *fmt, ...)
+{
+	AUTO_FREE char *why = FORMAT_ARGS(fmt);
+	struct sink *sink = self->base.sink;
+	if (self->has_gap)
+		sink_warn(sink, "%s", why);
+	else
+		sink_begin_gap(sink, (struct gap){ GAP_REGIONS, .start_ns = sink_last_tick(sink) },
+			       "%s", why);
+	self->has_gap = true;
+}
+
+static void refuse_regions(struct regions *self)
+{
+	doubt_regions(self,
+		      "some regions were past a limit (%d bytes a name, %d deep, %d a thread) or "
+		      "could not be read, and count towards another",
+		      REGION_NAME_SIZE - 1, REGION_DEPTH, REGION_ROWS - 2);
+}
+
 static struct error *open_client(const struct regions *self, struct client *client, int socket,
 				 struct task_id thread)
 {
-	if (!task_exists(thread))
-		return error_new(ERROR_INPUT,
-				 "its thread cannot be found; it may be in another PID namespace");
+	if (!thread.tid)
+		return error_new(ERROR_INPUT, "the thread cannot be found in /proc");
 	vec_each (model, &self->groups) {
 		struct group group;
 		TRY(group_open(&group, self->base.plan, model->planned, USE_REGION,
@@ -61,42 +80,41 @@ static struct error *open_client(const struct regions *self, struct client *clie
 		group.series = model->series;
 		perf_group_enable(&group.perf, self->is_on);
 		vec_push(&client->groups, group);
-		client->width += group_width(&group);
+		client->shape.width += group_width(&group);
 	}
 	return client_send_offer(client, socket, !self->cost_ns);
 }
 
-static bool regions_admit(struct collector *collector, int socket, struct task_id thread)
+static bool regions_admit(struct collector *collector, const struct applicant *applicant)
 {
 	struct regions *self = (struct regions *)collector;
 	SCOPED(pool) pool = { 0 };
+	struct task_id thread = applicant->thread;
+	thread.tid = process_find_thread(thread.pid, thread.tid);
 	const char *comm = task_comm(&pool, thread) ?: "";
-	struct client client = { .socket = -1 };
-	OWNED(error) error = open_client(self, &client, socket, thread);
+	struct client client = {
+		.socket = -1,
+		.shape = { .width = applicant->times_entries ? 1 : 0,
+			   .is_timed = applicant->times_entries },
+		.clock_offset_ns = process_clock_offset(pool_printf(&pool, "%u", thread.pid)) -
+				   collector->plan->caps->clock_offset_ns,
+	};
+	OWNED(error) error = open_client(self, &client, applicant->socket, thread);
 	if (error) {
 		client_close(&client);
-		sink_warn(collector->sink, "a thread's regions are not recorded: %s",
-			  error->message);
+		doubt_regions(self, "a thread's regions are not recorded: %s", error->message);
 		return false;
 	}
-	client.socket = socket;
+	client.socket = applicant->socket;
 	client.thread =
 		thread_table_hold(sink_threads(collector->sink), thread.pid, thread.tid, comm);
 	/* After an exec the same thread starts from zero again, so its regions get new ids. */
 	client.life = thread_entry_times_held(client.thread);
-	vec_push(&client.region_of_row, NONE); /* Row 0 is outside every region. */
+	client_add_row(&client, NONE); /* Row 0 is outside every region. */
 	vec_push(&self->clients, client);
 	/* If this fails, the client is still read at each tick. */
-	collector_watch(collector, socket, POLL_FOR_INPUT);
+	collector_watch(collector, client.socket, POLL_FOR_INPUT);
 	return true;
-}
-
-static void regions_enable(struct collector *collector, struct enabling enabling)
-{
-	struct regions *self = (struct regions *)collector;
-	self->is_on = enabling.is_on;
-	vec_each (client, &self->clients)
-		groups_enable(&client->groups, enabling.is_on);
 }
 
 /* NONE for a row that is not to be stored. */
@@ -104,8 +122,8 @@ static uint32_t find_region(struct regions *self, const struct client *client,
 			    const struct region_row *row)
 {
 	uint32_t parent_row = row->parent, parent = NONE;
-	if (parent_row < client->region_of_row.count)
-		parent = client->region_of_row.at[parent_row];
+	if (parent_row < client->rows.count)
+		parent = client->rows.at[parent_row].region;
 	AUTO_FREE char *name = xstrndup(row->name, REGION_NAME_SIZE - 1);
 	AUTO_FREE char *identity = xasprintf("%u %u %s", client->life, parent, name);
 	uint32_t region = intern_find(&self->identities, identity, strlen(identity));
@@ -114,7 +132,7 @@ static uint32_t find_region(struct regions *self, const struct client *client,
 	const char *outer = parent == NONE ? NULL : self->paths.at[parent];
 	if (self->paths.count == LIMIT_REGIONS ||
 	    (outer && strlen(outer) > (size_t)REGION_DEPTH * REGION_NAME_SIZE)) {
-		self->has_refused = true;
+		refuse_regions(self);
 		return NONE;
 	}
 	vec_push(&self->paths, outer ? pool_printf(&self->pool, "%s/%s", outer, name)
@@ -122,27 +140,44 @@ static uint32_t find_region(struct regions *self, const struct client *client,
 	return intern_text(&self->identities, identity);
 }
 
-static void store_row(struct regions *self, const struct client *client, size_t row,
+/* Those of a group's members, which start at @column, and then that of wall time. */
+static const uint64_t *list_largest(const struct client *client, const struct client_row *row,
+				    const struct group *group, size_t column, struct pool *pool)
+{
+	const size_t members = group->planned->members.count;
+	uint64_t *largest = pool_calloc(pool, members + 1, sizeof(*largest));
+	memcpy(largest, row->largest + column + COLUMN_VAL, members * sizeof(*largest));
+	largest[members] = row->largest[client->shape.width - 1];
+	return largest;
+}
+
+static void store_row(struct regions *self, const struct client *client, struct client_row *row,
 		      uint64_t time_ns)
 {
-	const uint64_t *stored = client->stored.at + row * client_row_size(client);
-	const uint64_t *values = stored + ROW_VALUES;
+	SCOPED(pool) pool = { 0 };
 	const struct thread *thread = thread_entry_record(client->thread);
-	uint32_t index = client->region_of_row.at[row];
-	struct region region = { .id = index + 1, .path = self->paths.at[index] };
+	struct region region = { .id = row->region + 1, .path = self->paths.at[row->region] };
+	size_t column = 0;
 	self->parts.count = 0;
 	vec_each (group, &client->groups) {
-		vec_push(&self->parts, { .kind = PART_REGION,
-					 .series = group->series,
-					 .thread = thread->id,
-					 .region = region.id,
-					 .time_ns = time_ns,
-					 .entries = stored[ROW_ENTRIES],
-					 .value_count = group_width(group),
-					 .values = values });
-		values += group_width(group);
+		struct part *part = vec_push(&self->parts, { .kind = PART_REGION,
+							     .series = group->series,
+							     .thread = thread->id,
+							     .region = region.id,
+							     .time_ns = time_ns,
+							     .entries = row->entries,
+							     .value_count = group_width(group),
+							     .values = row->sums + column });
+		if (client->shape.is_timed) {
+			part->wall_ns = row->sums[client->shape.width - 1];
+			part->largest_count = (uint32_t)group->planned->members.count + 1;
+			part->largest = list_largest(client, row, group, column, &pool);
+		}
+		column += group_width(group);
 	}
 	sink_put_region(self->base.sink, thread, &region, self->parts.at, self->parts.count);
+	memset(row->largest, 0, client->shape.width * sizeof(*row->largest));
+	row->has_news = false;
 }
 
 /* Stores what a region costs, the first time that a thread has measured it. */
@@ -167,44 +202,58 @@ static void look_for_cost(struct regions *self, const struct client *client, uin
 	}
 }
 
-/* Raises each of @stored to its value in @now. True if any has grown. */
-static bool take_growth(uint64_t *stored, const uint64_t *now, size_t count)
+static void look_at(struct regions *self, struct client *client, bool is_final)
 {
-	bool has_grown = false;
-	for (size_t i = 0; i < count; i++) {
-		has_grown |= now[i] > stored[i];
-		stored[i] = MAX(stored[i], now[i]);
+	size_t claimed_rows = __atomic_load_n(&client->table->row_count, __ATOMIC_ACQUIRE);
+	while (client->rows.count < MIN(claimed_rows, REGION_ROWS)) {
+		const struct region_row *row =
+			region_row(client->table, client->shape, client->rows.count);
+		client_add_row(client, find_region(self, client, row));
 	}
-	return has_grown;
+	if (client->table->refused)
+		refuse_regions(self);
+	client_look(client, (struct look){ .was_on = self->is_on, .is_final = is_final });
 }
 
-static void read_client(struct regions *self, struct client *client, uint64_t time_ns)
+static void store_news(struct regions *self, struct client *client, uint64_t time_ns)
 {
 	look_for_cost(self, client, time_ns);
-	size_t claimed_rows = __atomic_load_n(&client->table->row_count, __ATOMIC_ACQUIRE);
-	while (client->region_of_row.count < MIN(claimed_rows, REGION_ROWS)) {
-		const struct region_row *row =
-			region_row(client->table, client->width, client->region_of_row.count);
-		vec_push(&client->region_of_row, find_region(self, client, row));
-	}
-	self->has_refused |= client->table->refused > 0;
-
-	const size_t rows = client->region_of_row.count, size = client_row_size(client);
-	client_copy_rows(client, rows, &self->copy);
-	vec_resize(&client->stored, rows * size);
-	for (size_t row = 1; row < rows; row++) {
-		bool has_grown = take_growth(client->stored.at + row * size,
-					     self->copy.at + row * size, size);
-		if (has_grown && client->region_of_row.at[row] != NONE)
+	vec_each (row, &client->rows)
+		if (row->has_news && row->region != NONE)
 			store_row(self, client, row, time_ns);
+}
+
+/* What the tables have added up so far belongs to the state that ends here. */
+static void regions_enable(struct collector *collector, struct enabling enabling)
+{
+	struct regions *self = (struct regions *)collector;
+	vec_each (client, &self->clients) {
+		if (!enabling.is_on)
+			groups_enable(&client->groups, false);
+		look_at(self, client, enabling.ends);
+		if (enabling.is_on)
+			groups_enable(&client->groups, true);
 	}
+	self->is_on = enabling.is_on;
 }
 
 static void regions_tick(struct collector *collector, const struct tick *tick)
 {
 	struct regions *self = (struct regions *)collector;
-	vec_each (client, &self->clients)
-		read_client(self, client, tick->time_ns);
+	vec_each (client, &self->clients) {
+		look_at(self, client, false);
+		store_news(self, client, tick->time_ns);
+	}
+}
+
+static void dismiss(struct regions *self, struct client *client)
+{
+	if (!__atomic_load_n(&client->table->row_count, __ATOMIC_ACQUIRE))
+		doubt_regions(self, "a thread's regions are not recorded: it could not take its "
+				    "counters; raise the program's ulimit -n");
+	look_at(self, client, true);
+	store_news(self, client, sink_now(self->base.sink));
+	client_close(client);
 }
 
 /* A thread says nothing after its request, so it has gone. */
@@ -214,25 +263,13 @@ static bool regions_ready(struct collector *collector, int fd)
 	collector_unwatch(collector, fd);
 	size_t kept = 0;
 	vec_each (client, &self->clients) {
-		if (client->socket == fd) {
-			read_client(self, client, sink_now(collector->sink));
-			client_close(client);
-		} else {
+		if (client->socket == fd)
+			dismiss(self, client);
+		else
 			self->clients.at[kept++] = *client;
-		}
 	}
 	self->clients.count = kept;
 	return false;
-}
-
-static void regions_finish(struct collector *collector, uint64_t end_ns UNUSED)
-{
-	const struct regions *self = (struct regions *)collector;
-	if (self->has_refused)
-		sink_warn(collector->sink,
-			  "some regions were past a limit (%d bytes a name, %d deep, %d a thread), "
-			  "and count towards the one around them",
-			  REGION_NAME_SIZE - 1, REGION_DEPTH, REGION_ROWS - 2);
 }
 
 static void regions_close(struct collector *collector)
@@ -243,7 +280,6 @@ static void regions_close(struct collector *collector)
 	vec_free(&self->clients);
 	vec_free(&self->groups);
 	vec_free(&self->paths);
-	vec_free(&self->copy);
 	vec_free(&self->parts);
 	intern_clear(&self->identities);
 	pool_clear(&self->pool);
@@ -257,6 +293,5 @@ const struct collector_ops regions_collector = {
 	.tick = regions_tick,
 	.ready = regions_ready,
 	.admit = regions_admit,
-	.finish = regions_finish,
 	.close = regions_close,
 };

@@ -239,7 +239,8 @@ static void put_place(struct buffer *text, struct totals *totals, const struct p
 	put_text_td(text, label_row(&totals->labels, place->first));
 	put_bar_td(text, place->size / largest);
 	if (query_keeps(totals->query) & KEEP(REGION))
-		buffer_printf(text, "<td class=\"number\">%zu", (size_t)place->first->entries);
+		buffer_printf(text, "<td class=\"number\">%zu",
+			      (size_t)place->first->region->entries);
 	vec_each (measure, columns) {
 		const struct row *row = row_of(place, *measure);
 		put_number_td(text, row ?: &(struct row){ .state = STATE_NOT_COUNTED });

@@ -1,0 +1,26 @@
+/*
+ * Finds the execs at which the kernel drops a task's counters.
+ *
+ * begin_new_exec() (Linux 6.12) calls perf_event_exit_task() if the new program is not dumpable, as
+ * when it is setuid or setgid, has file capabilities or cannot be read. The records are then those
+ * of an exec and an exit. A program that really ran had its code mapped between the two.
+ */
+#pragma once
+
+#include "record/kernel/ring.h"
+
+/* All zeros is a new one. */
+struct execs {
+	VEC(struct exec {
+		uint32_t tid;
+		char name[COMM_SIZE];
+	}) unmapped;
+	uint64_t doubtful_until_ns;
+};
+
+/* Some records up to @time_ns, on their clock, are missing. Call before any of the rest is taken.
+ */
+void execs_lose_records(struct execs *execs, uint64_t time_ns);
+/* Takes the next record. True if it is such a false exit; *dropped then names the program. */
+bool execs_take(struct execs *execs, const struct ring_record *record, struct exec *dropped);
+void execs_clear(struct execs *execs);
