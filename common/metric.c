@@ -110,6 +110,13 @@ struct error *library_parse(const struct library *library, const struct metric *
 	return error_wrap(expr_parse(text, scope, expr), "metric %s", metric->name);
 }
 
+/* Some of Intel's files put these in TopdownL1, although they are not among its shares. */
+static bool is_beside_tree(const struct metric *metric)
+{
+	return text_starts_with(metric->name, "tma_info") ||
+	       text_starts_with(metric->name, "tma_bottleneck");
+}
+
 /* Intel, AMD and Arm all put the children of X in a group named X_group. */
 static void add_subtree(const struct library *library, const struct metric *parent, int depth,
 			int max_depth, bool *is_listed, topdown_vec *nodes)
@@ -121,7 +128,7 @@ static void add_subtree(const struct library *library, const struct metric *pare
 						strcmp(metric->pmu, parent->pmu) == 0
 				      : groups_contain(metric->groups, "TopdownL1") ||
 						groups_contain(metric->groups, "PipelineL1");
-		if (!belongs || is_listed[i] || text_starts_with(metric->name, "tma_info"))
+		if (!belongs || is_listed[i] || is_beside_tree(metric))
 			continue;
 		is_listed[i] = true;
 		vec_push(nodes, { metric, depth });
