@@ -5,6 +5,7 @@
 
 #include "common/bounds.h"
 #include "common/file.h"
+#include "common/tables/intel_metrics.h"
 #include "common/text.h"
 
 struct entry {
@@ -19,7 +20,9 @@ struct error *table_read_text(struct pool *pool, const char *path, const char **
 	TRY(file_read(path, LIMIT_TABLE_BYTES, &contents));
 	if (contents.count && memchr(contents.at, '\0', contents.count))
 		return error_new(ERROR_INPUT,
-				 "%s: it holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
+				 "%s: it holds NUL bytes, so it is not text that we read; if it is "
+				 "UTF-16, save it as UTF-8",
+				 path);
 	*ret = pool_keep(pool, buffer_take_string(&contents));
 	*ret += text_starts_with(*ret, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
 	return NULL;
@@ -34,7 +37,7 @@ struct error *table_parse_json(const char *text, size_t flags, json_t **ret)
 				problem.text);
 }
 
-static const json_t *member(const json_t *object, const char *name)
+const json_t *table_member(const json_t *object, const char *name)
 {
 	const char *key;
 	json_t *value;
@@ -46,19 +49,24 @@ static const json_t *member(const json_t *object, const char *name)
 	return NULL;
 }
 
-/* "" if absent. Tables write numbers as strings, but people may not. */
+/* Tables write numbers as strings, but people may not. */
+const char *table_text(struct pool *pool, const json_t *value)
+{
+	if (json_is_integer(value))
+		return pool_printf(pool, "%lld", json_integer_value(value));
+	if (json_is_real(value))
+		return pool_printf(pool, "%.17g", json_real_value(value));
+	if (json_is_array(value) || json_is_object(value))
+		return pool_keep(pool, json_dumps(value, 0));
+	const char *text = json_is_true(value) ? "1" : json_string_value(value) ?: "";
+	text = text_trim(pool_strdup(pool, text));
+	return strcasecmp(text, "na") == 0 || strcasecmp(text, "null") == 0 ? "" : text;
+}
+
 static const char *field(const struct entry *entry, const char *name)
 {
-	const json_t *value = member(entry->own, name) ?: member(entry->standard, name);
-	if (json_is_integer(value))
-		return pool_printf(entry->pool, "%lld", json_integer_value(value));
-	if (json_is_real(value))
-		return pool_printf(entry->pool, "%.17g", json_real_value(value));
-	if (json_is_array(value) || json_is_object(value))
-		return pool_keep(entry->pool, json_dumps(value, 0));
-	const char *text = json_is_true(value) ? "1" : json_string_value(value) ?: "";
-	text = text_trim(pool_strdup(entry->pool, text));
-	return strcasecmp(text, "na") == 0 || strcasecmp(text, "null") == 0 ? "" : text;
+	return table_text(entry->pool,
+			  table_member(entry->own, name) ?: table_member(entry->standard, name));
 }
 
 /* The first of a list such as "0x2A,0x2B"; 0 if absent. */
@@ -110,6 +118,12 @@ static const char *pmu_of_unit(struct pool *pool, const char *unit)
 		if (text_starts_with(lower, kept[i]))
 			return lower;
 	return pool_printf(pool, "uncore_%s", lower);
+}
+
+static const char *pmu_of_entry(const struct table_loader *loader, struct pool *pool,
+				const char *unit)
+{
+	return *unit || !loader->core_pmu ? pmu_of_unit(pool, unit) : loader->core_pmu;
 }
 
 /* Fixed counters have no code of their own, so these go by the code of their general twin. */
@@ -259,8 +273,7 @@ static struct error *add_event(const struct table_loader *loader, const struct e
 		(struct table_event){
 			.name = name,
 			.description = pool_strdup(pool, field(entry, "BriefDescription")),
-			.pmu = *unit || !loader->core_pmu ? pmu_of_unit(pool, unit)
-							  : loader->core_pmu,
+			.pmu = pmu_of_entry(loader, pool, unit),
 			.terms = fixed_counter_terms(name)
 					 ?: pool_strdup(pool, buffer_string(&terms)),
 			.scale_unit = pool_strdup(pool, field(entry, "ScaleUnit")),
@@ -272,7 +285,7 @@ static struct error *add_event(const struct table_loader *loader, const struct e
 
 static struct error *add_metric(const struct table_loader *loader, const struct entry *entry)
 {
-	const char *pmu = pmu_of_unit(entry->pool, field(entry, "Unit"));
+	const char *pmu = pmu_of_entry(loader, entry->pool, field(entry, "Unit"));
 	struct metric metric = {
 		.name = field(entry, "MetricName"),
 		.expr = field(entry, "MetricExpr"),
@@ -300,8 +313,9 @@ static struct error *add_entry(const struct table_loader *loader, const json_t *
 	entry.standard = json_object_get(loader->standard, lower_case(&pool, standard));
 	if (*standard && !entry.standard)
 		return error_new(ERROR_INPUT,
-				 "ArchStdEvent %s is not defined; give --tables the whole "
-				 "arch folder, which holds the shared files",
+				 "ArchStdEvent %s is not defined; the shared files of perf's "
+				 "pmu-events/arch define such names, so put that folder in an "
+				 "earlier --tables",
 				 standard);
 	TRY(check_scale(&entry));
 	/* What perf lists comes with its encoding worked out. */
@@ -326,12 +340,9 @@ static struct error *add_entry(const struct table_loader *loader, const json_t *
 
 struct error *table_add_json(const struct table_loader *loader, const json_t *root)
 {
-	const json_t *intel_events = member(root, "Events");
-	if (member(root, "Metrics"))
-		return error_new(
-			ERROR_INPUT,
-			"this is Intel's own metric format; use the file in its perf/ folder");
-	if (member(root, "MetricExpr") || member(root, "EventName"))
+	const json_t *intel_events = table_member(root, "Events");
+	TRY(intel_metrics_add(loader, table_member(root, "Metrics")));
+	if (table_member(root, "MetricExpr") || table_member(root, "EventName"))
 		return add_entry(loader, root, false);
 	const json_t *list = intel_events ?: root;
 	for (size_t i = 0; i < json_array_size(list); i++)

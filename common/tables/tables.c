@@ -41,9 +41,30 @@ const struct table_event *tables_find_next(const struct tables *tables,
 	return event->next == NONE ? NULL : &tables->events.at[event->next];
 }
 
+static struct error *explain(const struct tables *tables, const char *absent, struct error *error)
+{
+	if (absent)
+		error = error_hint(error, "%s is listed in mapfile.csv, but missing from this copy",
+				   absent);
+	return tables->fault ? error_hint(error, "%s", tables->fault) : error;
+}
+
 struct error *tables_explain(const struct tables *tables, struct error *error)
 {
-	return tables->fault ? error_hint(error, "%s", tables->fault) : error;
+	if (tables->paths && !tables->has_event_folder) {
+		const char *asked = tables->is_from_perf ? "the installed perf does not list it"
+							 : "no perf could be asked";
+		error = error_hint(error,
+				   "it is not in %s, and %s: add perf's pmu-events/arch or Intel's "
+				   "perfmon with another --tables",
+				   tables->paths, asked);
+	}
+	return explain(tables, tables->absent_events, error);
+}
+
+struct error *tables_explain_metric(const struct tables *tables, struct error *error)
+{
+	return explain(tables, tables->absent_metrics, error);
 }
 
 void tables_clear(struct tables *tables)

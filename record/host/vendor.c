@@ -1,4 +1,5 @@
-/* Where vendor events and metrics come from: a folder of tables, or else an installed perf. */
+#include "record/host/vendor.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -8,7 +9,6 @@
 #include "common/bounds.h"
 #include "common/file.h"
 #include "common/text.h"
-#include "record/host/host.h"
 
 enum { LONGEST_QUOTE = 1000 };
 
@@ -81,6 +81,16 @@ static struct error *run_perf(struct host *host, char *const *argv, int stream,
 	return perf_failed(argv[1], status, words.count ? &words : output);
 }
 
+static struct error *add_listing(struct tables *tables, const char *text)
+{
+	SCOPED(tables) listed = { 0 };
+	size_t before = tables->metrics.count;
+	TRY(tables_add_perf_list(&listed, text));
+	TRY(tables_add_below(tables, &listed));
+	tables->listed_metrics = tables->metrics.count - before;
+	return NULL;
+}
+
 /* Most requests can do without tables, so a perf that fails is only noted in them. */
 static struct error *ask_for_list(struct host *host)
 {
@@ -94,24 +104,36 @@ static struct error *ask_for_list(struct host *host)
 		error_free(failure);
 		failure = run_perf(host, commands[i], STDOUT_FILENO, &listing);
 		if (!failure)
-			return error_wrap(
-				tables_add_perf_list(&host->tables, buffer_string(&listing)),
-				"the output of perf list");
+			return error_wrap(add_listing(&host->tables, buffer_string(&listing)),
+					  "the output of perf list");
 		if (failure->code == ENOENT)
 			return NULL;
 	}
-	host->tables.fault = pool_strdup(&host->pool, failure->message);
+	if (!host->tables.fault)
+		host->tables.fault = pool_strdup(&host->pool, failure->message);
+	return NULL;
+}
+
+struct error *host_need_first_tables(struct host *host)
+{
+	if (host->has_tables || host->tables.paths)
+		return NULL;
+	if (!host->table_paths.count) {
+		host->has_tables = true;
+		return ask_for_list(host);
+	}
+	TRY(tables_load_layers(&host->tables, &host->table_paths, host->machine.cpuid));
+	host->has_tables = host->tables.has_event_folder;
 	return NULL;
 }
 
 struct error *host_need_tables(struct host *host)
 {
+	TRY(host_need_first_tables(host));
 	if (host->has_tables)
 		return NULL;
 	host->has_tables = true;
-	return host->table_paths.count
-		       ? tables_load_layers(&host->tables, &host->table_paths, host->machine.cpuid)
-		       : ask_for_list(host);
+	return ask_for_list(host);
 }
 
 /* perf leaves out a field that is 0. */

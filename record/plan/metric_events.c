@@ -3,6 +3,7 @@
 #include "common/cpuid.h"
 #include "common/expr.h"
 #include "common/text.h"
+#include "record/host/vendor.h"
 #include "record/plan/draft.h"
 
 /* The events of one metric. */
@@ -16,7 +17,10 @@ struct chooser {
 	struct draft *draft;
 	struct host *host;
 	struct plan *plan;
-	struct library library;
+	/* The metrics of the user's tables; and those with an installed perf's, for what they lack.
+	 */
+	struct library first, all;
+	bool has_all;
 	VEC(struct need) needs;
 	struct intern stored;  /* The definitions that are in the plan. */
 	struct intern singles; /* The events that have been added outside any group. */
@@ -27,9 +31,39 @@ static void chooser_clear(struct chooser *chooser)
 	vec_each (need, &chooser->needs)
 		vec_free(&need->events);
 	vec_free(&chooser->needs);
-	library_clear(&chooser->library);
+	library_clear(&chooser->first);
+	library_clear(&chooser->all);
 	intern_clear(&chooser->stored);
 	intern_clear(&chooser->singles);
+}
+
+/* The library gets copies, since the tables' own move when an installed perf's are added. */
+static void fill_library(struct host *host, struct library *library, size_t from, size_t to)
+{
+	struct metric *copies = pool_calloc(&host->pool, to - from, sizeof(*copies));
+	for (size_t i = from; i < to; i++) {
+		copies[i - from] = host->tables.metrics.at[i];
+		library_add(library, &copies[i - from]);
+	}
+}
+
+static size_t count_first_metrics(const struct tables *tables)
+{
+	return tables->metrics.count - (tables->paths ? tables->listed_metrics : 0);
+}
+
+static struct error *need_all_metrics(struct chooser *chooser)
+{
+	const struct tables *tables = &chooser->host->tables;
+	if (chooser->has_all)
+		return NULL;
+	chooser->has_all = true;
+	TRY(host_need_tables(chooser->host));
+	vec_each (metric, &chooser->first.metrics)
+		library_add(&chooser->all, *metric);
+	fill_library(chooser->host, &chooser->all, count_first_metrics(tables),
+		     tables->metrics.count);
+	return NULL;
 }
 
 /* Appends what @name means for @metric: on a hybrid machine, only its own core type. */
@@ -42,6 +76,13 @@ static struct error *resolve_operand(struct chooser *chooser, const struct metri
 	struct error *error = syntax_parse(&host->pool, name, &items);
 	pool_keep(&host->pool, items.at);
 	TRY(error);
+	/* Counting the event instead would give a number that looks right. */
+	if (strchr(items.at[0].at->modifiers, 'R'))
+		return error_new(
+			ERROR_INPUT,
+			"'%s' is a retirement latency, which takes sampling; rec only counts",
+			name);
+	bool names_pmu = strchr(name, '/') && !text_starts_with(name, "cpu/");
 	size_t first = events->count, kept = first;
 	TRY(resolve_event(host, items.at[0].at, chooser->draft->request->levels, events));
 	for (size_t i = first; i < events->count; i++) {
@@ -49,7 +90,7 @@ static struct error *resolve_operand(struct chooser *chooser, const struct metri
 		planned->event.metric_id = name;
 		planned->is_weak = true;
 		if (!*metric->pmu || !(planned->event.flags & EVENT_CORE_TYPE) ||
-		    strcmp(planned->event.pmu, metric->pmu) == 0 || strchr(name, '/'))
+		    strcmp(planned->event.pmu, metric->pmu) == 0 || names_pmu)
 			events->at[kept++] = *planned;
 	}
 	events->count = kept;
@@ -95,6 +136,23 @@ static const struct planned_event *find_event(const planned_event_vec *events,
 	return NULL;
 }
 
+/* @error says that @name is no event, which misleads if it is a metric of each core type. */
+static struct error *explain_operand(const struct chooser *chooser, const struct metric *metric,
+				     const char *name, struct error *error)
+{
+	if (!error || *metric->pmu)
+		return error;
+	vec_each (other, &chooser->host->tables.metrics)
+		if (*other->pmu && strcasecmp(other->name, name) == 0)
+			return error_first(
+				error_new(ERROR_INPUT,
+					  "%s is defined for each core type, so a metric that "
+					  "names it needs one too, such as \"Unit\": \"%s\"",
+					  name, other->pmu),
+				error);
+	return error;
+}
+
 static struct error *add_live_events(struct chooser *chooser, const struct metric *metric,
 				     struct expr *expr, planned_event_vec *events)
 {
@@ -118,9 +176,41 @@ static struct error *add_live_events(struct chooser *chooser, const struct metri
 			if (!error && !find_event(events, planned))
 				vec_push(events, *planned);
 		vec_free(&found);
+		error = explain_operand(chooser, metric, operand->text, error);
 		TRY(error_wrap(error, "metric %s", metric->name));
 	}
 	return NULL;
+}
+
+static struct error *find_events_in(struct chooser *chooser, const struct library *scope,
+				    const struct metric *metric, const char *text,
+				    struct expr *expr, planned_event_vec *events)
+{
+	TRY(library_parse(scope, metric, text, expr));
+	return add_live_events(chooser, metric, expr, events);
+}
+
+/*
+ * Parses @text, which is @metric's formula or threshold, and appends its events. An installed
+ * perf's metrics are the last resort for the user's, since old ones have such names as
+ * Instructions.
+ */
+static struct error *find_events(struct chooser *chooser, const struct metric *metric,
+				 const char *text, struct expr *expr, planned_event_vec *events)
+{
+	if (library_find(&chooser->first, metric->name, metric->pmu) == metric) {
+		OWNED(error) error =
+			find_events_in(chooser, &chooser->first, metric, text, expr, events);
+		if (!error)
+			return NULL;
+		TRY(need_all_metrics(chooser));
+		if (chooser->all.metrics.count == chooser->first.metrics.count)
+			return TAKE(error);
+		expr_clear(expr);
+		*expr = (struct expr){ 0 };
+		events->count = 0;
+	}
+	return find_events_in(chooser, &chooser->all, metric, text, expr, events);
 }
 
 static void store(struct chooser *chooser, const struct metric *metric, bool is_requested)
@@ -150,8 +240,7 @@ static void add_threshold(struct chooser *chooser, const struct metric *metric)
 {
 	SCOPED(expr) expr = { 0 };
 	struct need need = { .order = chooser->needs.count };
-	OWNED(error) error = library_parse(&chooser->library, metric, metric->threshold, &expr)
-				     ?: add_live_events(chooser, metric, &expr, &need.events);
+	OWNED(error) error = find_events(chooser, metric, metric->threshold, &expr, &need.events);
 	if (error) {
 		vec_free(&need.events);
 		return;
@@ -167,8 +256,7 @@ static struct error *add_metric(struct chooser *chooser, const struct metric *me
 	SCOPED(expr) expr = { 0 };
 	struct need need = { .wants_group = may_group(chooser, metric, asked_as),
 			     .order = chooser->needs.count };
-	struct error *error = library_parse(&chooser->library, metric, metric->expr, &expr)
-				      ?: add_live_events(chooser, metric, &expr, &need.events);
+	struct error *error = find_events(chooser, metric, metric->expr, &expr, &need.events);
 	if (error) {
 		vec_free(&need.events);
 		return error;
@@ -207,53 +295,106 @@ static struct error *add_selection(struct chooser *chooser, const topdown_vec *s
 	return added ? NULL : TAKE(first_error);
 }
 
-static const char *where_metrics_are(const struct tables *tables)
+static struct error *say_where_metrics_are(const struct tables *tables, struct error *error)
 {
 	if (tables->metrics.count)
-		return "see rec --list";
+		return error_hint(error, "see rec --list");
+	if (tables->paths)
+		return error_hint(error,
+				  "there are only events in %s: add a file of metrics with "
+				  "another --tables",
+				  tables->paths);
 	if (tables->fault)
-		return "metrics come from vendor tables: give --tables DIR";
+		return error_hint(error, "metrics come from vendor tables: give --tables DIR");
 	if (tables->is_from_perf)
-		return "the installed perf has no metrics for this CPU: give --tables DIR";
-	return "metrics come from vendor tables: give --tables DIR, or install perf";
+		return error_hint(
+			error, "the installed perf has no metrics for this CPU: give --tables DIR");
+	return error_hint(error,
+			  "metrics come from vendor tables: give --tables DIR, or install perf");
 }
 
 static struct error *unknown_metric(const struct chooser *chooser, const char *name)
 {
 	const struct tables *tables = &chooser->host->tables;
-	AUTO_FREE char *suggestion = library_suggest(&chooser->library, name);
-	struct error *error = error_new(ERROR_USAGE, "no metric or group is named '%s'; %s", name,
-					suggestion ?: where_metrics_are(tables));
-	return tables_explain(tables, error);
+	AUTO_FREE char *suggestion = library_suggest(&chooser->all, name);
+	struct error *error = error_new(ERROR_USAGE, "no metric or group is named '%s'", name);
+	if (suggestion)
+		error = error_hint(error, "%s", suggestion);
+	else
+		error = say_where_metrics_are(tables, error);
+	return tables_explain_metric(tables, error);
+}
+
+static topdown_vec select_named(struct host *host, const struct library *library, const char *name)
+{
+	topdown_vec selection = { 0 };
+	vec_each (metric, &library->metrics)
+		if (metric_is_selected(*metric, name))
+			vec_push(&selection, { .metric = *metric });
+	pool_keep(&host->pool, selection.at);
+	return selection;
 }
 
 static struct error *add_named(struct chooser *chooser, const char *name)
 {
-	topdown_vec selection = { 0 };
-	vec_each (metric, &chooser->library.metrics)
-		if (metric_is_selected(*metric, name))
-			vec_push(&selection, { .metric = *metric });
-	pool_keep(&chooser->host->pool, selection.at);
+	topdown_vec selection = select_named(chooser->host, &chooser->first, name);
+	if (!selection.count) {
+		TRY(need_all_metrics(chooser));
+		selection = select_named(chooser->host, &chooser->all, name);
+	}
 	return selection.count ? add_selection(chooser, &selection, name)
 			       : unknown_metric(chooser, name);
 }
 
-static struct error *add_topdown(struct chooser *chooser, int depth, bool only_default)
+static struct error *no_topdown(const struct host *host)
+{
+	const struct tables *tables = &host->tables;
+	struct error *error;
+	if (!tables->paths)
+		error = error_new(ERROR_INPUT,
+				  "there are no top-down metrics for CPU %s; give --tables DIR",
+				  host->machine.cpuid);
+	else
+		error = error_new(ERROR_INPUT, "there are no top-down metrics for CPU %s in %s",
+				  host->machine.cpuid, tables->paths);
+	if (tables->absent_metrics)
+		return error_hint(
+			error,
+			"Intel keeps them in %s, which is missing from this copy: download "
+			"it, or add perf's pmu-events/arch with another --tables",
+			tables->absent_metrics);
+	if (tables->paths)
+		error = error_hint(error, "they are those of the group TopdownL1 or PipelineL1");
+	return tables_explain_metric(tables, error);
+}
+
+static topdown_vec select_topdown(struct host *host, const struct library *library, int depth)
 {
 	topdown_vec selection = { 0 };
-	library_topdown(&chooser->library, depth, &selection);
-	pool_keep(&chooser->host->pool, selection.at);
-	if (only_default &&
-	    (!selection.count || !groups_contain(selection.at[0].metric->groups, "Default")))
-		return NULL;
+	library_topdown(library, depth, &selection);
+	pool_keep(&host->pool, selection.at);
+	return selection;
+}
+
+static struct error *add_topdown(struct chooser *chooser, int depth)
+{
+	topdown_vec selection = select_topdown(chooser->host, &chooser->first, depth);
+	if (!selection.count) {
+		TRY(need_all_metrics(chooser));
+		selection = select_topdown(chooser->host, &chooser->all, depth);
+	}
 	if (!selection.count)
-		return tables_explain(
-			&chooser->host->tables,
-			error_new(ERROR_INPUT,
-				  "there are no top-down metrics for CPU %s; give --tables DIR",
-				  chooser->host->machine.cpuid));
+		return no_topdown(chooser->host);
 	return add_selection(chooser, &selection,
 			     pool_printf(&chooser->host->pool, "TopdownL%d", depth));
+}
+
+/* Nobody asked for these, so a machine that cannot count them does without. */
+static void add_default_topdown(struct chooser *chooser)
+{
+	topdown_vec selection = select_topdown(chooser->host, &chooser->first, 1);
+	if (selection.count && groups_contain(selection.at[0].metric->groups, "Default"))
+		error_free(add_selection(chooser, &selection, "TopdownL1"));
 }
 
 static bool is_covered(const struct need *need, const planned_event_vec *by)
@@ -319,16 +460,14 @@ struct error *draft_add_metrics(struct draft *draft, struct plan *plan)
 	SCOPED(chooser) chooser = { .draft = draft, .host = draft->host, .plan = plan };
 	if (!request->metrics.count && !request->topdown && !request->adds_default_metrics)
 		return NULL;
-	TRY(host_need_tables(chooser.host));
-	vec_each (metric, &chooser.host->tables.metrics)
-		library_add(&chooser.library, metric);
+	TRY(host_need_first_tables(chooser.host));
+	fill_library(chooser.host, &chooser.first, 0, count_first_metrics(&chooser.host->tables));
 	vec_each (name, &request->metrics)
 		TRY(add_named(&chooser, *name));
 	if (request->topdown)
-		TRY(add_topdown(&chooser, request->topdown_depth, false));
-	/* Nobody asked for these, so a machine that cannot count them does without. */
+		TRY(add_topdown(&chooser, request->topdown_depth));
 	if (request->adds_default_metrics)
-		error_free(add_topdown(&chooser, 1, true));
+		add_default_topdown(&chooser);
 	add_needs(&chooser);
 	return NULL;
 }
