@@ -72,16 +72,42 @@ static bool cache_supports(int cache, int operation)
 	return cache != PERF_COUNT_HW_CACHE_L1I || operation != PERF_COUNT_HW_CACHE_OP_WRITE;
 }
 
+/* Takes a word of @table, if it is next and agrees with any that was taken before. */
+static bool take_part(const char *const *table, const char **text, int *value)
+{
+	const char *rest = *text;
+	int found = take_word(table, &rest, true);
+	if (found < 0 || (*value >= 0 && found != *value))
+		return false;
+	*value = found;
+	*text = rest;
+	return true;
+}
+
+/* CACHE, and then up to two words, each an operation or a result. */
 static bool find_cache_event(const char *name, uint64_t *config)
 {
-	int cache = take_word(caches, &name, true);
-	int operation = take_word(operations, &name, true);
-	int result = take_word(results, &name, true);
-	if (operation < 0)
-		operation = take_word(operations, &name, true);
+	int cache = take_word(caches, &name, true), operation = -1, result = -1;
+	for (int part = 0; part < 2; part++)
+		if (!take_part(operations, &name, &operation))
+			take_part(results, &name, &result);
 	operation = MAX(operation, 0);
 	*config = (uint64_t)(MAX(cache, 0) | operation << 8 | MAX(result, 0) << 16);
 	return cache >= 0 && !*name && cache_supports(cache, operation);
+}
+
+bool generic_cache_event_is_double(const char *name)
+{
+	if (take_word(caches, &name, true) < 0)
+		return false;
+	const char *const *table = operations;
+	int first = take_word(table, &name, true);
+	if (first < 0) {
+		table = results;
+		first = take_word(table, &name, true);
+	}
+	int second = take_word(table, &name, false);
+	return first >= 0 && second >= 0 && first != second;
 }
 
 bool generic_event_find(const char *name, uint32_t *type, uint64_t *config)

@@ -7,6 +7,8 @@
 
 /* Finds "cycles", "cs" or "L1-dcache-load-misses", in any letter case. */
 bool generic_event_find(const char *name, uint32_t *type, uint64_t *config);
+/* True for a name such as LLC-load-store, which has two operations or two results. */
+bool generic_cache_event_is_double(const char *name);
 /* Appends the usual name of each. */
 void generic_event_list(struct pool *pool, string_vec *names);
 /* A name for an attr that came with none. */

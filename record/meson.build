@@ -52,6 +52,8 @@ record_sources = files(
   'plan/request.c',
   'plan/resolve.c',
   'plan/syntax.c',
+  'plan/terms.c',
+  'plan/tokens.c',
   'plan/uncore.c',
   'run/child.c',
   'run/control.c',

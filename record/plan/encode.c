@@ -1,5 +1,7 @@
 #include "record/plan/encode.h"
 
+#include <inttypes.h>
+
 #include "common/cpuid.h"
 #include "common/generic.h"
 #include "common/text.h"
@@ -95,8 +97,8 @@ bool parse_raw(const char *name, uint64_t *config)
 	if (name[0] != 'r')
 		return false;
 	const char *digits = name + (text_starts_with(name, "r0x") ? strlen("r0x") : 1);
-	size_t length = strlen(digits);
-	if (length < 1 || length > 16 || strspn(digits, "0123456789abcdefABCDEF") != length)
+	size_t length = strlen(digits), zeros = strspn(digits, "0");
+	if (!length || length - zeros > 16 || strspn(digits, "0123456789abcdefABCDEF") != length)
 		return false;
 	*config = strtoull(digits, NULL, 16);
 	return true;
@@ -111,6 +113,11 @@ struct error *unknown_event(struct host *host, const char *name, const struct pm
 		return error_new(ERROR_INPUT,
 				 "event '%s' needs the PMU %s, which this machine does not show",
 				 name, *elsewhere->pmu ? elsewhere->pmu : "of the CPU");
+	if (generic_cache_event_is_double(name))
+		return error_new(ERROR_USAGE,
+				 "event '%s': a cache event has one operation and one result; "
+				 "name an event for each",
+				 name);
 	generic_event_list(&pool, &known);
 	vec_each (own, &host->pmus)
 		if (!pmu || own == pmu)
@@ -167,24 +174,31 @@ static struct error *encode_number(const struct pmu *pmu, struct term term, unio
 	return NULL;
 }
 
-/* True for the terms that set no bits. Those for sampling mean nothing when counting. */
-static bool take_plain_term(struct term term, struct planned_event *planned)
+/* The terms that set no bits. All but the first three are for sampling, and change no count. */
+static bool is_plain_term(const char *name)
 {
-	static const char *const for_sampling[] = { "period",	  "freq",	"time",
-						    "call-graph", "stack-size", "max-stack" };
-	for (size_t i = 0; i < ARRAY_SIZE(for_sampling); i++)
-		if (strcmp(term.name, for_sampling[i]) == 0)
+	static const char *const names[] = { "name", "metric-id",  "percore",	 "period",   "freq",
+					     "time", "call-graph", "stack-size", "max-stack" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0)
 			return true;
-	if (strcmp(term.name, "name") == 0 && term.value)
+	return false;
+}
+
+static struct error *take_plain_term(struct term term, struct planned_event *planned)
+{
+	bool is_name = strcmp(term.name, "name") == 0, is_id = strcmp(term.name, "metric-id") == 0;
+	if ((is_name || is_id) && !term.value)
+		return error_new(ERROR_USAGE, "write it as %s=TEXT", term.name);
+	uint64_t number;
+	bool is_zero = term.value && text_to_u64(term.value, &number) && number == 0;
+	if (is_name)
 		planned->event.name = term.value;
-	else if (strcmp(term.name, "metric-id") == 0 && term.value)
+	else if (is_id)
 		planned->event.metric_id = term.value;
-	else if (strcmp(term.name, "percore") == 0)
-		planned->event.flags |=
-			!term.value || strcmp(term.value, "0") != 0 ? EVENT_PER_CORE : 0;
-	else
-		return false;
-	return true;
+	else if (strcmp(term.name, "percore") == 0 && !is_zero)
+		planned->event.flags |= EVENT_PER_CORE;
+	return NULL;
 }
 
 /* cpu=0-3, or cpu=cpu_core for that PMU's CPUs. */
@@ -220,13 +234,15 @@ static struct error *expand_alias(struct host *host, const struct pmu *pmu, cons
 						"the installed perf does not give the whole "
 						"encoding of %s; use --tables DIR",
 						name));
-	TRY(syntax_parse_terms(&host->pool, alias.terms, &terms));
+	TRY(terms_parse(&host->pool, alias.terms, &terms));
 	vec_each (term, &terms) {
 		bool is_blank = term->value && strcmp(term->value, "?") == 0;
 		if (is_blank && !is_given(given, term->name))
 			return error_new(ERROR_USAGE, "%s needs a value for its term %s", name,
 					 term->name);
-		if (!is_blank && !take_plain_term(*term, planned))
+		if (is_plain_term(term->name))
+			TRY(take_plain_term(*term, planned));
+		else if (!is_blank)
 			TRY(encode_number(pmu, *term, &planned->event.attr, true));
 	}
 	planned->event.unit = alias.unit;
@@ -292,6 +308,14 @@ static struct error *encode_alias(struct host *host, const struct pmu *pmu, cons
 	return expand_alias(host, pmu, name, alias, given, planned);
 }
 
+/* The NAME of event=NAME, or NULL for any other term. */
+static const char *spelt_out_name(struct term term)
+{
+	if (strcasecmp(term.name, "event") != 0 || !term.value)
+		return NULL;
+	return strchr("0123456789.-", *term.value) ? NULL : term.value;
+}
+
 const char *terms_generic_name(const struct pmu *pmu, term_vec terms)
 {
 	const char *name = NULL;
@@ -301,51 +325,124 @@ const char *terms_generic_name(const struct pmu *pmu, term_vec terms)
 		uint64_t config;
 		if (word_of_term(pmu, *term, &attr))
 			return NULL;
-		if (!term->value && generic_event_find(term->name, &type, &config))
-			name = term->name;
+		const char *word = spelt_out_name(*term) ?: term->name;
+		if (generic_event_find(word, &type, &config))
+			name = word;
 	}
 	return name;
 }
 
-static bool names_alias(const struct pmu *pmu, struct term term)
+/* What a typed term does. Terms take effect in this order, whichever way they are typed. */
+enum term_role {
+	ROLE_CONFIG, /* Sets all of config. */
+	ROLE_ALIAS,  /* Adds the bits of an alias. */
+	ROLE_WORD,   /* Replaces config1, config2 or config3. */
+	ROLE_FIELD,  /* Replaces the bits that a format file lists. */
+	ROLE_CPUS,
+	ROLE_PLAIN,
+	ROLE_COUNT,
+};
+
+static bool has_format(const struct pmu *pmu, const char *name)
 {
-	union attr scratch;
-	uint64_t *word, number;
-	return !term.value && strcmp(term.name, "percore") != 0 &&
-	       !read_format(pmu, term.name, &scratch, &word, &number) &&
-	       !parse_raw(term.name, &number);
+	SCOPED(pool) pool = { 0 };
+	return pmu && pmu_term_format(pmu, &pool, name);
 }
 
-struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
+/* NAME=1 may be an alias, but is more often a mistyped term, and should be reported as one. */
+static bool is_alias_set_to_one(struct host *host, const struct pmu *pmu, struct term term)
+{
+	uint64_t number;
+	struct alias alias;
+	if (!pmu || !text_to_u64(term.value, &number) || number != 1)
+		return false;
+	/* Without tables it is still a mistyped term. */
+	if (!alias_find(host, pmu, term.name, &alias))
+		error_free(host_need_tables(host));
+	return alias_find(host, pmu, term.name, &alias);
+}
+
+static enum term_role role_of(struct host *host, const struct pmu *pmu, struct term term)
+{
+	union attr scratch;
+	uint64_t *word, mask;
+	if (is_plain_term(term.name) && (term.value || !has_format(pmu, term.name)))
+		return ROLE_PLAIN;
+	if (has_format(pmu, term.name))
+		return ROLE_FIELD;
+	if (strcmp(term.name, "config") == 0)
+		return ROLE_CONFIG;
+	if (read_format(pmu, term.name, &scratch, &word, &mask))
+		return ROLE_WORD;
+	if (strcmp(term.name, "cpu") == 0 && term.value)
+		return ROLE_CPUS;
+	/* A setting for a tracing driver changes no count. */
+	if (pmu && term.name[0] == '@')
+		return ROLE_PLAIN;
+	if (!term.value || is_alias_set_to_one(host, pmu, term))
+		return ROLE_ALIAS;
+	return ROLE_FIELD;
+}
+
+/* event=NAME is another way to write NAME, and rHEX to write config=0xHEX. */
+static struct term usual_form(struct host *host, const struct pmu *pmu, struct term term)
+{
+	if (spelt_out_name(term))
+		term = (struct term){ term.value, NULL };
+	uint64_t config;
+	struct alias alias;
+	if (term.value || !parse_raw(term.name, &config))
+		return term;
+	/* A name such as "read" is hexadecimal only by chance. */
+	if (has_format(pmu, term.name) || (pmu && alias_find(host, pmu, term.name, &alias)))
+		return term;
+	return (struct term){ "config", pool_printf(&host->pool, "%#" PRIx64, config) };
+}
+
+static struct error *encode_term(struct host *host, const struct pmu *pmu, struct term term,
+				 enum term_role role, term_vec given, struct planned_event *planned)
+{
+	switch (role) {
+	case ROLE_ALIAS:
+		return encode_alias(host, pmu, term.name, given, planned);
+	case ROLE_CPUS:
+		return encode_cpus(host, term.value, planned);
+	case ROLE_PLAIN:
+		return take_plain_term(term, planned);
+	default:
+		return encode_number(pmu, term, &planned->event.attr, false);
+	}
+}
+
+struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec typed,
 			   struct planned_event *planned)
 {
-	struct perf_event_attr *attr = &planned->event.attr.perf;
-	size_t aliases = 0;
-	vec_each (term, &terms) {
-		uint64_t number;
-		/* event=NAME is another way to write NAME. */
-		bool is_spelt_out = strcmp(term->name, "event") == 0 && term->value &&
-				    (*term->value < '0' || *term->value > '9');
-		if (is_spelt_out)
-			*term = (struct term){ term->value, NULL };
-		if (!term->value && parse_raw(term->name, &number))
-			attr->config = number;
-		if (!names_alias(pmu, *term))
-			continue;
-		if (aliases++)
-			return error_new(ERROR_USAGE,
-					 "'%s' is no term of the PMU, and one event cannot be two",
-					 term->name);
-		TRY(encode_alias(host, pmu, term->name, terms, planned));
+	term_vec terms = { 0 };
+	bool has_name = false;
+	vec_each (term, &typed) {
+		/* As in perf, the first name holds. */
+		bool is_name = strcmp(term->name, "name") == 0;
+		if (!is_name || !has_name)
+			vec_push(&terms, usual_form(host, pmu, *term));
+		has_name |= is_name;
 	}
-	vec_each (term, &terms) {
-		uint64_t number;
-		if (strcmp(term->name, "cpu") == 0 && term->value)
-			TRY(encode_cpus(host, term->value, planned));
-		else if (!names_alias(pmu, *term) &&
-			 (term->value || !parse_raw(term->name, &number)) &&
-			 !take_plain_term(*term, planned))
-			TRY(encode_number(pmu, *term, &planned->event.attr, false));
+	pool_keep(&host->pool, terms.at);
+	AUTO_FREE enum term_role *roles = xcalloc(terms.count + 1, sizeof(*roles));
+	for (size_t i = 0; i < terms.count; i++)
+		roles[i] = role_of(host, pmu, terms.at[i]);
+
+	size_t aliases = 0;
+	for (enum term_role role = 0; role < ROLE_COUNT; role++) {
+		for (size_t i = 0; i < terms.count; i++) {
+			if (roles[i] != role)
+				continue;
+			if (role == ROLE_ALIAS && aliases++)
+				return error_new(
+					ERROR_USAGE,
+					"'%s' is no term of the PMU, and one event cannot be two",
+					terms.at[i].name);
+			TRY(encode_term(host, pmu, terms.at[i], role, typed, planned));
+		}
 	}
 	return NULL;
 }

@@ -14,7 +14,7 @@ void encode_pmu(const struct host *host, const struct pmu *pmu, struct planned_e
 void encode_generic(const struct host *host, const struct pmu *pmu, uint32_t type, uint64_t config,
 		    struct planned_event *planned);
 /* @pmu may be NULL, for the terms that every event takes. Explicit terms override an alias's. */
-MUST_CHECK struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec terms,
+MUST_CHECK struct error *encode_terms(struct host *host, const struct pmu *pmu, term_vec typed,
 				      struct planned_event *planned);
 /* After encode_terms(): the generic event that they name, or NULL if none or if they alter it. */
 const char *terms_generic_name(const struct pmu *pmu, term_vec terms);

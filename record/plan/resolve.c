@@ -1,10 +1,12 @@
 #include "record/plan/resolve.h"
 
+#include <limits.h>
 #include <linux/hw_breakpoint.h>
 
 #include "common/generic.h"
 #include "common/text.h"
 #include "record/host/tracefs.h"
+#include "record/plan/tokens.h"
 
 static struct planned_event *add_event(planned_event_vec *events, const char *name)
 {
@@ -32,10 +34,30 @@ static struct error *add_generic(struct host *host, const struct event_spec *spe
 	return NULL;
 }
 
+/* On a hybrid machine, cpu_core/cycles/ is the generic event, unless sysfs has that very name. */
+static bool is_generic_of_core_type(struct host *host, const struct pmu *pmu,
+				    const struct event_spec *spec, uint32_t *type, uint64_t *config)
+{
+	if (host->core_pmus < 2 || !pmu->is_core || !pmu_matches(pmu, spec->words[0]))
+		return false;
+	const struct term *term = spec->terms.at;
+	if (spec->terms.count != 1 || term->value ||
+	    !generic_event_find(term->name, type, config) || *type == PERF_TYPE_SOFTWARE)
+		return false;
+	struct alias alias;
+	return spec->has_inner_modifiers || !pmu_find_alias(pmu, &host->pool, term->name, &alias);
+}
+
 static struct error *add_on_pmu(struct host *host, const struct pmu *pmu,
 				const struct event_spec *spec, term_vec terms,
 				planned_event_vec *events)
 {
+	uint32_t type;
+	uint64_t config;
+	if (is_generic_of_core_type(host, pmu, spec, &type, &config)) {
+		encode_generic(host, pmu, type, config, add_event(events, spec->text));
+		return NULL;
+	}
 	struct planned_event planned = { .event = event_named(spec->text) };
 	encode_pmu(host, pmu, &planned);
 	TRY(encode_terms(host, pmu, terms, &planned));
@@ -65,6 +87,15 @@ static struct error *add_alias(struct host *host, const struct event_spec *spec,
 	return NULL;
 }
 
+static bool is_in_sysfs(struct host *host, const char *name)
+{
+	struct alias alias;
+	vec_each (pmu, &host->pmus)
+		if (pmu_find_alias(pmu, &host->pool, name, &alias))
+			return true;
+	return false;
+}
+
 static struct error *resolve_name(struct host *host, const struct event_spec *spec,
 				  planned_event_vec *events)
 {
@@ -80,7 +111,7 @@ static struct error *resolve_name(struct host *host, const struct event_spec *sp
 	}
 	if (generic_event_find(name, &type, &config))
 		return add_generic(host, spec, type, config, events);
-	if (parse_raw(name, &config))
+	if (parse_raw(name, &config) && !is_in_sysfs(host, name))
 		return add_generic(host, spec, PERF_TYPE_RAW, config, events);
 	TRY(add_alias(host, spec, events));
 	if (events->count == first && !host->has_tables) {
@@ -90,16 +121,29 @@ static struct error *resolve_name(struct host *host, const struct event_spec *sp
 	return events->count > first ? NULL : unknown_event(host, name, NULL);
 }
 
+static bool has_pmu_named(const struct host *host, const char *name)
+{
+	vec_each (pmu, &host->pmus)
+		if (strcmp(pmu->name, name) == 0)
+			return true;
+	return false;
+}
+
 static struct error *resolve_pmu(struct host *host, const struct event_spec *spec,
 				 planned_event_vec *events)
 {
 	OWNED(error) first_error = NULL;
 	size_t first = events->count;
-	/* A wildcard may take in PMUs that lack the event. */
-	vec_each (pmu, &host->pmus)
-		if (pmu_matches(pmu, spec->words[0]))
-			first_error = error_first(first_error,
-						  add_on_pmu(host, pmu, spec, spec->terms, events));
+	/* uncore_arb is not uncore_arb_1 as well, if a PMU has just that name. */
+	bool is_exact = has_pmu_named(host, spec->words[0]);
+	vec_each (pmu, &host->pmus) {
+		if (is_exact ? strcmp(pmu->name, spec->words[0]) != 0
+			     : !pmu_matches(pmu, spec->words[0]))
+			continue;
+		/* A wildcard may take in PMUs that lack the event. */
+		first_error =
+			error_first(first_error, add_on_pmu(host, pmu, spec, spec->terms, events));
+	}
 	if (events->count > first)
 		return NULL;
 	if (first_error)
@@ -118,6 +162,31 @@ static struct error *resolve_pmu(struct host *host, const struct event_spec *spe
 			 text_suggest(&pool, spec->words[0], &names)
 				 ?: pool_printf(&pool, "%s/bus/event_source/devices lists them",
 						host->sysfs));
+}
+
+static struct error *resolve_numeric(struct host *host, const struct event_spec *spec,
+				     planned_event_vec *events)
+{
+	uint64_t type, config;
+	if (!text_to_u64(spec->words[0], &type) || type > UINT32_MAX ||
+	    !text_to_u64(spec->words[1], &config))
+		return error_new(ERROR_USAGE, "event '%s': in TYPE:CONFIG they have 32 and 64 bits",
+				 spec->text);
+	/* The upper half of a generic event's config may name its PMU already. */
+	bool is_generic = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+	if (type == PERF_TYPE_RAW || (is_generic && config <= UINT32_MAX))
+		return add_generic(host, spec, (uint32_t)type, config, events);
+	const struct pmu *owner = NULL;
+	vec_each (pmu, &host->pmus)
+		if (pmu->type == (is_generic ? config >> 32 : type))
+			owner = pmu;
+	struct planned_event *planned = add_event(events, spec->text);
+	planned->event.pmu = generic_pmu_name((uint32_t)type);
+	if (owner)
+		encode_pmu(host, owner, planned);
+	planned->event.attr.perf.type = (uint32_t)type;
+	planned->event.attr.perf.config = config;
+	return encode_terms(host, NULL, spec->terms, planned);
 }
 
 static struct error *unknown_tracepoint(struct host *host, const struct event_spec *spec)
@@ -159,14 +228,14 @@ static struct error *resolve_breakpoint(struct host *host, const struct event_sp
 					planned_event_vec *events)
 {
 	const char *access = *spec->words[2] ? spec->words[2] : "rw";
-	uint64_t address, length = strchr(access, 'x') ? sizeof(long) : 4;
+	uint64_t address, length = 0;
 	if (!text_to_u64(spec->words[0], &address) ||
-	    (*spec->words[1] && !text_to_u64(spec->words[1], &length)) || length < 1 ||
-	    length > 8 || access[strspn(access, "rwx")])
-		return error_new(ERROR_USAGE,
-				 "event '%s': write it as mem:0xADDRESS[/LENGTH][:rwx], with a "
-				 "length of 1 to 8",
+	    (*spec->words[1] && !text_to_u64(spec->words[1], &length)))
+		return error_new(ERROR_USAGE, "event '%s': an address or a length has 64 bits",
 				 spec->text);
+	/* Which other lengths work is for the kernel to say: some CPUs watch whole ranges. */
+	if (!length)
+		length = strpbrk(access, "rw") ? HW_BREAKPOINT_LEN_4 : sizeof(long);
 	struct planned_event *planned = add_event(events, spec->text);
 	encode_generic(host, NULL, PERF_TYPE_BREAKPOINT, 0, planned);
 	planned->event.attr.perf.bp_addr = address;
@@ -198,28 +267,64 @@ static struct error *resolve_probe(struct host *host, const struct event_spec *s
 	return NULL;
 }
 
-struct error *resolve_event(struct host *host, const struct event_spec *spec,
+/* True if @name has a hyphen, and is known without vendor tables. @next is what follows it. */
+static bool takes_glued_modifiers(struct host *host, const char *name, char next)
+{
+	uint32_t type;
+	uint64_t config;
+	if (!strchr(name, '-'))
+		return false;
+	/* branch-misse is a slip, and not the cache event branch-miss:e. */
+	if (next == 'e' && text_ends_with(name, "miss"))
+		return false;
+	return generic_event_find(name, &type, &config) || is_in_sysfs(host, name);
+}
+
+/* After a name with a hyphen perf needs no colon: page-faultsu is page-faults:u. */
+static struct event_spec split_glued_modifiers(struct host *host, struct event_spec spec)
+{
+	const char *word = spec.words[0];
+	bool is_named = spec.kind == SPEC_NAME || spec.kind == SPEC_PMU;
+	if (!is_named || !strchr(word, '-') || strlen(word) > NAME_MAX)
+		return spec;
+	for (size_t length = strlen(word); length; length--) {
+		const char *name = pool_strndup(&host->pool, word, length);
+		if (takes_glued_modifiers(host, name, word[length])) {
+			const char *glued = word + length + filler_length(word + length);
+			spec.words[0] = name;
+			spec.modifiers = pool_printf(&host->pool, "%s%s", glued, spec.modifiers);
+			break;
+		}
+		if (!strchr(MODIFIERS ".", word[length - 1]))
+			break;
+	}
+	return spec;
+}
+
+struct error *resolve_event(struct host *host, const struct event_spec *typed,
 			    const char *extra_modifiers, planned_event_vec *events)
 {
 	static struct error *(*const resolvers[])(struct host *, const struct event_spec *,
 						  planned_event_vec *) = {
 		[SPEC_NAME] = resolve_name,
 		[SPEC_PMU] = resolve_pmu,
+		[SPEC_NUMERIC] = resolve_numeric,
 		[SPEC_TRACEPOINT] = resolve_tracepoint,
 		[SPEC_BREAKPOINT] = resolve_breakpoint,
 		[SPEC_UPROBE] = resolve_probe,
 		[SPEC_URETPROBE] = resolve_probe,
 		[SPEC_USDT] = resolve_probe,
 	};
+	struct event_spec spec = split_glued_modifiers(host, *typed);
 	size_t first = events->count;
-	TRY(resolvers[spec->kind](host, spec, events));
+	TRY(resolvers[spec.kind](host, &spec, events));
 	for (size_t i = first; i < events->count; i++) {
 		struct planned_event *planned = &events->at[i];
 		bool has_levels = !(planned->event.flags & EVENT_UNCORE) &&
 				  strcmp(planned->event.pmu, "msr") != 0;
 		AUTO_FREE char *modifiers = xasprintf(
-			"%s%s", spec->modifiers,
-			strpbrk(spec->modifiers, "ukh") || !has_levels ? "" : extra_modifiers);
+			"%s%s", spec.modifiers,
+			strpbrk(spec.modifiers, "ukh") || !has_levels ? "" : extra_modifiers);
 		event_classify(&planned->event);
 		encode_topdown_role(host, planned);
 		encode_modifiers(modifiers, planned);

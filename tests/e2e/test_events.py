@@ -134,6 +134,7 @@ ARCHITECTURAL = {
     "stalled-cycles-backend": (0x1B1, "idle-cycles-backend"),
     "ref-cycles": (0x300, "ref-cycles"),
 }
+GENERIC_NUMBERS = {"cycles": 0, "Branches": 4, "idle-cycles-frontend": 7, "idle-cycles-backend": 8}
 WITH_GENERIC = {
     "format": INTEL | {"any": "config:21"},
     "events": {
@@ -152,6 +153,10 @@ def test_a_generic_name_on_a_named_pmu_is_its_alias(pmus):
             for word in (name, other)
             for text, bits in [(word, 0), (f"{word},any=1", 1 << 21), (f"edge,{word}", 1 << 18)]
         }
+        if len(pmus) > 1:
+            # There, as in perf, a lone name that sysfs lacks stays generic.
+            for name, number in GENERIC_NUMBERS.items():
+                expected[f"{pmu}/{name}/"] = (0, hex(own["type"] << 32 | number))
         found = planned("-e", ",".join(expected), fields=("type", "config"))
         assert found == list(expected.values())
 
@@ -189,6 +194,15 @@ def test_names_wildcards_and_what_sysfs_says_of_an_alias():
     assert planned("-e", "uncore_imc_1/reads/", fields=["pmu"]) == [("uncore_imc_1",)]
     assert len(planned("-e", "uncore_imc*/reads/")) == len(planned("-e", "reads")) == 4
     assert planned("-e", "temp", fields=("per_pkg", "snapshot")) == [(True, True)]
+
+
+def test_quotes_that_a_script_left_in_are_no_part_of_a_name():
+    write_sysfs(SERVER)
+    assert groups("-e", "'{faults,cs}'", "-e", '"cycles u, cpu / loads / k"') == [
+        ["faults", "cs"],
+        ["cycles:u"],
+        ["cpu/ loads /k"],
+    ]
 
 
 def test_groups():
