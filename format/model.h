@@ -86,6 +86,7 @@ struct thread {
 	uint32_t pid, tid, flags;
 	uint64_t birth_ns, exit_ns;
 	const char *comm, *first_comm;
+	uint64_t uncounted_ns; /* With THREAD_UNCOUNTED, since when. */
 };
 
 struct region {

@@ -12,6 +12,8 @@ struct reader {
 	uint32_t recording;
 	bool has_recording, has_ended, has_ticks;
 	bool holds_baseline; /* source.ticks is where a recording resumes, not yet handed out. */
+	struct buffer last_mark; /* Its record. */
+	uint64_t last_gap;
 };
 
 static struct error *get_part(struct source *source, struct cursor body)
@@ -32,6 +34,24 @@ static struct error *get_part(struct source *source, struct cursor body)
 	return NULL;
 }
 
+/* Each file of a rotated set starts with the mark and the gaps that still hold. */
+static bool is_repeated(struct reader *reader, const struct note *note, struct cursor body)
+{
+	struct buffer *last = &reader->last_mark;
+	if (note->kind == NOTE_GAP) {
+		bool is_known = note->number <= reader->last_gap;
+		reader->last_gap = MAX(reader->last_gap, note->number);
+		return is_known;
+	}
+	if (note->kind != NOTE_MARK)
+		return false;
+	if (last->count && last->count == body.size && memcmp(last->at, body.data, body.size) == 0)
+		return true;
+	last->count = 0;
+	buffer_put(last, body.data, body.size);
+	return false;
+}
+
 static struct error *get_record(struct source *source, uint64_t type, struct cursor body)
 {
 	struct recording *recording = &source->recording;
@@ -50,7 +70,8 @@ static struct error *get_record(struct source *source, uint64_t type, struct cur
 		return get_part(source, body);
 	case RECORD_NOTE:
 		TRY(record_get(body, RECORD_NOTE, &source->item_pool, &note));
-		vec_push(&source->notes, note);
+		if (!is_repeated((struct reader *)source, &note, body))
+			vec_push(&source->notes, note);
 		return NULL;
 	case RECORD_OUTCOME:
 		return record_get(body, RECORD_OUTCOME, NULL, &recording->outcome);
@@ -161,6 +182,7 @@ static struct error *begin_recording(struct reader *reader, const struct block_h
 	reader->recording = block->recording;
 	reader->has_recording = true;
 	reader->has_ended = reader->has_ticks = false;
+	reader->last_mark.count = reader->last_gap = 0;
 	reader->source.last_tick_ns = reader->source.missed_ticks = 0;
 	return NULL;
 }
@@ -221,6 +243,7 @@ static void reader_clear(struct source *source)
 	lookahead_cleanup(&reader->ahead);
 	scanner_clear(&reader->scanner);
 	codec_clear(&reader->codec);
+	buffer_clear(&reader->last_mark);
 }
 
 const struct source_ops recrep_source_ops = {

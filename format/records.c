@@ -72,7 +72,7 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 #define OF struct thread
 	[RECORD_THREAD] = { FIELD(U64, id), FIELD(U64, parent), FIELD(U64, root), FIELD(U32, pid),
 		FIELD(U32, tid), FIELD(U32, flags), FIELD(U64, birth_ns), FIELD(U64, exit_ns),
-		FIELD(TEXT, comm), FIELD(TEXT, first_comm) },
+		FIELD(TEXT, comm), FIELD(TEXT, first_comm), FIELD(U64, uncounted_ns) },
 #undef OF
 #define OF struct series
 	[RECORD_SERIES] = { FIELD(I32, cpu), FIELD(I32, thread), FIELD(I32, clock),

@@ -16,6 +16,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define CONTROL_FOLDER "/dev/shm/"
 #define ENV_CONTROL "RECREP_CONTROL"
 #define ENV_REGIONS "RECREP_REGIONS"
 /* The region in which the library measures its own cost. It is not recorded. */
@@ -107,13 +108,13 @@ static inline size_t region_table_size(struct table_shape shape)
  */
 enum control_place { CONTROL_ABSTRACT, CONTROL_FILE, CONTROL_PLACES };
 
-/* @name starts with '@'. Returns the length. */
+/* @name may start with '@'. Returns the length. */
 static inline socklen_t control_address(const char *name, enum control_place place,
 					struct sockaddr_un *address)
 {
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	snprintf(address->sun_path, sizeof(address->sun_path), "%s%s",
-		 place == CONTROL_FILE ? "/dev/shm/" : "@", name + (*name == '@'));
+		 place == CONTROL_FILE ? CONTROL_FOLDER : "@", name + (*name == '@'));
 	size_t length = offsetof(struct sockaddr_un, sun_path) + strlen(address->sun_path);
 	if (place == CONTROL_ABSTRACT)
 		address->sun_path[0] = '\0';

@@ -128,7 +128,7 @@ struct error *unknown_event(struct host *host, const char *name, const struct pm
 	pool_keep(&pool, known.at);
 	const char *advice = text_suggest(&pool, name, &known);
 	if (!advice)
-		advice = host->tables.events.count
+		advice = host->tables.events.count || host->tables.paths
 				 ? "see rec --list"
 				 : "see rec --list; vendor events need --tables DIR";
 	struct error *error = error_new(ERROR_USAGE, "unknown event '%s'%s%s; %s", name,
@@ -229,11 +229,12 @@ static struct error *expand_alias(struct host *host, const struct pmu *pmu, cons
 	if (alias.event)
 		alias.terms = host_event_terms(host, pmu, alias.event);
 	if (!alias.terms)
-		return tables_explain(&host->tables,
-				      error_new(ERROR_INPUT,
-						"the installed perf does not give the whole "
-						"encoding of %s; use --tables DIR",
-						name));
+		return tables_explain(
+			&host->tables,
+			error_new(ERROR_INPUT,
+				  "the installed perf does not give the whole "
+				  "encoding of %s; add a folder of events with --tables",
+				  name));
 	TRY(terms_parse(&host->pool, alias.terms, &terms));
 	vec_each (term, &terms) {
 		bool is_blank = term->value && strcmp(term->value, "?") == 0;

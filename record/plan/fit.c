@@ -43,7 +43,10 @@ static bool means_unsupported(int code)
 
 static const char *reason_for(struct host *host, const struct planned_event *planned, int code)
 {
-	if (code == ENOENT && host->core_pmus)
+	uint32_t type = planned->event.attr.perf.type;
+	bool is_of_cpu =
+		type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+	if (code == ENOENT && (host->core_pmus || !is_of_cpu))
 		return "no PMU of this machine has the event";
 	if (code == ENOENT)
 		return "this machine has no CPU PMU";

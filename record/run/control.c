@@ -12,9 +12,11 @@
 #include "format/block.h"
 #include "record/host/tasks.h"
 
+#define SOCKET_PREFIX "recrep-"
+
 static char *socket_name(uint64_t id)
 {
-	return xasprintf("@recrep-%016" PRIx64, id);
+	return xasprintf("@" SOCKET_PREFIX "%016" PRIx64, id);
 }
 
 static struct error *open_end(const char *name, bool is_fifo, int *fd)
@@ -63,6 +65,27 @@ static int listen_at(const char *name, enum control_place place)
 	return listener;
 }
 
+/* A recorder that is killed leaves its file. A live one refuses this type, and is not woken. */
+static void remove_dead_sockets(void)
+{
+	SCOPED(pool) pool = { 0 };
+	struct listing names = file_list(&pool, CONTROL_FOLDER);
+	vec_each (name, &names) {
+		if (!text_starts_with(*name, SOCKET_PREFIX))
+			continue;
+		struct sockaddr_un address;
+		struct stat file;
+		socklen_t length = control_address(*name, CONTROL_FILE, &address);
+		if (lstat(address.sun_path, &file) != 0 || !S_ISSOCK(file.st_mode) ||
+		    file.st_uid != geteuid())
+			continue;
+		AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+		if (connect(probe, (struct sockaddr *)&address, length) != 0 &&
+		    errno == ECONNREFUSED)
+			unlink(address.sun_path);
+	}
+}
+
 struct error *control_open(struct control *control, const char *spec, uint64_t id)
 {
 	*control = (struct control){
@@ -70,6 +93,7 @@ struct error *control_open(struct control *control, const char *spec, uint64_t i
 	};
 	if (spec)
 		TRY(open_spec(control, spec));
+	remove_dead_sockets();
 	/* The file comes first, while nobody can know its name. Most callers can do without it. */
 	control->listeners[CONTROL_FILE] = listen_at(control->name, CONTROL_FILE);
 	control->listeners[CONTROL_ABSTRACT] = listen_at(control->name, CONTROL_ABSTRACT);

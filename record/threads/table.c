@@ -282,23 +282,23 @@ void thread_table_lose(struct thread_table *table, uint64_t records)
 	table->lost += records;
 }
 
-static void set_flag(struct thread_table *table, uint32_t tid, enum thread_flag flag)
+void thread_table_mark_uncounted(struct thread_table *table, uint32_t tid, uint64_t time_ns)
 {
 	struct thread_entry *entry = find(table, tid);
 	if (!entry)
 		return;
-	entry->thread.flags |= flag;
+	entry->thread.flags |= THREAD_UNCOUNTED;
+	entry->thread.uncounted_ns = time_ns;
 	mark_changed(table, entry);
-}
-
-void thread_table_mark_uncounted(struct thread_table *table, uint32_t tid)
-{
-	set_flag(table, tid, THREAD_UNCOUNTED);
 }
 
 void thread_table_promise_ticks(struct thread_table *table, uint32_t tid)
 {
-	set_flag(table, tid, THREAD_READ_AT_TICKS);
+	struct thread_entry *entry = find(table, tid);
+	if (!entry)
+		return;
+	entry->thread.flags |= THREAD_READ_AT_TICKS;
+	mark_changed(table, entry);
 }
 
 void thread_table_complete(struct thread_table *table, uint32_t tid, uint64_t time_ns,

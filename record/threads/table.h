@@ -73,8 +73,8 @@ void thread_table_add_exit_record(struct thread_table *table, uint32_t tid,
 void thread_table_sample(struct thread_table *table, uint32_t tid, uint64_t time_ns,
 			 const struct thread_read *read);
 void thread_table_lose(struct thread_table *table, uint64_t records);
-/* From now on it runs without counters. */
-void thread_table_mark_uncounted(struct thread_table *table, uint32_t tid);
+/* From @time_ns on it runs without counters. */
+void thread_table_mark_uncounted(struct thread_table *table, uint32_t tid, uint64_t time_ns);
 
 /* For a collector that can read any thread at any time, and so needs no exit records. */
 void thread_table_promise_ticks(struct thread_table *table, uint32_t tid);

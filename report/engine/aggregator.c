@@ -267,6 +267,8 @@ static void share_out(struct aggregator *aggregator, const struct cut *cut, bool
 			entry->tally.flags |= SAW_GAP | SAW_DOUBTFUL_REGION;
 	parts_cut(&aggregator->parts);
 	bin_add(&aggregator->bin, &aggregator->piece);
+	if (cut->kind != CUT_PHASE)
+		segment_spread_lag(&segment, &aggregator->bin);
 }
 
 /* Adds the next cut's segment to the open bin. */

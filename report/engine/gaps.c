@@ -22,7 +22,6 @@ static void add_gap_over_everything(struct gaps *gaps)
 static void take_note(struct gaps *gaps, const struct note *note)
 {
 	uint32_t id = intern_find(&gaps->ids, &note->number, sizeof(note->number));
-	/* Each file of a rotated set repeats the gaps that are open. */
 	if (note->kind == NOTE_GAP && id == NONE) {
 		intern_add(&gaps->ids, &note->number, sizeof(note->number));
 		vec_push(&gaps->index_of_id, (uint32_t)gaps->all.count);

@@ -19,6 +19,8 @@ struct arrears {
 	struct intern debtors; /* Slots, with no region. */
 	u64_vec debts;
 	u32_vec unpaid;
+	/* The thread keys, with the phase, of those that have lagged in the open bin. */
+	struct intern lagging;
 };
 
 static inline void arrears_clear(struct arrears *arrears)
@@ -27,6 +29,7 @@ static inline void arrears_clear(struct arrears *arrears)
 	intern_clear(&arrears->debtors);
 	vec_free(&arrears->debts);
 	vec_free(&arrears->unpaid);
+	intern_clear(&arrears->lagging);
 }
 
 struct segment {
@@ -50,3 +53,5 @@ struct segment {
 void segment_split_by_thread(const struct segment *segment);
 /* Moves what regions counted out of the bin's rows for the phase, into rows of their own. */
 void segment_split_by_region(const struct segment *segment);
+/* Call when @bin has got its last segment. */
+void segment_spread_lag(const struct segment *segment, struct bin *bin);

@@ -253,6 +253,14 @@ static void add_part(struct split *split, const struct part_state *state)
 	}
 }
 
+static void note_lagging(const struct segment *segment, uint32_t thread)
+{
+	struct place place = place_absent();
+	place.id[KEY_REGION] = segment->phase;
+	if (lineage_set_keys(segment->lineage, thread, &place))
+		intern_add(&segment->arrears->lagging, &place, sizeof(place));
+}
+
 static void add_remainder(struct split *split, const struct cell *cell, uint32_t root)
 {
 	const struct segment *segment = split->segment;
@@ -268,8 +276,10 @@ static void add_remainder(struct split *split, const struct cell *cell, uint32_t
 			  share_take(&own, split->exited.at[cell->sum]) &&
 			  parts_find(segment->parts,
 				     (struct part_key){ cell->series, root, REGION_OF_SETTLED });
-	if (!is_settled)
+	if (!is_settled) {
 		own = share_of_part(segment, cell, root, NONE);
+		note_lagging(segment, root);
+	}
 	flags |= share_take(&rest, own) ? 0 : SAW_LOST_STEP;
 	add_share(split, cell, root, own, is_settled ? 0 : SAW_LAG);
 	add_unclaimed(split, cell, rest, flags);
@@ -415,9 +425,12 @@ static void add_gaps(struct split *split)
 	if (!segment->scope->gaps->misses_counts)
 		return;
 	u32_vec uncounted = { 0 };
-	vec_each (index, &segment->lineage->living)
-		if (lineage_thread(segment->lineage, *index)->flags & THREAD_UNCOUNTED)
+	vec_each (index, &segment->lineage->living) {
+		const struct thread *thread = lineage_thread(segment->lineage, *index);
+		if ((thread->flags & THREAD_UNCOUNTED) &&
+		    thread->uncounted_ns <= segment->cut->end.time_ns)
 			vec_push(&uncounted, *index);
+	}
 	AUTO_FREE bool *is_in_any_thread = xcalloc(catalog->measures.count, sizeof(bool));
 	vec_each (cell, &segment->scaler->cells) {
 		uint32_t flags = segment->cell_tallies[cell->sum].flags;
@@ -431,37 +444,33 @@ static void add_gaps(struct split *split)
 	vec_free(&uncounted);
 }
 
-static struct place thread_side_of(const struct place *place)
+static void find_lagging(const struct segment *segment)
 {
-	struct place thread = *place;
-	for (enum key key = 0; key < KEYS; key++)
-		if (key_table[key].side != SIDE_THREAD)
-			thread.id[key] = ID_ABSENT;
-	return thread;
-}
-
-/* A row that sums threads is lagged if any of them is, even one that has no read in it. */
-static void spread_lag(const struct segment *segment)
-{
-	const struct catalog *catalog = segment->scope->catalog;
-	SCOPED(intern) lagging = { 0 };
 	vec_each (index, &segment->lineage->living) {
 		bool is_root = segment->lineage->kin.at[*index].root == *index;
-		struct place place = place_absent();
 		if (lag_of(segment, *index) &&
-		    !(is_root && (segment->is_whole_run || is_childless(segment, *index))) &&
-		    lineage_set_keys(segment->lineage, *index, &place))
-			intern_add(&lagging, &place, sizeof(place));
+		    !(is_root && (segment->is_whole_run || is_childless(segment, *index))))
+			note_lagging(segment, *index);
 	}
-	if (!intern_count(&lagging))
+}
+
+/* A row is lagged if any of its threads was in any of its segments, even with no read there. */
+void segment_spread_lag(const struct segment *segment, struct bin *bin)
+{
+	const struct catalog *catalog = segment->scope->catalog;
+	struct intern *lagging = &segment->arrears->lagging;
+	if (!intern_count(lagging))
 		return;
-	vec_each (entry, &segment->bin->entries) {
-		const struct place *place =
-			catalog_place(catalog, catalog_slot(catalog, entry->slot)->place);
-		struct place thread = thread_side_of(place);
-		entry->tally.flags |=
-			intern_find(&lagging, &thread, sizeof(thread)) != NONE ? SAW_LAG : 0;
+	vec_each (entry, &bin->entries) {
+		struct place place =
+			*catalog_place(catalog, catalog_slot(catalog, entry->slot)->place);
+		for (enum key key = 0; key < KEYS; key++)
+			if (key_table[key].side != SIDE_THREAD && key != KEY_REGION)
+				place.id[key] = ID_ABSENT;
+		if (intern_find(lagging, &place, sizeof(place)) != NONE)
+			entry->tally.flags |= SAW_LAG;
 	}
+	intern_clear(lagging);
 }
 
 static void diagnose_lag(const struct segment *segment)
@@ -578,8 +587,8 @@ void segment_split_by_thread(const struct segment *segment)
 	if (segment->is_total && !segment->scope->by_cpu)
 		add_unread_threads(&split);
 	add_gaps(&split);
-	if (!(segment->scope->view->keeps & KEEP(TID)))
-		spread_lag(segment);
+	if (!(segment->scope->view->keeps & KEEP(TID)) || segment->scope->by_region)
+		find_lagging(segment);
 	if (!segment->is_whole_run && segment->cut->kind != CUT_WINDOW_START)
 		diagnose_lag(segment);
 }

@@ -56,6 +56,9 @@ bool measure_is_clock(const struct measure *measure)
 static bool levels_fit(const char *modifiers, const struct measure *measure)
 {
 	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
+	/* A retirement latency is no count. */
+	if (strchr(modifiers, 'R'))
+		return false;
 	if (!user && !kernel)
 		return true;
 	if (user && kernel)

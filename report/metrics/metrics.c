@@ -297,8 +297,12 @@ static bool has_formula_for(const struct metrics *metrics, const char *name)
 static struct error *unknown_metric(const struct metrics *metrics, const char *name)
 {
 	AUTO_FREE char *suggestion = library_suggest(&metrics->library, name);
-	return error_new(ERROR_INPUT, "no metric or group is named '%s'; %s", name,
-			 suggestion ?: "rep --list shows those known, and --tables DIR loads more");
+	const char *advice = metrics->tables.paths
+				     ? "rep --list shows those known"
+				     : "rep --list shows those known, and --tables DIR loads more";
+	return tables_explain_metric(&metrics->tables,
+				     error_new(ERROR_INPUT, "no metric or group is named '%s'; %s",
+					       name, suggestion ?: advice));
 }
 
 static struct error *add_named(struct metrics *metrics)
@@ -333,9 +337,10 @@ static struct error *add_topdown(struct metrics *metrics)
 		TRY(add_metric(metrics, node->metric, node->depth, &lack));
 	if (metrics->formulas.count > before || before)
 		return NULL;
-	return error_new(ERROR_INPUT,
-			 "the recording has no top-down %s; record with: rec --topdown COMMAND",
-			 nodes.count ? "events" : "metrics, and --tables gives none");
+	struct error *error = error_new(
+		ERROR_INPUT, "the recording has no top-down %s; record with: rec --topdown COMMAND",
+		nodes.count ? "events" : "metrics, and --tables gives none");
+	return nodes.count ? error : tables_explain_metric(&metrics->tables, error);
 }
 
 struct error *metrics_bind(struct metrics *metrics)

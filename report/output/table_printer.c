@@ -175,8 +175,11 @@ static void put_entries(struct table_printer *own, const struct row *row)
 	if (region->entries == 1 || isnan(region->entry_mean))
 		return;
 	buffer_text(text, " (mean ");
+	size_t start = text->count;
 	put_decimals(text, region->entry_mean * scale,
 		     decimals_for_size(region->entry_mean * scale, 2));
+	if (!own->printer.style->plain_numbers)
+		separate_thousands(text, start);
 	if (region->has_entry_max) {
 		buffer_text(text, ", largest ");
 		put_amount_like(own, row, (double)region->entry_max * scale);

@@ -54,10 +54,9 @@ def test_a_version_1_recording_still_opens():
         "second/a/b": 18,
         "second/c": 14,
     }
-    assert (
-        rep(path, "--per-thread", "--per-cpu", "--ticks", "--summary", "--format=csv").stdout
-        == (DATA / "v1.csv").read_text()
-    )
+    now = rep(path, "--per-thread", "--per-cpu", "--ticks", "--summary", "--format=csv").stdout
+    released = [line.split(",") for line in (DATA / "v1.csv").read_text().splitlines()]
+    assert [line.split(",")[: len(released[0])] for line in now.splitlines()] == released
     assert sql("select sum(count) from thread_deltas where name = 'hits'", path) == [(196,)]
     assert [row["value"] for row in rows(DATA / "v1-trials.dat")] == [100, 105]
 

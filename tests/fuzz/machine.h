@@ -46,7 +46,7 @@ static inline void plan_events(const char *events)
 	SCOPED(plan) plan = { 0 };
 	struct event_list list = { .text = events };
 	struct request request = { .event_lists = { &list, 1, 1 }, .levels = "" };
-	OWNED(error) error = host_open(&host, fuzz_folder(), NULL, NULL);
+	OWNED(error) error = host_open(&host, fuzz_folder(), NULL, &(string_vec){ 0 });
 	host.has_tables = true; /* So that perf is never run. */
 	if (!error)
 		error = plan_resolve(&plan, &request, &host);

@@ -28,6 +28,10 @@ TEXTS = {
     ],
     "tables": [
         (
+            '{"Metrics": [{"MetricName": "m", "Category": "TMA", "Formula": "a",'
+            ' "Events": [{"Name": "A:c1", "Alias": "a"}]}]}'
+        ),
+        (
             '[{"EventName": "A.B", "EventCode": "0x2A,0x2B", "UMask": "1", "Unit": "iMC",'
             ' "MSRIndex": "0x1a6", "MSRValue": "2", "ScaleUnit": "64Bytes", "PerPkg": "1"},'
             ' {"MetricName": "m", "MetricExpr": "A.B"}]'

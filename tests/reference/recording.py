@@ -41,12 +41,23 @@ RECORDS = {
             "ungrouped_in:t requested:u"
         ),
     ),
-    "thread": (7, "id:u parent:u root:u pid:u tid:u flags:u birth:u exit:u comm:t first_comm:t"),
+    "thread": (
+        7,
+        "id:u parent:u root:u pid:u tid:u flags:u birth:u exit:u comm:t first_comm:t uncounted:u",
+    ),
     "series": (8, "cpu:s thread:s clock:s members:l"),
     "region": (9, "id:u path:t"),
-    "part": (10, "kind:u series:u thread:u region:u time:u entries:u values:l"),
-    "note": (11, "kind:u time:u number:u text:t"),
-    "outcome": (12, "continues:u has_command:u was_damaged:u status:u user:u system:u"),
+    "part": (10, "kind:u series:u thread:u region:u time:u entries:u values:l wall:u largest:l"),
+    "note": (11, "kind:u time:u number:u text:t reach:u series:l"),
+    "outcome": (
+        12,
+        (
+            "continues:u has_command:u was_damaged:u status:u user:u system:u peak:u forks:u"
+            " counters_per_fork:u alive:u lost:u region_cost:u was_interrupted:u signal:u"
+            " switches:u outlived_counting:u"
+        ),
+    ),
+    "span": (13, "offset:u recording:u sequence:u time:u flags:u"),
 }
 
 
@@ -103,17 +114,30 @@ def with_crc(header: bytes) -> bytes:
     return header + struct.pack("<I", zlib.crc32(header))
 
 
+def pack_header(flags: int = 0, version: int = 1, piece: int = 0, id: int = 0) -> bytes:
+    fields = struct.pack("<HHIIIQ", version, 36, version - 1, flags, piece, id)
+    return with_crc(b"\x89RECREP\n" + fields)
+
+
+def pack_block(kind: int, recording: int, sequence: int, payload: bytes) -> bytes:
+    frame: bytes = zstandard.ZstdCompressor(write_checksum=True).compress(payload)
+    fields = struct.pack("<5I", kind, recording, sequence, len(frame), len(payload))
+    return with_crc(b"\xb1RRB" + fields) + frame
+
+
+def pack_ending(recording: int, sequence: int, spans: bytes = b"") -> bytes:
+    """The index and the tail, which take two numbers of the sequence."""
+    index = pack_block(INDEX, recording, sequence, spans)
+    tail = struct.pack("<5I", TAIL, recording, sequence + 1, 0, len(index))
+    return index + with_crc(b"\xb1RRB" + tail)
+
+
 def pack_file(blocks: Sequence[tuple[int, int, bytes]], flags: int = 0, version: int = 1) -> bytes:
     """Each block is (type, recording, payload). An empty index and the tail are added."""
-    out = with_crc(b"\x89RECREP\n" + struct.pack("<HHIIIQ", version, 36, version - 1, flags, 0, 0))
-    last = blocks[-1][1]
-    for sequence, (kind, recording, payload) in enumerate([*blocks, (INDEX, last, b"")]):
-        frame = zstandard.ZstdCompressor(write_checksum=True).compress(payload)
-        fields = struct.pack("<5I", kind, recording, sequence, len(frame), len(payload))
-        out += with_crc(b"\xb1RRB" + fields) + frame
-    return out + with_crc(
-        b"\xb1RRB" + struct.pack("<5I", TAIL, last, sequence + 1, 0, 28 + len(frame))
-    )
+    out = pack_header(flags, version)
+    for sequence, (kind, recording, payload) in enumerate(blocks):
+        out += pack_block(kind, recording, sequence, payload)
+    return out + pack_ending(blocks[-1][1], len(blocks))
 
 
 class Cursor:
@@ -154,7 +178,7 @@ def records_of(payload: bytes, of: str) -> Iterator[Record]:
             continue
         fields: Record = {}
         for name, kind in (field.split(":") for field in RECORDS[of][1].split()):
-            value = body.varint()
+            value = body.varint() if body.at < len(body.data) else 0
             if kind in "us":
                 fields[name] = unzigzag(value) if kind == "s" else value
             else:

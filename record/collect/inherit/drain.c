@@ -90,14 +90,14 @@ static void look_for_dropped_counters(struct drain *drain, const struct drained 
 	struct exec dropped;
 	if (!execs_take(&drain->execs, &drained->record, &dropped))
 		return;
-	thread_table_mark_uncounted(sink_threads(sink), dropped.tid);
+	const uint64_t time_ns = time_of(drain, drained, sink);
+	thread_table_mark_uncounted(sink_threads(sink), dropped.tid, time_ns);
 	if (root->has_uncounted_threads) {
 		sink_warn(sink, DROPPED_AT_EXEC, dropped.name);
 		return;
 	}
 	root->has_uncounted_threads = true;
-	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&root->groups),
-			   time_of(drain, drained, sink) };
+	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&root->groups), time_ns };
 	sink_begin_gap(sink, gap, DROPPED_AT_EXEC, dropped.name);
 }
 

@@ -90,14 +90,14 @@ static struct error *tracer_open(struct collector *collector)
 static void mark_uncounted(struct tracer *self, struct tracee *tracee, const char *why)
 {
 	struct sink *sink = self->base.sink;
+	const uint64_t time_ns = sink_now(sink);
 	tracee->is_uncounted = true;
-	thread_table_mark_uncounted(self->threads, tracee->task.tid);
+	thread_table_mark_uncounted(self->threads, tracee->task.tid, time_ns);
 	if (self->uncounted++) {
 		sink_warn(sink, "%s", why);
 		return;
 	}
-	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&self->tree.root.groups),
-			   sink_now(sink) };
+	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&self->tree.root.groups), time_ns };
 	self->gap = sink_begin_gap(sink, gap, "%s", why);
 }
 

@@ -1,0 +1,262 @@
+"""The laws of docs/states.md, over seeded random runs. --soak tries many more."""
+import contextlib
+import sqlite3
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from harness import blocks_in, rep, rows, sql
+from random_runs import MULTIPLEXED_EVENT, TICK, Run, is_inside, write_trials
+
+CPU_FLAGS = "--per-cpu", "--per-socket"
+THREAD_FLAGS = "--per-thread", "--per-process", "--per-comm"
+KEYS = "host", "trial", "socket", "cpu", "pid", "tid", "comm", "cgroup", "region", "remainder"
+
+
+@pytest.fixture
+def runs(rounds):
+    def each(**how):
+        for seed in rounds(30, soak=500):
+            print("seed", seed)
+            yield Run(seed, **how)
+
+    return each
+
+
+def groupings(run):
+    """Every flag for threads, with and without regions; and a few more with CPUs."""
+    by_thread = [[], *([flag] for flag in THREAD_FLAGS if run.has_threads)]
+    by_region = [[*flags, "--per-region"] for flags in by_thread]
+    found = by_thread + (by_region if run.has_marks or run.has_regions else [])
+    with_cpus = by_thread if run.has_regions else found
+    return found + [[*run.random.choice(with_cpus), flag] for flag in CPU_FLAGS]
+
+
+def some(run, choices, count):
+    return run.random.sample(choices, min(count, len(choices)))
+
+
+def window(run):
+    """Its ends are ticks."""
+    start, end = sorted(run.random.sample([0, *run.times], 2))
+    return ["--time", f"{start / 1e9:.9f},{end / 1e9:.9f}"]
+
+
+def intervals(run):
+    return run.random.choice([["--ticks"], ["-I", run.random.choice([2, 3, 7]) * TICK / 1e6]])
+
+
+def any_bins(run):
+    return run.random.choice([[], intervals(run), window(run), window(run) + intervals(run)])
+
+
+def has_thread_key(flags):
+    return any(flag in THREAD_FLAGS for flag in flags)
+
+
+def sums(found, *keys, of="val"):
+    """Without the sums that are 0, since a row that is absent counted nothing too."""
+    total = Counter()
+    for row in found:
+        total[tuple(row.get(key) for key in ("name", "cgroup", *keys))] += row[of] or 0
+    return +total
+
+
+def in_any_order(found):
+    return Counter(tuple(row.items()) for row in found)
+
+
+def unscaled(found):
+    return [row for row in found if row["name"] != MULTIPLEXED_EVENT]
+
+
+def is_of(work, row):
+    # A process goes by the name of its first thread.
+    keys = ["socket", "cpu", "pid", "tid", "region"] + ["comm"] * ("pid" not in row)
+    return (
+        row["start_ns"] < work["time"] <= row["end_ns"]
+        and work["name"] == row["name"]
+        and all(work[key] == row[key] for key in keys if key in row)
+        and ("cgroup" not in row or is_inside(work["leaf"], row["cgroup"]))
+    )
+
+
+def check_against_truth(run, found):
+    """Returns how many rows it has checked."""
+    claims = [row for row in found if row["state"] in ("exact", "idle")]
+    claims = [row for row in claims if not (row.get("comm") == "other" and row["remainder"])]
+    for row in claims:
+        assert row["count"] == sum(work["count"] for work in run.truth if is_of(work, row)), str(
+            row
+        )
+    return len(claims)
+
+
+def test_what_is_called_exact_is_what_happened(runs):
+    checked = 0
+    for run in runs():
+        run.write("run.dat")
+        for flags in groupings(run):
+            checked += check_against_truth(run, rows(*flags, *any_bins(run)))
+    assert checked > 1000
+
+
+def test_any_grouping_sums_to_the_total(runs):
+    for run in runs():
+        total = rows(run.write("run.dat"))
+        for flags in groupings(run):
+            found = rows(*flags)
+            assert sums(found) == sums(total), flags
+            if not has_thread_key(flags) and "--per-region" not in flags:
+                assert sums(found, of="count") == sums(total, of="count"), flags
+            assert sums(unscaled(found), of="count") == sums(unscaled(total)), flags
+
+
+def test_in_each_bin_too_unless_threads_lag(runs):
+    for run in runs():
+        bins = intervals(run) + run.random.choice([[], window(run)])
+        total = sums(rows(run.write("run.dat"), *bins), "end_ns")
+        for flags in groupings(run):
+            if run.kind == "traced" or not has_thread_key(flags):
+                assert sums(rows(*flags, *bins), "end_ns") == total, (flags, bins)
+
+
+def test_intervals_sum_to_the_whole(runs):
+    for run in runs():
+        run.write("run.dat")
+        for flags in groupings(run):
+            found = rows(*flags, *intervals(run), "--summary")
+            whole = [row for row in found if row["bin"] == "total"]
+            parts = [row for row in found if row["bin"] == "interval"]
+            # Of a thread that is never read again, more is known by region at some cuts than others.
+            keys = () if has_thread_key(flags) and run.has_regions else KEYS
+            assert sums(parts, *keys) == sums(whole, *keys), flags
+
+
+def test_following_seeking_converting_rotating_and_sql_change_nothing(runs):
+    for run in runs():
+        data = Path(run.write("run.dat")).read_bytes()
+        run.write("seekable.dat", seekable=True)
+        pieces = run.write_rotated("rotated")
+        rep(*pieces, "--convert", "converted.dat")
+        marks = "select * from marks where kind != 'had-forked'"
+        assert sql(marks, *pieces) == sql(marks)
+        for keys in some(run, groupings(run), 3):
+            flags = [*keys, *any_bins(run)]
+            plain = rows(*flags)
+            assert rows("seekable.dat", *flags) == plain, flags
+            assert rows("converted.dat", *flags) == plain, flags
+            assert rows(*reversed(pieces), *flags) == plain, flags
+            assert rows("-", *flags, input=data, text=False) == plain, flags
+            selected = rows(*flags, "--sql", "select * from results")
+            assert [{key: row[key] for key in plain[0]} for row in selected] == plain, flags
+        for keys in some(run, groupings(run), 4):
+            flags = [*keys, *intervals(run), "--summary"]
+            assert rows("--follow", *flags) == rows(*flags), flags
+        for piece in pieces:
+            Path(piece).unlink()
+
+
+def test_each_file_of_a_set_is_right_alone(runs):
+    for run in runs():
+        pieces = run.write_rotated("rotated")
+        totals = [rows(piece) for piece in pieces]
+        assert sums(sum(totals, [])) == sums(rows(run.write("run.dat")))
+        for piece, total in some(run, list(zip(pieces, totals)), 2):
+            for flags in some(run, [flags for flags in groupings(run) if flags], 3):
+                found = rows(piece, *flags)
+                check_against_truth(run, found)
+                assert sums(found) == sums(total), (piece, flags)
+
+
+def test_the_cell_tables_sum_to_the_totals_in_place_and_exported(runs):
+    for run in runs():
+        total = sums(rows(run.write("run.dat", seekable=True)))
+        rep("--sqlite", "run.db")
+        middle = run.random.choice(run.times)
+        with contextlib.closing(sqlite3.connect("run.db")) as export:
+            for table in ["deltas"] + ["thread_deltas"] * run.has_threads:
+                query = f"select name, cgroup, sum(val) from {table} group by 1, 2"
+                assert +Counter({(name, cgroup): val for name, cgroup, val in sql(query)}) == total
+                narrow = f"select * from {table} where name = 'a' and cpu = 1 and end_ns > {middle}"
+                assert sql(narrow) == export.execute(narrow).fetchall()
+
+
+def test_the_manuals_query_counts_nested_cgroups_once(runs):
+    (query,) = (block for block in blocks_in("docs/sql.md", "sql") if "cgroup_is_nested" in block)
+    for run in runs(kind="cgroups"):
+        truth = Counter()
+        for work in unscaled(run.truth):
+            if any(is_inside(work["leaf"], cgroup) for cgroup in run.cgroups):
+                truth[work["name"]] += work["count"]
+        found = dict(sql(query, run.write("run.dat")))
+        assert [found[name] for name in "ab"] == [truth[name] for name in "ab"]
+
+
+def test_regions_know_their_entries_and_the_largest(runs):
+    checked = 0
+    for run in runs(kind="inherited"):
+        if not run.has_regions or run.has_marks:
+            continue
+        for row in rows(run.write("run.dat"), "--per-region"):
+            entries = [e["count"] for e in run.entries if is_entry_of(e, row)]
+            mean = pytest.approx(sum(entries) / len(entries)) if entries else None
+            expected = len(entries), mean, max(entries, default=None)
+            assert (row["entries"], row["entry_mean"], row["entry_max"]) == expected
+            checked += bool(entries)
+    assert checked > 20
+
+
+def is_entry_of(entry, row):
+    return (entry["region"], entry["name"]) == (row["region"], row["name"])
+
+
+def alike(run, count, **differences):
+    """Other runs, which can answer the same questions as this one."""
+    found, seed = [], run.random.randrange(10**6)
+    while len(found) < count:
+        seed += 1
+        own = {key: values[len(found)] for key, values in differences.items()}
+        other = Run(seed, kind=run.kind, **own)
+        traits = "has_marks", "has_regions", "multiplexes", "cgroups"
+        if all(getattr(other, trait) == getattr(run, trait) for trait in traits):
+            found.append(other)
+    return found
+
+
+def test_hosts_add_up_and_so_do_their_rates_in_a_phase(runs):
+    for run in runs():
+        hosts = alike(run, 2, host=["one", "two"])
+        paths = [host.write(f"{number}.dat") for number, host in enumerate(hosts)]
+        for flags in some(run, groupings(run), 2):
+            apart = [rows(path, *flags) for path in paths]
+            assert sums(rows(*paths, *flags), *KEYS) == sums(sum(apart, []), *KEYS), flags
+            merged = rows(*paths, *flags, *intervals(run))
+            assert sums(merged) == sums(sum(apart, [])), flags
+            by_host = rows(*paths, *flags, "--per-host")
+            for host, alone in zip(["one", "two"], apart):
+                own = [row for row in by_host if row["host"] == host]
+                assert sums(own, *KEYS[1:]) == sums(alone, *KEYS[1:]), flags
+        if run.has_marks and not run.has_regions:
+            longest = Counter()
+            for path in paths:
+                longest |= phase_times(path)
+            assert phase_times(*paths) == longest
+
+
+def phase_times(*paths):
+    found = rows(*paths, "--per-region", "--metric", "t=duration_time", "-e", "a,t", kind="metric")
+    return Counter({row["region"]: row["value"] for row in found if row["name"] == "t"})
+
+
+def test_trials_are_each_as_alone_and_their_means_add_up(runs):
+    for run in runs():
+        trials = alike(run, 3, trial=[1, 2, 3], has_trials=[1] * 3)
+        write_trials("run.dat", trials)
+        total = sums(unscaled(rows()), of="value")
+        for flags in some(run, groupings(run), 2):
+            alone = [rows(trial.write("one.dat"), *flags, "--per-trial") for trial in trials]
+            assert in_any_order(rows(*flags, "--per-trial")) == in_any_order(sum(alone, [])), flags
+            # Ids differ from trial to trial, so each of their rows is a mean of its own trials.
+            if not {"--per-thread", "--per-process"} & set(flags):
+                assert sums(unscaled(rows(*flags)), of="value") == pytest.approx(total), flags
