@@ -30,8 +30,11 @@ how to sum and show them. With a target and a command, the command only sets how
 *-d*, *-T*, *-n*, *--all-user*, *--all-kernel*, *--cputype* _TYPE_
 	More cache events (up to three times); transaction events; none; one level; one core type.
 
-*--tables* _DIR_, *--list* [_PATTERN_]
-	Vendor tables, instead of an installed perf's; list events and metrics.
+*--tables* _PATH_
+	A folder or file of vendor tables. Repeat it to add more; the last wins for a name in two.
+
+*--list* [_PATTERN_]
+	List events and metrics.
 
 *-a*, *-C* _CPUS_, *-p* _PIDS_, *-t* _TIDS_, *-i*
 	All CPUs; these CPUs; these processes; these threads; not their children.
@@ -61,9 +64,13 @@ how to sum and show them. With a target and a command, the command only sets how
 *-r* _N_, *--warmup* _N_, *--pre* _CMD_, *--post* _CMD_, *-S*
 	Trials (0: until a signal); runs before them; shell commands and a sync around each.
 
+*--single*
+	Pass ::: to the command instead of starting another. GNU *parallel*(1) needs no flag.
+
 *-o* _FILE_, *--flush* _MS_, *--sync*
 	The recording (run.dat; - is stdout; an older one becomes _FILE_.old); how often it is written
-	(1000); wait for the disk each time.
+	(1000); wait for the disk each time. In _FILE_, %h is the host, %p the pid of *rec*, %q{_VAR_} a
+	variable, and %% a percent sign. A file that another *rec* is writing is refused.
 
 *--rotate-size* _SIZE_, *--rotate-age* _SECONDS_, *--keep* _N_
 	Start a new file now and then, and keep the last _N_.
@@ -79,7 +86,7 @@ how to sum and show them. With a target and a command, the command only sets how
 # ENVIRONMENT
 
 *RECREP_TABLES*, *PERF_CPUID*
-	The defaults for *--tables* and *--cpuid*.
+	Tables that lie under those of *--tables*; the default for *--cpuid*.
 
 *RECREP_CONTROL*, *RECREP_REGIONS*
 	Set for the command, so that marks and regions find the recorder.
@@ -95,6 +102,7 @@ if it is not found.
 rec make -j8; rep --per-comm
 rec -a -I 10 -e cycles,instructions sleep 60
 rec -r 10 ./old ::: ./new; rep --compare
+mpirun -n 4 rec -o run.%q{OMPI_COMM_WORLD_RANK}.dat ./app; rep run.*.dat
 ```
 
 # SEE ALSO

@@ -24,7 +24,8 @@ Link with *pkg-config --libs recrep*.
 
 # DESCRIPTION
 
-*recrep_begin*() and *recrep_end*() enter and leave a region of the calling thread. Regions nest. They
+*recrep_begin*() and *recrep_end*() enter and leave a region of the calling thread. Regions nest
+by thread, so a coroutine must end its region before it yields. They
 count only under *rec --regions*, and otherwise return at once. A thread's first call waits for the
 recorder, and so is not for a signal handler. A child of *fork*(2) starts outside every region. In C++,
 a *recrep::region* ends with its scope.

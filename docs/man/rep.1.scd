@@ -30,8 +30,8 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 *--time* _A_,_B_
 	A window in seconds. Either side may be empty.
 
-*-M* _NAMES_, *--metric* _NAME_=_EXPR_, *--const* _NAME_=_VALUE_, *--tables* _DIR_
-	Metrics or groups; one of your own; a constant; more definitions.
+*-M* _NAMES_, *--metric* _NAME_=_EXPR_, *--const* _NAME_=_VALUE_, *--tables* _PATH_
+	Metrics or groups; one of your own; a constant; more definitions, of which the last given wins.
 
 *--topdown*, *--td-level* _N_
 	The top-down tree, to that depth.
@@ -51,7 +51,7 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 	thousands separators; no summary column.
 
 *--sql* _QUERY_
-	Query recordings, events, cpus, threads, marks, reads, deltas, thread_deltas and results.
+	Query recordings, events, cpus, threads, marks, gaps, reads, deltas, thread_deltas and results.
 
 *--follow*
 	Print a growing file or a pipe as it is written.
@@ -70,7 +70,7 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 # ENVIRONMENT
 
 *RECREP_TABLES*
-	The default for *--tables*.
+	Tables that lie under those of *--tables*.
 
 # EXIT STATUS
 

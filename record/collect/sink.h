@@ -28,6 +28,7 @@ struct gap {
 	enum gap_reach reach;
 	u32_vec series; /* The sink takes it over. Empty is all that have counters. */
 	uint64_t start_ns;
+	bool is_routine; /* So it needs no warning. */
 };
 /*
  * Lowers the state of the rows that @gap touches, until sink_end_gap() or for good, and warns with

@@ -109,7 +109,8 @@ uint64_t sink_begin_gap(struct sink *sink, struct gap gap, const char *fmt, ...)
 	if (sink->state == SINK_ANNOUNCED)
 		buffer_put(&sink->batch->notes, open->note.at, open->note.count);
 	/* A reader that knows nothing of gaps still repeats a warning. */
-	sink_warn(sink, "%s", text);
+	if (!gap.is_routine)
+		sink_warn(sink, "%s", text);
 	return open->id;
 }
 

@@ -1,4 +1,4 @@
-/* recordings, events, cpus, threads and marks: what a recording says about itself. */
+/* recordings, events, cpus, threads, marks and gaps: what a recording says about itself. */
 #include "common/clock.h"
 #include "report/sql/nesting.h"
 #include "report/sql/relation.h"
@@ -18,6 +18,7 @@ struct facts {
 	enum step when;
 	size_t (*count)(const struct source *source);
 	void (*fill)(struct facts_cursor *own, const struct source *source, size_t index);
+	bool (*is_left_out)(const struct source *source, size_t index); /* May be NULL. */
 };
 
 #define SET_ROW(own, ...)                                                                          \
@@ -209,6 +210,39 @@ static const struct relation_column note_columns[] = {
 	{ "name", "TEXT" },	    { "number", "INTEGER" },  { 0 },
 };
 
+static bool is_about_gap(const struct source *source, size_t index)
+{
+	uint32_t kind = source->notes.at[index].kind;
+	return kind == NOTE_GAP || kind == NOTE_GAP_END || kind == NOTE_LATE_READ;
+}
+
+static bool is_other_note(const struct source *source, size_t index)
+{
+	return !is_about_gap(source, index);
+}
+
+static void fill_gap(struct facts_cursor *own, const struct source *source, size_t index)
+{
+	const struct note *note = &source->notes.at[index];
+	SCOPED(buffer) series = { 0 };
+	for (uint32_t i = 0; i < note->series_count; i++)
+		buffer_printf(&series, "%s%u", i ? "," : "", note->series[i]);
+	const char *list =
+		series.count ? pool_printf(&own->pool, "[%s]", buffer_string(&series)) : NULL;
+	SET_ROW(own, datum_unsigned(note->time_ns), datum_text(note_kind_name(note->kind)),
+		known(note->number), known_text(note->text), datum_text(list));
+}
+
+static const struct relation_column gap_columns[] = {
+	{ "recording", "INTEGER" },
+	{ "time_ns", "INTEGER" },
+	{ "kind", "TEXT" },
+	{ "gap", "INTEGER" },
+	{ "cause", "TEXT" },
+	{ "series", "TEXT" },
+	{ 0 },
+};
+
 static size_t describe(const struct relation *relation, const struct view *view UNUSED,
 		       struct relation_column *columns)
 {
@@ -221,7 +255,12 @@ static struct error *step(struct relation_cursor *cursor)
 	const struct facts *facts = cursor->relation->detail;
 	own->walk.inputs = cursor->context->inputs;
 	own->walk.options.skip_parts = cursor->relation != &threads_relation;
-	while (own->next == own->count) {
+	while (own->next == own->count ||
+	       (facts->is_left_out && facts->is_left_out(own->walk.source, own->next))) {
+		if (own->next < own->count) {
+			own->next++;
+			continue;
+		}
 		enum step reached;
 		if (own->walk.is_in_recording)
 			source_skip_to(own->walk.source, TIME_NEVER,
@@ -270,4 +309,6 @@ const struct relation cpus_relation = FACTS("cpus", cpu_columns, STEP_END, count
 const struct relation threads_relation =
 	FACTS("threads", thread_columns, STEP_END, count_threads, fill_thread);
 const struct relation marks_relation =
-	FACTS("marks", note_columns, STEP_NOTES, count_notes, fill_note);
+	FACTS("marks", note_columns, STEP_NOTES, count_notes, fill_note, is_about_gap);
+const struct relation gaps_relation =
+	FACTS("gaps", gap_columns, STEP_NOTES, count_notes, fill_gap, is_other_note);

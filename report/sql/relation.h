@@ -52,7 +52,8 @@ struct relation {
 };
 
 extern const struct relation recordings_relation, events_relation, cpus_relation, threads_relation,
-	marks_relation, reads_relation, deltas_relation, thread_deltas_relation, results_relation;
+	marks_relation, gaps_relation, reads_relation, deltas_relation, thread_deltas_relation,
+	results_relation;
 
 struct relation_cursor *relation_open(const struct relation *relation,
 				      struct relation_context *context, struct narrowing narrowing);

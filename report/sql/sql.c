@@ -22,7 +22,7 @@ static struct error *database_error(struct database *database)
 	struct error *error = error_new(ERROR_INPUT, "SQL: %s", message);
 	if (text_starts_with(message, "no such table"))
 		return error_hint(error, "the tables are recordings, events, cpus, threads, marks, "
-					 "reads, deltas, thread_deltas and results");
+					 "gaps, reads, deltas, thread_deltas and results");
 	if (strcasecmp(message, "no such column: margin") == 0)
 		return error_hint(error, "add --margins");
 	if (text_starts_with(message, "no such column"))

@@ -5,11 +5,17 @@
 #include "common/text.h"
 
 const struct relation *const relations[] = {
-	&recordings_relation, &events_relation,
-	&cpus_relation,	      &threads_relation,
-	&marks_relation,      &reads_relation,
-	&deltas_relation,     &thread_deltas_relation,
-	&results_relation,    NULL,
+	&recordings_relation,
+	&events_relation,
+	&cpus_relation,
+	&threads_relation,
+	&marks_relation,
+	&reads_relation,
+	&deltas_relation,
+	&thread_deltas_relation,
+	&results_relation,
+	&gaps_relation,
+	NULL,
 };
 
 struct table {

@@ -154,3 +154,13 @@ def reach(workload):
 def resume(workload):
     workload.stdin.write("\n")
     workload.stdin.flush()
+
+
+def cgroup_root():
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    return next(
+        (Path(m[1]) for m in mounts if m[2] == "cgroup2" and os.access(m[1], os.W_OK)), None
+    )
+
+
+needs_cgroups = needs(IS_ROOT and cgroup_root(), "a writable cgroup2 mount")

@@ -9,6 +9,7 @@ PER_PKG, SNAPSHOT, UNCORE, CORE_TYPE, NEVER_MULTIPLEXED, FELL_BACK, CANNOT_FIRE,
 )
 FITTED, MULTIPLEXED, NO_THREAD_READS = 1 << 9, 1 << 10, 1 << 11
 EXITED_WITH_TOTALS = 3
+MARK, THROTTLED, HAD_FORKED, GAP, GAP_END, LATE_READ = 0, 4, 9, 10, 11, 12
 GENERIC = {"cycles": (0, 0), "instructions": (0, 1), "task-clock": (1, 1), "page-faults": (1, 2)}
 
 
@@ -22,7 +23,7 @@ class Recording:
         self.machine = {"host": "made-up", "cpuid": "GenuineIntel-6-55-4"} | (machine or {})
         self.run = {"trial": 1, "command": "test", "keeps_cpus": 1} | run
         self.events, self.others, self.widths, self.ticks = [], [], [], {}
-        self.parts, self.notes, self.roots = [], [], []
+        self.parts, self.notes, self.roots, self.outcome = [], [], [], {}
 
     def event(self, name, levels="uk", scale=1.0, config=None, **fields):
         kind, generic = GENERIC.get(name.split(":")[0], (4, 0x100 + len(self.events)))
@@ -48,6 +49,9 @@ class Recording:
             values = [ena, run, *(val if isinstance(val, list) else [val])]
             own = dict(kind=int(time == exit), series=series, thread=number, time=time)
             self.parts.append(fmt.record("part", **own, values=values))
+
+    def note(self, kind, time, **fields):
+        self.notes.append(fmt.record("note", kind=kind, time=time, **fields))
 
     def metric(self, name, expr, **fields):
         self.others.append(fmt.record("metric", **dict(name=name, expr=expr, requested=1) | fields))
@@ -81,7 +85,7 @@ class Recording:
         ticks = [(time, sweep, reads) for time, reads in sorted(self.ticks.items())]
         for first in range(0, len(ticks), ticks_per_block):
             yield fmt.TICKS, number, fmt.pack_ticks(ticks[first : first + ticks_per_block])
-        yield fmt.OUTCOME, number, fmt.record("outcome")
+        yield fmt.OUTCOME, number, fmt.record("outcome", **self.outcome)
 
     def write(self, path="run.dat", **how):
         with open(path, "wb") as file:

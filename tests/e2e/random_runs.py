@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import made_up
+from made_up import GAP, HAD_FORKED, MARK
 from reference import recording as fmt
 from reference.spool import Batch, Spool
 
@@ -17,7 +18,6 @@ CGROUPS = "x", "x/in", "x/in/deep", "xy"
 KINDS = "inherited", "no exit records", "attached", "traced", "cgroups"
 SAMPLE, EXIT, SETTLED, REGION = range(4)
 EXITED, COMPLETE, READ_AT_TICKS, UNCOUNTED = 1, 2, 4, 8
-MARK, HAD_FORKED, GAP = 0, 9, 10
 IN_UNCOUNTED_THREADS = 1
 
 
@@ -71,7 +71,7 @@ class Run:
         self.has_threads = self.kind != "cgroups"
         self.has_regions = self.has_threads and self.kind != "attached" and self.chance(0.6)
         self.has_marks = self.chance(0.5)
-        self.multiplexes = self.kind in ("inherited", "cgroups") and self.chance(0.3)
+        self.multiplexes = self.kind != "traced" and not self.has_regions and self.chance(0.4)
         self.drops_counters = self.kind == "inherited" and self.chance(0.4)
         self.now, self.phase, self.mark, self.gap = 0, None, b"", b""
         self.truth, self.entries, self.times, self.batches = [], [], [], []

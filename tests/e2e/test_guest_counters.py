@@ -7,6 +7,12 @@ from harness import counts, needs_plain_build, rep, rows, sql
 
 pytestmark = needs_plain_build
 FEW, MANY = (",".join(["instructions:u"] * copies) for copies in (4, 12))
+# A fork can keep a CPU from being read at a tick, and the bins on both sides of it are then lagged.
+STATES_OF_TICKS_THAT_WERE_READ = """
+    with late as materialized (select time_ns from gaps where kind = 'late-read')
+    select distinct state from deltas
+    where not (state = 'lagged' and (start_ns in late or end_ns in late))
+"""
 
 
 def estimate_of(instructions):
@@ -66,7 +72,7 @@ def test_what_fits_is_never_scaled_and_what_does_not_is_estimated_honestly(kerne
     assert states(rows("exclusive.dat")) == {"exact"}
     for path, truth in ("fit.dat", 4.2e7), ("attached.dat", 1e8):
         assert [row["count"] for row in rows(path)] == [about(truth)] * 4
-        assert set(sql("select distinct state from deltas", path)) == {("exact",), ("idle",)}
+        assert set(sql(STATES_OF_TICKS_THAT_WERE_READ, path)) == {("exact",), ("idle",)}
         assert "fitted=yes" in rep(path, "--info").stdout
     # A CPU is read at a tick only if the command has been there; and at the first and the last.
     (stored,), (moved,) = sql(

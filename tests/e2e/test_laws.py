@@ -141,6 +141,7 @@ def test_following_seeking_converting_rotating_and_sql_change_nothing(runs):
         rep(*pieces, "--convert", "converted.dat")
         marks = "select * from marks where kind != 'had-forked'"
         assert sql(marks, *pieces) == sql(marks)
+        assert sql("select * from gaps", *pieces) == sql("select * from gaps")
         for keys in some(run, groupings(run), 3):
             flags = [*keys, *any_bins(run)]
             plain = rows(*flags)

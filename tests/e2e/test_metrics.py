@@ -61,6 +61,8 @@ def with_counts(**values):
         ("0 & 1 / 0", 0),
         ("1 / 0 | 1", 1),
         ("1 if NaN else 2", 1),
+        ("111 if 5 / 0 > 1 else 222", None),
+        ("111 if 0 & 5 / 0 > 1 else 222", 222),
         ("1 / 0 + 1", None),
         ("1 % 0", None),
         ("nowhere if has_event(nowhere) else a", 6),

@@ -48,6 +48,17 @@ def test_only_the_head_start_of_a_cell_is_forgiven(sweep, last_run, expected):
     assert results("--time", "1,2") == [expected]
 
 
+def test_a_read_that_a_fork_kept_from_its_tick_lags_and_is_not_scaled():
+    made, x = one_task(FITTED)
+    add_cpu(made, x, 0, {S: 1000, 3 * S: 2000}, {S: (1600, 1600), 3 * S: (2000, 2000)})
+    add_cpu(made, x, 1, {2 * S: 10}, {2 * S: (10, 10)})
+    made.note(made_up.LATE_READ, 2 * S, series=[0, 1])
+    made.write(sweep=5)
+    assert results("--ticks", "-C", "0") == [(1600, "exact"), (0, "lagged"), (400, "lagged")]
+    assert results("--time", "2,", "-C", "0") == [(400, "lagged")]
+    assert results() == [(2010, "exact")]
+
+
 @pytest.mark.parametrize("lag, state", [(100, "exact"), (101, "scaled")])
 def test_an_older_file_is_forgiven_its_share_of_the_sweep(lag, state):
     made, x = one_task()

@@ -13,10 +13,12 @@ from harness import (
     NOBODY,
     alone,
     background,
+    cgroup_root,
     counts,
     finish,
     has_exit_records,
     needs,
+    needs_cgroups,
     needs_counters,
     needs_program,
     needs_root,
@@ -625,16 +627,6 @@ def test_the_cost_of_the_split_is_said_when_forks_are_many():
     assert "--own-cgroup" in rec("known", "processes", 1000).stderr
     assert "--split=none" in rep().stderr
     assert "--own-cgroup" not in rec("known", "spin", 20).stderr
-
-
-def cgroup_root():
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    return next(
-        (Path(m[1]) for m in mounts if m[2] == "cgroup2" and os.access(m[1], os.W_OK)), None
-    )
-
-
-needs_cgroups = needs(IS_ROOT and cgroup_root(), "a writable cgroup2 mount")
 
 
 @pytest.fixture

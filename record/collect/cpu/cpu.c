@@ -182,6 +182,7 @@ static void bring_up(struct cpu_wide *self, int32_t cpu, uint64_t time_ns)
 	}
 	for (uint32_t series = first_series; series < sink_next_series(sink); series++)
 		vec_push(&gap.series, series);
+	gap.is_routine = true;
 	if (gap.series.count)
 		sink_end_gap(sink,
 			     sink_begin_gap(sink, gap,
