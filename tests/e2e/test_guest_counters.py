@@ -77,7 +77,7 @@ def test_what_fits_is_never_scaled_and_what_does_not_is_estimated_honestly(kerne
     # A CPU is read at a tick only if the command has been there; and at the first and the last.
     (stored,), (moved,) = sql(
         "select count(*) from reads where event = 0 and kind = 'tick' union all "
-        "select count(*) from deltas where name = 'instructions:u' and state != 'idle'",
+        "select count(*) from deltas where name = 'instructions:u' and run > 0",
         "fit.dat",
     )
     assert moved <= stored <= 1.2 * moved + 2 * 4
@@ -102,6 +102,25 @@ def test_counters_that_others_have_pinned_are_noticed(kernel):
         for row in rows(f"{name}.dat"):
             assert row["count"] == estimate_of(8e7), name
             assert row["state"] == "scaled" or (name == "one" and row["val"] == about(8e7)), name
+
+
+@every_kernel
+def test_counts_that_go_missing_lower_the_rows(kernel):
+    boot("gaps.sh", machine=shape(cores=2) | {"GUEST_KERNEL": kernel})
+    assert states(rows("plain.dat")) == {"exact"}
+    for path in "inherit.dat", "ptrace.dat", "witness.dat":
+        assert [(row["count"], row["state"]) for row in rows(path)] == [
+            (about(4e6, 0.3), "partial")
+        ]
+    for path in "inherit.dat", "ptrace.dat":
+        found = rows(path, "--per-comm")
+        assert [row["comm"] for row in found if row["state"] == "partial"] == ["secret"]
+    found = {
+        row["region"]: (row["count"], row["state"]) for row in rows("cgroup.dat", "--per-region")
+    }
+    assert found == {"(none)": (0, "partial"), "back": (about(2e7), "exact")}
+    assert [row["state"] for row in rows("plug.dat", "--per-cpu")] == ["exact", "partial"]
+    assert rows("plug.dat", "--ticks")[-1]["state"] == "exact"
 
 
 @needs_kernel("6.12")
