@@ -58,7 +58,7 @@ union attr plan_tracking_attr(const struct plan *plan, const struct planned_grou
 		attr.perf.task = 1;
 		attr.perf.comm = 1;
 		attr.perf.comm_exec = 1;
-		attr.perf.mmap = 1; /* collect/inherit/execs.h says why. */
+		attr.perf.mmap = tasks->has_mmap_records;
 	}
 	/*
 	 * Even with no period, this keeps perf_event_context_sched_out() (Linux 6.12) from swapping

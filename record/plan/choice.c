@@ -214,6 +214,16 @@ const char *plan_explain_multiplexing(const struct plan *plan)
 			   target_attaches(target) ? "-a or -G" : "-a or --own-cgroup");
 }
 
+/*
+ * Once any event asks for them, perf_iterate_ctx() (Linux 6.12) looks at each of a task's events at
+ * every mmap(), mprotect() and brk(). That is quick only while they stay in the cache.
+ */
+static bool mmap_records_are_cheap(const struct plan *plan)
+{
+	enum { MOST_EVENTS = 200 };
+	return plan_events_per_task(plan) <= MOST_EVENTS;
+}
+
 void plan_choose_collectors(struct plan *plan, unsigned split)
 {
 	const struct target *target = &plan->request->target;
@@ -238,4 +248,5 @@ void plan_choose_collectors(struct plan *plan, unsigned split)
 	if (plan->request->regions)
 		vec_push(&plan->collectors, COLLECTOR_REGIONS);
 	adapt_groups(plan);
+	plan->tasks.has_mmap_records = plan->tasks.has_rings && mmap_records_are_cheap(plan);
 }

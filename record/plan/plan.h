@@ -45,6 +45,7 @@ struct task_settings {
 	bool enables_on_exec;
 	bool has_rings;	       /* Its children are told apart by what the kernel writes there. */
 	bool has_exit_records; /* And that includes their totals. */
+	bool has_mmap_records; /* And the mapping of code, which shows that an exec was counted. */
 	uint64_t sample_period_ns; /* 0 if they have totals but no history. */
 	bool samples_kernel;
 	size_t ring_pages;

@@ -224,6 +224,7 @@ def split() -> None:
     for step, count, name in [
         ("processes", 3000, "fork and exit"),
         ("switches", 100000, "context switch"),
+        ("mmaps", 100000, "call of mmap and munmap"),
     ]:
         workload = ["known", step, count]
         prefixes: list[Command] = [

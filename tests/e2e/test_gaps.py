@@ -85,6 +85,15 @@ def test_so_is_a_tree_from_then_on_and_of_its_threads_only_that_one(hits, privil
 
 
 @needs_nobody
+def test_with_too_many_counters_for_a_proof_it_is_known_by_its_name(hits, privileged):
+    events = ",".join([hits] + ["faults"] * 200)
+    rec("-e", events, "sh", "-c", f"known hit 12; {privileged} hit 1000; :", user=NOBODY)
+    assert results("--per-comm", "-e", "hits", by="comm")["secret"] == (0, "partial")
+    rec("-e", events, "sh", "-c", "known hit 12; :", user=NOBODY)
+    assert results("-e", "hits") == [(12, "exact")]
+
+
+@needs_nobody
 def test_a_later_file_of_a_set_knows_of_the_gap(hits, privileged):
     script = f"{privileged} hit 1; sleep 0.2"
     flags = "-I", 10, "--flush", 10, "--rotate-age", 0.03, "-e", hits

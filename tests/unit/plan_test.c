@@ -72,6 +72,18 @@ static void a_large_old_machine_with_tight_limits_falls_back_to_what_perf_does(v
 	assert_false(leader.inherit_stat || leader.sample_type);
 }
 
+static void a_large_machine_is_spared_the_records_of_mappings(void **state UNUSED)
+{
+	/* Each CPU has 4 events, and 1 to track. */
+	for (int cpus = 40; cpus <= 41; cpus++) {
+		SCOPED(world) world = { 0 };
+		world_start(&world, cpus, "task-clock,page-faults,cs,migrations");
+		assert_ok(world_plan(&world));
+		assert_int_equal(plan_tracking_attr(&world.plan, world.plan.groups.at, 0).perf.mmap,
+				 cpus == 40);
+	}
+}
+
 enum { CHILD_OK, CHILD_FAILED, CHILD_TRAPPED, CHILD_HAS_NO_SECCOMP };
 
 static void leave_trapped(int signal UNUSED)
@@ -480,6 +492,7 @@ int main(void)
 		cmocka_unit_test(a_pmu_that_knows_no_guests_is_asked_again_without_the_bit),
 		cmocka_unit_test(without_a_pmu_the_software_events_are_still_counted),
 		cmocka_unit_test(a_weak_group_is_broken_up_only_if_it_does_not_fit),
+		cmocka_unit_test(a_large_machine_is_spared_the_records_of_mappings),
 		cmocka_unit_test(a_strong_group_loses_the_members_that_do_not_fit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

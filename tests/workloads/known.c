@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -280,6 +281,13 @@ static void step_empty_regions(long count)
 	}
 }
 
+static void step_mmaps(long count)
+{
+	for (long i = 0; i < count; i++)
+		munmap(mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		       4096);
+}
+
 /* A child takes the next so many words as its steps, and we wait for it. */
 static void step_child(long words)
 {
@@ -316,6 +324,7 @@ static const struct {
 	{ "regions", step_regions },
 	{ "exit", step_exit },
 	{ "switches", step_switches },
+	{ "mmaps", step_mmaps },
 	{ "empty-regions", step_empty_regions },
 };
 

@@ -4,7 +4,7 @@
 #include "record/collect/inherit/execs.h"
 #include "record/collect/inherit/root.h"
 
-/* The caller sets the first field, and zeroes the rest. */
+/* The caller sets up the first two fields, and zeroes the rest. */
 struct drain {
 	int64_t clock_offset_ns; /* Of our clock from that of the records. */
 	struct execs execs;

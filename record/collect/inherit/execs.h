@@ -3,19 +3,24 @@
  *
  * begin_new_exec() (Linux 6.12) calls perf_event_exit_task() if the new program is not dumpable, as
  * when it is setuid or setgid, has file capabilities or cannot be read. The records are then those
- * of an exec and an exit. A program that really ran had its code mapped between the two.
+ * of an exec and an exit. A program that really ran had its code mapped between the two. Where
+ * records of that would cost too much, the program's name is looked up instead.
  */
 #pragma once
 
 #include "record/kernel/ring.h"
 
-/* All zeros is a new one. */
+/* The caller sets the first field, and zeroes the rest. */
 struct execs {
+	bool has_mmap_records;
+	/* Those that are not yet known to have been counted. */
 	VEC(struct exec {
 		uint32_t tid;
 		char name[COMM_SIZE];
-	}) unmapped;
-	uint64_t doubtful_until_ns;
+	}) doubtful;
+	uint64_t last_loss_ns;
+	struct intern names;
+	VEC(bool) name_drops_counters;
 };
 
 /* Some records up to @time_ns, on their clock, are missing. Call before any of the rest is taken.

@@ -22,8 +22,8 @@ static struct error *open_command(struct inherit *self)
 	struct root root;
 	TRY(root_open(&root, collector->plan, task, collector->command_name));
 	vec_push(&self->roots, root);
-	/* With no ring to tell of execs, only this one can be known. */
-	if (!collector->plan->tasks.has_rings && binary_drops_counters(collector->command_program))
+	if (!collector->plan->tasks.has_mmap_records &&
+	    binary_drops_counters(collector->command_program))
 		sink_begin_gap(collector->sink, (struct gap){ 0 }, DROPPED_AT_EXEC,
 			       collector->command_name);
 	return NULL;
@@ -50,6 +50,7 @@ static struct error *inherit_open(struct collector *collector)
 {
 	struct inherit *self = (struct inherit *)collector;
 	const struct plan *plan = collector->plan;
+	self->drain.execs.has_mmap_records = plan->tasks.has_mmap_records;
 	self->drain.clock_offset_ns = plan->caps->clock_offset_ns;
 	if (target_attaches(&plan->request->target))
 		TRY(attach_roots(&self->roots, plan, collector->sink));
