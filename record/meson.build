@@ -8,6 +8,7 @@ record_sources = files(
   'collect/inherit/drain.c',
   'collect/inherit/execs.c',
   'collect/inherit/inherit.c',
+  'collect/inherit/mmap_watch.c',
   'collect/inherit/root.c',
   'collect/inherit/settle.c',
   'collect/ptrace/ptrace.c',

@@ -8,6 +8,7 @@
 #include "common/flags.h"
 #include "common/metric.h"
 #include "common/text.h"
+#include "record/host/binary.h"
 #include "record/host/cgroup.h"
 
 enum {
@@ -321,12 +322,26 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 	return NULL;
 }
 
-/* GNU parallel has a ::: of its own. A relative path is more likely a program of the user's. */
-static bool keeps_separators(const struct options *options, const string_vec *argv)
+/* True for a program that runs the rest of its arguments as a command. */
+static bool is_wrapper(const char *program)
 {
-	const char *program = argv->count ? argv->at[0] : "";
-	return options->is_single || strcmp(program, "parallel") == 0 ||
-	       (*program == '/' && text_ends_with(program, "/bin/parallel"));
+	AUTO_FREE char *word = xasprintf(" %s ", basename(program));
+	return strstr(
+		" chrt env ionice nice nohup numactl setsid stdbuf sudo taskset time timeout ",
+		word);
+}
+
+/* GNU parallel has a ::: of its own. A relative path is more likely a program of the user's. */
+static bool runs_gnu_parallel(struct pool *pool, const string_vec *argv)
+{
+	vec_each (word, argv) {
+		if (strcmp(*word, "parallel") == 0 ||
+		    (**word == '/' && text_ends_with(*word, "/bin/parallel")))
+			return true;
+		if (!is_wrapper(*word) && (word == argv->at || binary_find_program(pool, *word)))
+			return false;
+	}
+	return false;
 }
 
 static struct error *take_commands(struct options *options, char **words, int count)
@@ -335,8 +350,8 @@ static struct error *take_commands(struct options *options, char **words, int co
 		return NULL;
 	string_vec *argv = vec_push(&options->settings.commands, { 0 });
 	for (int i = 0; i <= count; i++) {
-		if (i < count &&
-		    (strcmp(words[i], ":::") != 0 || keeps_separators(options, argv))) {
+		if (i < count && (strcmp(words[i], ":::") != 0 || options->is_single ||
+				  runs_gnu_parallel(&options->pool, argv))) {
 			vec_push(argv, words[i]);
 			continue;
 		}

@@ -49,6 +49,7 @@ static const char *word_losses(struct pool *pool, const bool *losses)
 			"that some events were kept on no CPU (it has them on the first)",
 		[LOSS_REGIONS] = "regions",
 		[LOSS_NOTES] = "marks and notes",
+		[LOSS_GAPS] = "that some counts are partial (read from it, they will look exact)",
 		[LOSS_METRICS] = "metric definitions",
 		[LOSS_CGROUPS] = "the names of cgroups",
 		[LOSS_EVENT_FLAGS] = "which events are per-package, snapshots or unable to fire",
@@ -141,6 +142,9 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 				   key_table[KEY_COMM].remainder);
 	case DIAG_NO_REGION_ENTERED:
 		return "no region was entered; the command must call recrep_begin()";
+	case DIAG_NO_REGION_IN_TRIAL:
+		return "in one trial or more, no region was entered; the command must call "
+		       "recrep_begin()";
 	case DIAG_REGIONS_UNTIMED:
 		return "regions that were recorded through the first librecrep have no wall time, "
 		       "and so no duration_time; link the program with this one";

@@ -4,22 +4,26 @@
 
 #include "common/clock.h"
 #include "common/progress.h"
+#include "report/engine/gaps.h"
 #include "report/query/query.h"
 
 struct census {
 	uint64_t ticks, reads, parts, longest_sweep_ns;
 	struct buffer notes;
+	struct gaps gaps;
 };
 
 static void census_clear(struct census *census)
 {
 	buffer_clear(&census->notes);
+	gaps_clear(&census->gaps);
 }
 
 static void census_add(struct census *census, const struct source *source, enum step step)
 {
 	enum { NOTES_SHOWN_BYTES = 4096 };
 	census->parts += source->parts.count;
+	gaps_take(&census->gaps, source, (enum item)step);
 	vec_each (note, &source->notes) {
 		if (census->notes.count > NOTES_SHOWN_BYTES)
 			break;
@@ -180,6 +184,7 @@ static struct error *survey(struct inputs *inputs, struct out *out, bool in_full
 		}
 		if (step != STEP_END)
 			continue;
+		gaps_diagnose(&census.gaps, &walk.source->recording, &inputs->diagnostics);
 		if (in_full) {
 			buffer_text(&out->text, walk.recording > 1 ? "\n" : "");
 			put_info(&out->text, walk.source, &census, described != walk.origin);

@@ -58,7 +58,6 @@ union attr plan_tracking_attr(const struct plan *plan, const struct planned_grou
 		attr.perf.task = 1;
 		attr.perf.comm = 1;
 		attr.perf.comm_exec = 1;
-		attr.perf.mmap = tasks->has_mmap_records;
 	}
 	/*
 	 * Even with no period, this keeps perf_event_context_sched_out() (Linux 6.12) from swapping
@@ -77,5 +76,21 @@ union attr plan_tracking_attr(const struct plan *plan, const struct planned_grou
 		attr.perf.sample_period = tasks->sample_period_ns;
 		attr.perf.exclude_kernel = !tasks->samples_kernel;
 	}
+	return attr;
+}
+
+size_t plan_mmap_ring_pages(const struct plan *plan)
+{
+	enum { MOST_PAGES = 16 };
+	return MIN(plan->tasks.ring_pages, MOST_PAGES);
+}
+
+union attr plan_mmap_attr(const struct plan *plan)
+{
+	union attr attr = software_attr(PERF_COUNT_SW_DUMMY);
+	set_shared_fields(plan, plan->groups.at, USE_ROOT, &attr.perf);
+	attr.perf.mmap = 1;
+	attr.perf.wakeup_watermark =
+		(uint32_t)(plan_mmap_ring_pages(plan) * plan->caps->page_size / 4);
 	return attr;
 }

@@ -248,5 +248,6 @@ void plan_choose_collectors(struct plan *plan, unsigned split)
 	if (plan->request->regions)
 		vec_push(&plan->collectors, COLLECTOR_REGIONS);
 	adapt_groups(plan);
-	plan->tasks.has_mmap_records = plan->tasks.has_rings && mmap_records_are_cheap(plan);
+	plan->tasks.has_mmap_records =
+		plan->tasks.has_rings && target_is_command(target) && mmap_records_are_cheap(plan);
 }

@@ -64,15 +64,18 @@ static bool is_in_use(const char *path)
 	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && file_is_being_written(path);
 }
 
-static struct error *refuse_if_in_use(const char *path)
+static struct error *in_use(const char *path)
 {
-	if (!is_in_use(path))
-		return NULL;
 	return error_new(
 		ERROR_USAGE,
 		"another rec is writing %s; give each its own file, as with -o run.%%p.dat, "
 		"or under mpirun -o run.%%q{OMPI_COMM_WORLD_RANK}.dat",
 		path);
+}
+
+static struct error *refuse_if_in_use(const char *path)
+{
+	return is_in_use(path) ? in_use(path) : NULL;
 }
 
 struct error *output_check(const struct output_settings *settings)
@@ -131,6 +134,18 @@ static bool is_descriptor_name(const char *path)
 	       !strstr(path, "..");
 }
 
+/* False if somebody keeps it. Readers, and recorders that start, hold one for a moment only. */
+static bool lock(int fd)
+{
+	enum { MOST_WAITS = 1000 };
+	for (int waits = 0; waits < MOST_WAITS; waits++) {
+		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			return true;
+		clock_sleep(NS_PER_MS);
+	}
+	return false;
+}
+
 /* Waiting for a FIFO's reader is left to the caller, who can hear signals meanwhile. */
 static int open_without_waiting(const char *path)
 {
@@ -154,23 +169,21 @@ static struct error *open_stream(const struct output_settings *settings, int *fd
 				     : open_without_waiting(path);
 	if (*fd < 0)
 		return error_os("cannot open %s", path);
-	if (!isatty(*fd))
+	const char *name = strcmp(path, "-") ? path : "stdout";
+	if (isatty(*fd)) {
+		close_fd(fd);
+		return error_new(
+			ERROR_USAGE,
+			"a recording is binary, and %s is a terminal; pipe it to: rep - --follow",
+			name);
+	}
+	struct stat status;
+	bool has_one_writer =
+		fstat(*fd, &status) == 0 && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode));
+	if (!has_one_writer || lock(*fd))
 		return NULL;
 	close_fd(fd);
-	return error_new(ERROR_USAGE,
-			 "a recording is binary, and %s is a terminal; pipe it to: rep - --follow",
-			 strcmp(path, "-") ? path : "stdout");
-}
-
-/* Recorders and readers hold a lock for a moment only. Other programs may, so we give up. */
-static void lock(int fd)
-{
-	enum { MOST_WAITS = 1000 };
-	for (int waits = 0; waits < MOST_WAITS; waits++) {
-		if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-			return;
-		clock_sleep(NS_PER_MS);
-	}
+	return in_use(name);
 }
 
 static bool is_same_file(const struct stat *file, int fd)

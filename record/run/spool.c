@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -201,6 +202,8 @@ struct error *spool_finish(struct spool *spool, uint64_t *bytes)
 	writer_cleanup(&spool->writer);
 	batch_free(spool->spare);
 	close(spool->failure_fd);
+	/* Whoever gave us stdout may keep it open, and our lock with it. */
+	flock(spool->fd, LOCK_UN);
 	/* Some file systems report a failed write only now. */
 	return error_first(spool->error, close(spool->fd) == 0 ? NULL : error_os("cannot write"));
 }

@@ -28,6 +28,7 @@ struct aggregator {
 	VEC(int32_t) phases; /* The name that each of edges.marks starts. */
 	size_t marks_passed;
 	int32_t phase;
+	bool is_entry_uncounted; /* Counting has been off since the phase began. */
 	bool bin_is_open;
 	struct bin bin, piece;
 };
@@ -42,6 +43,7 @@ struct aggregator *aggregator_new(const struct scope *scope, bool is_total)
 		.edges = { .window_start_ns = time->window_start_ns,
 			   .window_end_ns = time->window_end_ns,
 			   .widens_window = scope->hints->widens_window,
+			   .cuts_before_window = scope->by_thread,
 			   .offset_ns = scope->offset_ns,
 			   .interval_ns = is_total ? 0 : time->interval_ns,
 			   .every_tick = !is_total && time->every_tick },
@@ -168,17 +170,27 @@ void aggregator_feed(struct aggregator *aggregator, enum item item)
 	aggregator->batch_start = aggregator->batch_end = aggregator->next_cut = 0;
 }
 
-/* Moves on to the phase that was last marked by @time_ns. True if one has begun just then. */
-static bool enter_phase(struct aggregator *aggregator, uint64_t time_ns)
+static uint64_t counted_time(const struct cut *cut)
 {
+	return cut->end.time_ns - cut->start.time_ns - (cut->end.off_ns - cut->start.off_ns);
+}
+
+/* Moves on to the phase that was last marked. True if this is the first of it to be counted. */
+static bool enter_phase(struct aggregator *aggregator, const struct cut *cut)
+{
+	const uint64_t time_ns = cut->start.time_ns;
 	size_t before = aggregator->marks_passed;
 	while (aggregator->marks_passed < aggregator->phases.count &&
 	       aggregator->edges.marks.at[aggregator->marks_passed] <= time_ns)
 		aggregator->phase = aggregator->phases.at[aggregator->marks_passed++];
-	if (aggregator->marks_passed == before)
-		return false;
-	aggregator->planned_series = SIZE_MAX;
-	return aggregator->edges.marks.at[aggregator->marks_passed - 1] == time_ns;
+	if (aggregator->marks_passed > before) {
+		aggregator->planned_series = SIZE_MAX;
+		aggregator->is_entry_uncounted =
+			aggregator->edges.marks.at[aggregator->marks_passed - 1] == time_ns;
+	}
+	bool begins = aggregator->is_entry_uncounted && counted_time(cut);
+	aggregator->is_entry_uncounted &= !begins;
+	return begins;
 }
 
 /* Sums as many cuts at once as stay in the cache. */
@@ -275,7 +287,7 @@ static void share_out(struct aggregator *aggregator, const struct cut *cut, bool
 static void take_cut(struct aggregator *aggregator, const struct cut *cut)
 {
 	struct bin *bin = &aggregator->bin;
-	bool begins_phase = enter_phase(aggregator, cut->start.time_ns);
+	bool begins_phase = enter_phase(aggregator, cut);
 	if (aggregator->next_cut == aggregator->batch_end)
 		sum_batch(aggregator);
 	if (!aggregator->bin_is_open) {
@@ -294,11 +306,9 @@ static void take_cut(struct aggregator *aggregator, const struct cut *cut)
 		stepper_start_segment(&aggregator->stepper);
 	bin->is_total = aggregator->is_total;
 	bin->end_ns = cut->end.time_ns + aggregator->scope->offset_ns;
-	uint64_t off_ns = cut->end.off_ns - cut->start.off_ns;
-	bin->off_ns += off_ns;
+	bin->off_ns += cut->end.off_ns - cut->start.off_ns;
 	if (aggregator->phase != ID_ABSENT)
-		*bin_phase_time(bin, aggregator->phase) +=
-			cut->end.time_ns - cut->start.time_ns - off_ns;
+		*bin_phase_time(bin, aggregator->phase) += counted_time(cut);
 	bin->edge = aggregator->is_total ? TIME_NEVER : cut->edge;
 	aggregator->bin_is_open = cut->kind == CUT_PHASE;
 	aggregator->next_cut++;

@@ -51,9 +51,13 @@ static void judge_last_tick(struct edges *edges, uint64_t next_ns, uint32_t tick
 	bool is_marked = passes_mark(edges);
 
 	if (edges->where == BEFORE_WINDOW) {
-		if (edges->window_start_ns > (edges->widens_window ? next : reach))
+		bool starts_window =
+			edges->window_start_ns <= (edges->widens_window ? next : reach);
+		bool is_baseline = edges->last_tick.time_ns == edges->last_cut.time_ns;
+		if (starts_window || (edges->cuts_before_window && (is_marked || is_baseline)))
+			cut_at_last_tick(edges, CUT_WINDOW_START, ticks);
+		if (!starts_window)
 			return;
-		cut_at_last_tick(edges, CUT_WINDOW_START, ticks);
 		edges->where = IN_WINDOW;
 	}
 	bool is_edge = edges->every_tick || edges->next_edge_ns <= reach;

@@ -34,7 +34,10 @@ struct edges {
 	bool every_tick, widens_window;
 	bool cuts_early; /* At a block's last tick, without waiting to learn if it ends the
 			    recording. */
-	u64_vec marks;	 /* Times at which to cut for a phase, ascending. */
+	/* Before the window too, at marks and the baseline, for what one segment leaves the next.
+	 */
+	bool cuts_before_window;
+	u64_vec marks; /* Times at which to cut for a phase, ascending. */
 
 	enum { BEFORE_WINDOW, IN_WINDOW, AFTER_WINDOW } where;
 	uint64_t next_edge_ns;

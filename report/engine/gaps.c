@@ -49,6 +49,15 @@ void gaps_take(struct gaps *gaps, const struct source *source, enum item item)
 		add_gap_over_everything(gaps);
 }
 
+void gaps_diagnose(const struct gaps *gaps, const struct recording *recording,
+		   struct diagnostics *diagnostics)
+{
+	const struct uncounted_time times = { &recording->outcome, gaps->witness.counted_ns };
+	if (gaps->witness.objects)
+		diagnose(diagnostics, DIAG_TIME_UNCOUNTED, .name = recording->run.command,
+			 .uncounted = &times);
+}
+
 static int compare_starts(const void *first, const void *second)
 {
 	return ORDER(((const struct known_gap *)first)->start_ns,

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "report/diagnostics.h"
 #include "report/engine/witness.h"
 
 struct known_gap {
@@ -28,6 +29,9 @@ struct gaps {
 typedef VEC(struct gaps) gaps_vec;
 
 void gaps_take(struct gaps *gaps, const struct source *source, enum item item);
+/* At the end of the recording: says what no note in it does. */
+void gaps_diagnose(const struct gaps *gaps, const struct recording *recording,
+		   struct diagnostics *diagnostics);
 /* Appends the gaps of each recording of @origin, which must be one that can be read twice. */
 MUST_CHECK struct error *gaps_read_ahead(const struct origin *origin, gaps_vec *of_recordings);
 void gaps_clear(struct gaps *gaps);

@@ -237,6 +237,18 @@ static uint32_t find_duration(const struct scope *scope)
 	return NONE;
 }
 
+/* These are not counted by thread, so the rest holds what they counted in regions too. */
+static void doubt_unsplit_events(const struct segment *segment, uint32_t duration)
+{
+	const struct catalog *catalog = segment->scope->catalog;
+	vec_each (entry, &segment->bin->entries) {
+		uint32_t measure = catalog_slot(catalog, entry->slot)->measure;
+		if (measure != duration &&
+		    (catalog->measures.at[measure].event.flags & (EVENT_TOOL | EVENT_UNCORE)))
+			entry->tally.flags |= SAW_GAP;
+	}
+}
+
 static void add_regions(const struct segment *segment)
 {
 	const struct parts *parts = segment->parts;
@@ -246,6 +258,8 @@ static void add_regions(const struct segment *segment)
 	vec_each (index, &parts->changed)
 		if (parts->states.at[*index].key.region < REGION_OF_SETTLED)
 			first_series = MIN(first_series, parts->states.at[*index].key.series);
+	if (first_series != NONE)
+		doubt_unsplit_events(segment, duration);
 	vec_each (index, &parts->changed) {
 		const struct part_state *state = &parts->states.at[*index];
 		if (state->key.region < REGION_OF_SETTLED)
@@ -254,7 +268,7 @@ static void add_regions(const struct segment *segment)
 	}
 }
 
-/* A phase is entered at its mark. In a total, a segment from there to the next is one entry. */
+/* In a total, a segment from one mark to the next is one entry. */
 static void add_entry_into_phase(const struct segment *segment)
 {
 	const struct catalog *catalog = segment->scope->catalog;

@@ -126,16 +126,14 @@ static struct error *check_end(const struct replay *replay)
 {
 	const struct scope *scope = &replay->scope;
 	const struct recording *recording = scope->recording;
-	if (replay->gaps.witness.objects)
-		diagnose(scope->diagnostics, DIAG_TIME_UNCOUNTED, .name = recording->run.command,
-			 .uncounted = &(struct uncounted_time){ &recording->outcome,
-								replay->gaps.witness.counted_ns });
+	gaps_diagnose(&replay->gaps, recording, scope->diagnostics);
 	if (scope->by_thread && recording->outcome.threads_alive &&
 	    !(recording->threads.count && (recording->threads.at[0].flags & THREAD_READ_AT_TICKS)))
 		diagnose(scope->diagnostics, DIAG_THREADS_ALIVE, .outcome = &recording->outcome);
 	if (scope->by_region && recording->run.keeps_regions && !recording->regions.count &&
 	    !replay->has_marks)
-		diagnose(scope->diagnostics, DIAG_NO_REGION_ENTERED);
+		diagnose(scope->diagnostics, recording->run.has_trials ? DIAG_NO_REGION_IN_TRIAL
+								       : DIAG_NO_REGION_ENTERED);
 	if (!scope->by_region || replay->has_marks || scope->recording->run.keeps_regions ||
 	    replay->source->damage_count || scope->recording->start_ns)
 		return NULL;

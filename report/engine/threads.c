@@ -444,6 +444,18 @@ static void add_gaps(struct split *split)
 	vec_free(&uncounted);
 }
 
+/* A thread whose birth or name was lost is missing from the row of its process or program. */
+static void doubt_sums_of_threads(const struct segment *segment)
+{
+	const struct catalog *catalog = segment->scope->catalog;
+	vec_each (entry, &segment->bin->entries) {
+		const struct place *place =
+			catalog_place(catalog, catalog_slot(catalog, entry->slot)->place);
+		if ((entry->tally.flags & SAW_PART_OF_TREE) && place->id[KEY_COMM] != ID_REMAINDER)
+			entry->tally.flags |= SAW_GAP;
+	}
+}
+
 static void find_lagging(const struct segment *segment)
 {
 	vec_each (index, &segment->lineage->living) {
@@ -587,6 +599,8 @@ void segment_split_by_thread(const struct segment *segment)
 	if (segment->is_total && !segment->scope->by_cpu)
 		add_unread_threads(&split);
 	add_gaps(&split);
+	if (segment->lineage->may_lack_threads && !(segment->scope->view->keeps & KEEP(TID)))
+		doubt_sums_of_threads(segment);
 	if (!(segment->scope->view->keeps & KEEP(TID)) || segment->scope->by_region)
 		find_lagging(segment);
 	if (!segment->is_whole_run && segment->cut->kind != CUT_WINDOW_START)

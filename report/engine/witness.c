@@ -5,11 +5,16 @@
 /* The longest between two timer interrupts, at which the kernel tells user from system time. */
 #define TIMER_TICK_NS (10 * NS_PER_MS)
 
+/* A command is otherwise the first thread. */
+static bool is_in_own_cgroup(const struct recording *recording)
+{
+	return !recording->threads.count;
+}
+
 bool witness_applies(const struct recording *recording)
 {
 	const struct run *run = &recording->run;
-	bool is_in_own_cgroup = !recording->threads.count;
-	bool counts_descendants = run->follows_children || is_in_own_cgroup;
+	bool counts_descendants = run->follows_children || is_in_own_cgroup(recording);
 	vec_each (event, &recording->events)
 		counts_descendants |= event->attr.perf.inherit;
 	return counts_descendants && !run->counts_cpus && !run->is_timed_by_command;
@@ -76,17 +81,24 @@ static double counted_time(const struct witness *witness, const struct recording
 /*
  * Only exits and the first exec are not counted, and they are system time. But each task's time is
  * shared out by the timer ticks that fell in it, so up to one of those can pass for user time; and
- * every task is switched out at least once. Taking a process apart costs less than three times what
+ * every task is switched out at least once. Taking a process apart seldom costs three times what
  * building it did.
  */
-static bool is_unexplained(const struct outcome *outcome, double counted_ns)
+static bool is_unexplained(const struct recording *recording, double counted_ns)
 {
+	const struct outcome *outcome = &recording->outcome;
 	const double slack_ns = 2 * TIMER_TICK_NS;
+	const double user_ns = (double)outcome->user_ns, system_ns = (double)outcome->system_ns;
 	double exits_ns = 3 * counted_ns, mistaken_ns = exits_ns;
 	if (outcome->context_switches)
 		mistaken_ns = MIN(exits_ns, (double)outcome->context_switches * TIMER_TICK_NS);
-	double user_ns = (double)outcome->user_ns, system_ns = (double)outcome->system_ns;
-	return user_ns > counted_ns + mistaken_ns + slack_ns ||
+	/* A cgroup holds a task through nearly all of its exit. */
+	if (is_in_own_cgroup(recording))
+		mistaken_ns = MIN(mistaken_ns, counted_ns / 4);
+	if (user_ns > counted_ns + mistaken_ns + slack_ns)
+		return true;
+	/* An exit can free a huge deleted file, so this is only for where execs go unwatched. */
+	return !recording->run.follows_children &&
 	       user_ns + system_ns > counted_ns + exits_ns + slack_ns;
 }
 
@@ -99,7 +111,7 @@ bool witness_judge(struct witness *witness, const struct source *source)
 		return false;
 	double counted_ns = counted_time(witness, recording);
 	witness->counted_ns = (uint64_t)MIN(counted_ns, 1e19);
-	witness->objects = counted_ns > 0 && is_unexplained(outcome, counted_ns);
+	witness->objects = counted_ns > 0 && is_unexplained(recording, counted_ns);
 	return witness->objects;
 }
 

@@ -1,5 +1,6 @@
 #include "common/clock.h"
 #include "format/perfdata/writer.h"
+#include "report/engine/gaps.h"
 #include "report/export/export.h"
 
 /* A thread map must fit in one record of 64 KB. */
@@ -8,7 +9,13 @@ enum { MOST_THREADS = 2700 };
 struct survey {
 	uint64_t ticks;
 	bool has_notes;
+	struct gaps gaps;
 };
+
+static void survey_clear(struct survey *survey)
+{
+	gaps_clear(&survey->gaps);
+}
 
 /* Reads the first recording to its end, where all its series are known. */
 static struct error *survey_first(struct walk *walk, struct survey *survey)
@@ -19,6 +26,8 @@ static struct error *survey_first(struct walk *walk, struct survey *survey)
 		if (step == STEP_DONE)
 			return error_new(ERROR_INPUT, "nothing in the recording can be read");
 		survey->ticks += step == STEP_TICKS ? walk->source->ticks.count : 0;
+		if (step != STEP_BEGIN)
+			gaps_take(&survey->gaps, walk->source, (enum item)step);
 		survey->has_notes |= step == STEP_NOTES;
 		if (survey->ticks > 1)
 			source_skip_to(walk->source, TIME_NEVER, SPAN_HAS_NOTES);
@@ -51,6 +60,7 @@ static void diagnose_losses(struct inputs *inputs, const struct recording *recor
 		[LOSS_UNKNOWN_CPUS] = has_bound && has_unbound,
 		[LOSS_REGIONS] = recording->run.keeps_regions,
 		[LOSS_NOTES] = survey->has_notes,
+		[LOSS_GAPS] = survey->gaps.misses_counts,
 		[LOSS_METRICS] = recording->metrics.count > 0,
 		[LOSS_CGROUPS] = has_cgroups,
 		[LOSS_EVENT_FLAGS] = has_flags,
@@ -71,7 +81,7 @@ struct error *export_perf_data(struct inputs *inputs, const struct request *requ
 	SCOPED(walk) ahead = { .inputs = inputs, .options.skip_parts = true };
 	SCOPED(walk) walk = { .inputs = inputs, .options.skip_parts = true };
 	SCOPED(perfdata_writer) writer = { 0 };
-	struct survey survey = { 0 };
+	SCOPED(survey) survey = { 0 };
 	TRY(survey_first(&ahead, &survey));
 	diagnose_losses(inputs, &ahead.source->recording, &survey);
 	perfdata_writer_start(&writer, file->fd, &ahead.source->recording, survey.ticks > 1);

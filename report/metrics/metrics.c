@@ -84,12 +84,25 @@ static const char *escape_recorded_names(struct metrics *metrics, const char *te
 	return pool_keep(pool, buffer_take_string(&out));
 }
 
-static void add_stored(struct metrics *metrics, const struct metric *metric)
+static bool is_selected_by(const string_vec *names, const struct metric *metric)
+{
+	vec_each (name, names)
+		if (metric_is_selected(metric, *name))
+			return true;
+	return false;
+}
+
+static void diagnose_redefinition(struct metrics *metrics, const struct metric *metric)
 {
 	const struct metric *known = library_find(&metrics->library, metric->name, metric->pmu);
 	if (known && strcmp(known->pmu, metric->pmu) == 0 && strcmp(known->expr, metric->expr) != 0)
 		diagnose(metrics->diagnostics, DIAG_METRIC_REDEFINED, .name = metric->name,
 			 .metric = known);
+}
+
+static void add_stored(struct metrics *metrics, const struct metric *metric)
+{
+	diagnose_redefinition(metrics, metric);
 	library_add(&metrics->library, keep(metrics, *metric));
 }
 
@@ -115,8 +128,12 @@ struct error *metrics_load(struct metrics *metrics, const struct recording *cons
 		return TAKE(error);
 	if (error)
 		diagnose(metrics->diagnostics, DIAG_TABLES_UNUSABLE, .cause = error);
-	vec_each (metric, &metrics->tables.metrics)
+	vec_each (metric, &metrics->tables.metrics) {
+		if (!metrics->asked->tables_are_optional &&
+		    is_selected_by(&metrics->asked->names, metric))
+			diagnose_redefinition(metrics, metric);
 		library_add(&metrics->library, metric);
+	}
 	for (const struct builtin *builtin = metrics->builtins; builtin->metric.name; builtin++)
 		library_add(&metrics->library, &builtin->metric);
 	return NULL;
@@ -182,14 +199,6 @@ static bool is_named_by(const string_vec *patterns, const struct metric *metric)
 {
 	vec_each (pattern, patterns)
 		if (pattern_matches(*pattern, metric->name))
-			return true;
-	return false;
-}
-
-static bool is_selected_by(const string_vec *names, const struct metric *metric)
-{
-	vec_each (name, names)
-		if (metric_is_selected(metric, *name))
 			return true;
 	return false;
 }

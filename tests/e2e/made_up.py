@@ -9,7 +9,7 @@ PER_PKG, SNAPSHOT, UNCORE, CORE_TYPE, NEVER_MULTIPLEXED, FELL_BACK, CANNOT_FIRE,
 )
 FITTED, MULTIPLEXED, NO_THREAD_READS = 1 << 9, 1 << 10, 1 << 11
 EXITED_WITH_TOTALS = 3
-MARK, THROTTLED, HAD_FORKED, GAP, GAP_END, LATE_READ = 0, 4, 9, 10, 11, 12
+MARK, LOST, THROTTLED, HAD_FORKED, GAP, GAP_END, LATE_READ = 0, 3, 4, 9, 10, 11, 12
 GENERIC = {"cycles": (0, 0), "instructions": (0, 1), "task-clock": (1, 1), "page-faults": (1, 2)}
 
 
@@ -25,9 +25,9 @@ class Recording:
         self.events, self.others, self.widths, self.ticks = [], [], [], {}
         self.parts, self.notes, self.roots, self.outcome = [], [], [], {}
 
-    def event(self, name, levels="uk", scale=1.0, config=None, **fields):
+    def event(self, name, levels="uk", scale=1.0, config=None, inherits=False, **fields):
         kind, generic = GENERIC.get(name.split(":")[0], (4, 0x100 + len(self.events)))
-        bits = ("u" not in levels) << 4 | ("k" not in levels) << 5
+        bits = inherits << 1 | ("u" not in levels) << 4 | ("k" not in levels) << 5
         attr = struct.pack("<IIQQQQQ", kind, 136, config or generic, 0, 0, 0, bits)
         (scale,) = struct.unpack("<Q", struct.pack("<d", scale))
         own = dict(name=name, pmu="cpu", family=len(self.events), group=-1, attr=attr, scale=scale)

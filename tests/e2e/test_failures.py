@@ -64,6 +64,20 @@ def test_nothing_else_moves_or_removes_a_file_that_is_being_written():
     assert sql("select command from recordings", "a.old", "b.000001") == [("known wait 1",)] * 2
 
 
+def test_nor_one_that_is_written_through_stdout_or_a_fifo():
+    with open("run.dat", "wb") as file:
+        with background("rec", "-o", "-", "known", "wait", 1, stdout=file) as recorder:
+            assert recorder.stderr.readline()
+            assert "writing run.dat" in rec("true", status=125).stderr
+            resume(recorder)
+            finish(recorder)
+        rec("true")
+    os.mkfifo("fifo")
+    with open("fifo", "r+b", buffering=0) as fifo, background("rec", "-o", "fifo", "cat"):
+        fifo.read(1)
+        assert "writing fifo" in rec("-o", "fifo", "true", status=125).stderr
+
+
 def test_the_output_can_be_named_for_the_host_the_pid_and_a_variable(monkeypatch):
     monkeypatch.setenv("RANK", "7%p")
     with background("rec", "-o", "%h-%p-%q{RANK}-%%p-%x-%q-%", "true") as recorder:
@@ -167,17 +181,18 @@ def test_two_outputs_cannot_share_a_file(flags):
 
 
 @needs_program("parallel")
-@pytest.mark.parametrize("program", ["parallel", shutil.which("parallel")])
+@pytest.mark.parametrize("program", ["parallel", "/usr/bin/parallel", "nice -n 1 env X=1 parallel"])
 def test_gnu_parallel_gets_its_arguments(program):
     Path("input").write_text("#!/bin/sh\ntouch ran\n")
     Path("input").chmod(0o755)
-    said = rec("--", program, "--will-cite", "wc", "-l", ":::", "./input")
+    said = rec("--", *program.split(), "--will-cite", "wc", "-l", ":::", "./input")
     assert said.stdout == "2 ./input\n" and "ran" not in files()
 
 
 def test_any_other_program_does_with_single():
     assert rec("--single", "echo", "a", ":::", "b").stdout == "a ::: b\n"
     assert "--single" in rec("echo", "a", ":::", "b", status=127).stderr
+    assert rec("nice", "echo", "parallel", ":::", "echo", "b").stdout == "parallel\nb\n"
     shutil.copy("/bin/echo", "parallel")
     assert rec("./parallel", "a", ":::", "echo", "b").stdout == "a\nb\n"
 

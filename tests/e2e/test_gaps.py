@@ -9,7 +9,6 @@ from pathlib import Path
 import made_up
 import pytest
 from harness import (
-    BUILD,
     NOBODY,
     PARANOID,
     alone,
@@ -94,6 +93,37 @@ def test_with_too_many_counters_for_a_proof_it_is_known_by_its_name(hits, privil
 
 
 @needs_nobody
+def test_a_program_that_is_on_no_path_is_found_by_proof(hits, privileged):
+    Path("elsewhere").mkdir()
+    Path(privileged).rename("elsewhere/secret")
+    rec("-e", hits, "sh", "-c", "elsewhere/secret hit 1000; :", user=NOBODY)
+    assert results() == [(0, "partial")]
+    assert "some counts are partial" in rep("--perf-data", "perf.data").stderr
+
+
+@needs_nobody
+@needs_exit_records
+def test_a_jit_compiler_costs_no_thread_its_records_and_hides_no_program(hits, privileged):
+    # The recorder is stopped meanwhile, so that the rings are sure to fill.
+    flood = "kill -STOP $PPID; known name jit recompile 30000; known hit 5; kill -CONT $PPID"
+    rec("-e", hits, "sh", "-c", f"{flood}; known hit 6; :", user=NOBODY)
+    assert results("--per-comm", by="comm")["known"] == results()[0] == (11, "exact")
+    rec("-e", hits, "sh", "-c", f"{flood}; {privileged} hit 1000; :", user=NOBODY)
+    assert results() == [(5, "partial")]
+
+
+def test_where_records_were_lost_a_program_may_lack_threads():
+    made = Recording(keeps_threads=1, follows_children=1)
+    made.series(made.event("x"), (1000, S, S), task=made.task(), clock=0)
+    made.child(101, "cc", {(0, 9): (100, 5, 5)}, exit=9)
+    made.note(made_up.LOST, 10, number=1)
+    made.outcome = dict(lost=1)
+    assert results(made.write(), "--per-comm", by="comm")["cc"] == (100, "partial")
+    assert results("--per-thread", by="comm")["cc"] == (100, "exact")
+    assert results() == [(1000, "exact")]
+
+
+@needs_nobody
 def test_a_later_file_of_a_set_knows_of_the_gap(hits, privileged):
     script = f"{privileged} hit 1; sleep 0.2"
     flags = "-I", 10, "--flush", 10, "--rotate-age", 0.03, "-e", hits
@@ -125,6 +155,7 @@ def test_the_commands_times_give_away_what_nothing_else_saw(hits, privileged, sp
     script = f"known hit 12; {privileged} hit 1000 spin 150; :"
     rec(split, "-I", 20, "-e", hits, "sh", "-c", script, user=NOBODY)
     assert results() == [(12, "partial")] and "but was counted for only" in rep().stderr
+    assert "but was counted for only" in rep("--check").stderr
     assert {state for _, state in results("--ticks") + results("--time", ",0.05")} == {"partial"}
 
 
@@ -151,18 +182,20 @@ def test_nor_is_the_time_of_a_command_that_outlives_the_counting():
 
 
 @pytest.mark.parametrize(
-    "outcome, state",
+    "follows_children, outcome, state",
     [
-        (dict(user=1050 * MS, switches=3), "exact"),
-        (dict(user=1051 * MS, switches=3), "partial"),
-        (dict(user=4020 * MS), "exact"),
-        (dict(user=10 * MS, system=4011 * MS, switches=3), "partial"),
-        (dict(user=9 * S, outlived_counting=1), "exact"),
+        (1, dict(user=1050 * MS, switches=3), "exact"),
+        (1, dict(user=1051 * MS, switches=3), "partial"),
+        (1, dict(user=4020 * MS), "exact"),
+        (1, dict(system=9 * S, switches=3), "exact"),
+        (0, dict(system=4020 * MS, switches=3), "exact"),
+        (0, dict(user=10 * MS, system=4011 * MS, switches=3), "partial"),
+        (1, dict(user=9 * S, outlived_counting=1), "exact"),
     ],
 )
-def test_what_the_witness_allows(outcome, state):
-    made = Recording(follows_children=1)
-    x, task = made.event("x"), made.task()
+def test_what_the_witness_allows(follows_children, outcome, state):
+    made = Recording(follows_children=follows_children)
+    x, task = made.event("x", inherits=True), made.task()
     for cpu in 0, 1:
         made.series(x, (5, S, S // 2), cpu=cpu, task=task, clock=cpu)
     made.outcome = dict(has_command=1) | outcome
@@ -304,7 +337,6 @@ def test_so_do_regions_past_a_limit(hits):
 
 @alone
 @needs_root
-@needs((BUILD / "tests/workloads/calls-fixed").exists(), "the workloads with probes")
 def test_a_probed_program_that_is_rebuilt_is_partial():
     shutil.copy(shutil.which("known"), "app")
     flags = "-e", "uprobe:./app:main", "-r", 2, "--post", "cp app new; mv new app"

@@ -133,6 +133,15 @@ def test_intervals_sum_to_the_whole(runs):
             assert sums(parts, *keys) == sums(whole, *keys), flags
 
 
+def test_so_do_two_windows(runs):
+    for run in runs():
+        total = sums(rows(run.write("run.dat", seekable=True)))
+        middle = f"{run.random.choice(run.times[:-1]) / 1e9:.9f}"
+        for flags in groupings(run):
+            found = [rows(*flags, "--time", ends) for ends in (f",{middle}", f"{middle},")]
+            assert sums(sum(found, [])) == total, (flags, middle)
+
+
 def test_following_seeking_converting_rotating_and_sql_change_nothing(runs):
     for run in runs():
         data = Path(run.write("run.dat")).read_bytes()
@@ -168,6 +177,13 @@ def test_each_file_of_a_set_is_right_alone(runs):
                 found = rows(piece, *flags)
                 check_against_truth(run, found)
                 assert sums(found) == sums(total), (piece, flags)
+                ticks = {row["end_ns"] for row in rows(piece, "--ticks")}
+                if len(ticks) > 1:
+                    middle = f"{min(ticks) / 1e9:.9f}"
+                    halves = [
+                        rows(piece, *flags, "--time", t) for t in (f",{middle}", f"{middle},")
+                    ]
+                    assert sums(sum(halves, [])) == sums(total), (piece, flags)
 
 
 def test_the_cell_tables_sum_to_the_totals_in_place_and_exported(runs):

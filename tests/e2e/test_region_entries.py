@@ -99,6 +99,31 @@ def test_entries_made_before_a_delay_is_over_are_not_counted(hits):
     assert by_region()["request"] == (6, 3, 2, 2)
 
 
+def test_an_entry_that_is_counted_in_part_is_one_entry_of_a_region_or_a_phase(hits):
+    os.mkfifo("ctl")
+    os.mkfifo("ack")
+    flags = "--regions", "-D", -1, "--control", "fifo:ctl,ack", "-e", hits
+    steps = "begin r hit 500 wait 1 hit 7 wait 2 wait 3 end begin r hit 1 end".split()
+    with recording(*flags, "known", *steps) as recorder, open("ack", "rb", buffering=0) as ack:
+        for name in "aba":
+            rec("--mark", name, "-o", "run.dat")
+        for switch in "enable", "disable", "enable":
+            reach(recorder)
+            Path("ctl").write_text(switch)
+            ack.read(5)
+            resume(recorder)
+        finish(recorder)
+    found = by_region()
+    assert (found["a/r"], found["a"][1], found["b"][1]) == ((8, 2, 4, 7), 1, 0)
+
+
+def test_wall_time_needs_no_counted_event_and_user_time_cannot_be_split():
+    rec("--regions", "-e", "duration_time,user_time", "known", "begin", "r", "sleep", 50, "end")
+    found = {(row["region"], row["name"]): row for row in rows("--per-region")}
+    assert found["r", "duration_time"]["entry_max"] >= 0.05 * S
+    assert found["(none)", "user_time"]["state"] == "partial"
+
+
 def test_whenever_counting_is_switched_only_counted_entries_are_entries(hits, rounds):
     os.mkfifo("ctl")
     os.mkfifo("ack")

@@ -79,8 +79,7 @@ static void a_large_machine_is_spared_the_records_of_mappings(void **state UNUSE
 		SCOPED(world) world = { 0 };
 		world_start(&world, cpus, "task-clock,page-faults,cs,migrations");
 		assert_ok(world_plan(&world));
-		assert_int_equal(plan_tracking_attr(&world.plan, world.plan.groups.at, 0).perf.mmap,
-				 cpus == 40);
+		assert_int_equal(world.plan.tasks.has_mmap_records, cpus == 40);
 	}
 }
 

@@ -288,6 +288,16 @@ static void step_mmaps(long count)
 		       4096);
 }
 
+/* As a JIT compiler does. */
+static void step_recompile(long count)
+{
+	void *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (long i = 0; i < count; i++) {
+		mprotect(page, 4096, PROT_READ | PROT_WRITE);
+		mprotect(page, 4096, PROT_READ | PROT_EXEC);
+	}
+}
+
 /* A child takes the next so many words as its steps, and we wait for it. */
 static void step_child(long words)
 {
@@ -325,6 +335,7 @@ static const struct {
 	{ "exit", step_exit },
 	{ "switches", step_switches },
 	{ "mmaps", step_mmaps },
+	{ "recompile", step_recompile },
 	{ "empty-regions", step_empty_regions },
 };
 

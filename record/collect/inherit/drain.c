@@ -25,7 +25,7 @@ static bool keep_values(struct drain *drain, struct drained *drained)
 static void empty_ring(struct drain *drain, struct drained drained, uint64_t horizon_ns,
 		       struct thread_table *threads)
 {
-	enum { ROOM_BESIDE_VALUES = 128 };
+	enum { ROOM_BESIDE_VALUES = 64 };
 	struct ring *ring = &drained.group->rings[drained.member];
 	struct ring_cursor *cursor = &drain->cursor;
 	ring_open_cursor(ring, cursor);
@@ -165,13 +165,15 @@ void drain_rings(struct drain *drain, root_vec *roots, struct sink *sink)
 {
 	struct thread_table *threads = sink_threads(sink);
 	uint64_t horizon_ns = clock_now() - (uint64_t)drain->clock_offset_ns;
-	uint64_t lost_before = thread_table_counts(threads).lost;
 	drain->records.count = 0;
 	drain->values.count = 0;
 	vec_each (root, roots)
 		empty_root(drain, roots, root, horizon_ns, threads);
-	if (thread_table_counts(threads).lost > lost_before)
-		execs_lose_records(&drain->execs, clock_now() - (uint64_t)drain->clock_offset_ns);
+	drain->mappings.count = 0;
+	execs_read_mappings(&drain->execs, horizon_ns, &drain->mappings);
+	vec_each (mapping, &drain->mappings)
+		vec_push(&drain->records,
+			 { .record = *mapping, .order = (uint32_t)drain->records.count });
 	vec_sort(&drain->records, compare_drained);
 	vec_each (drained, &drain->records) {
 		look_for_dropped_counters(drain, drained, &roots->at[drained->root], sink);
@@ -185,4 +187,5 @@ void drain_clear(struct drain *drain)
 	ring_cursor_clear(&drain->cursor);
 	vec_free(&drain->records);
 	vec_free(&drain->values);
+	vec_free(&drain->mappings);
 }

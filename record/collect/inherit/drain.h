@@ -20,6 +20,7 @@ struct drain {
 		uint32_t first_value;  /* For a sample, in drain.values. */
 	}) records;
 	u64_vec values;
+	ring_record_vec mappings;
 };
 
 void drain_rings(struct drain *drain, root_vec *roots, struct sink *sink);

@@ -1,14 +1,7 @@
 #include "record/collect/inherit/execs.h"
 
+#include "common/clock.h"
 #include "record/host/binary.h"
-
-void execs_lose_records(struct execs *execs, uint64_t time_ns)
-{
-	if (!execs->has_mmap_records)
-		return;
-	execs->doubtful.count = 0;
-	execs->last_loss_ns = time_ns;
-}
 
 /* A record has no path, so this looks on PATH and in the current folder. */
 static bool name_drops_counters(struct execs *execs, const char *name)
@@ -27,11 +20,44 @@ static bool name_drops_counters(struct execs *execs, const char *name)
 	return execs->name_drops_counters.at[index];
 }
 
+static void judge_by_names(struct execs *execs)
+{
+	size_t kept = 0;
+	vec_each (exec, &execs->doubtful)
+		if (name_drops_counters(execs, exec->name))
+			execs->doubtful.at[kept++] = *exec;
+	execs->doubtful.count = kept;
+}
+
+/* Far more mappings than programs and their libraries account for. Each costs the command time. */
+static bool is_flooded(const struct execs *execs)
+{
+	enum { MOST_PER_EXEC = 100, MOST_BESIDES = 2000 };
+	return execs->mmap_count > MOST_BESIDES + MOST_PER_EXEC * execs->exec_count;
+}
+
+void execs_read_mappings(struct execs *execs, uint64_t horizon_ns, ring_record_vec *records)
+{
+	bool is_whole = true;
+	if (mmap_watch_is_open(&execs->watch) && is_flooded(execs)) {
+		mmap_watch_close(&execs->watch);
+		is_whole = false;
+	}
+	is_whole &= mmap_watch_read(&execs->watch, horizon_ns, records);
+	execs->mmap_count += records->count;
+	if (is_whole)
+		return;
+	/* The ring may have stayed full until just now, and so past the horizon. */
+	execs->last_loss_ns = clock_now() - (uint64_t)execs->clock_offset_ns;
+	judge_by_names(execs);
+}
+
 static void take_exec(struct execs *execs, const struct ring_record *record)
 {
-	bool is_doubtful = execs->has_mmap_records ? record->time_ns > execs->last_loss_ns
-						   : name_drops_counters(execs, record->comm.name);
-	if (!is_doubtful)
+	execs->exec_count++;
+	bool can_be_proved =
+		mmap_watch_is_open(&execs->watch) && record->time_ns > execs->last_loss_ns;
+	if (!can_be_proved && !name_drops_counters(execs, record->comm.name))
 		return;
 	struct exec *exec = vec_push(&execs->doubtful, { .tid = record->tid });
 	memcpy(exec->name, record->comm.name, COMM_SIZE);
@@ -75,6 +101,7 @@ bool execs_take(struct execs *execs, const struct ring_record *record, struct ex
 
 void execs_clear(struct execs *execs)
 {
+	mmap_watch_close(&execs->watch);
 	vec_free(&execs->doubtful);
 	intern_clear(&execs->names);
 	vec_free(&execs->name_drops_counters);

@@ -22,8 +22,10 @@ static struct error *open_command(struct inherit *self)
 	struct root root;
 	TRY(root_open(&root, collector->plan, task, collector->command_name));
 	vec_push(&self->roots, root);
-	if (!collector->plan->tasks.has_mmap_records &&
-	    binary_drops_counters(collector->command_program))
+	struct mmap_watch *watch = &self->drain.execs.watch;
+	if (collector->plan->tasks.has_mmap_records)
+		mmap_watch_open(watch, collector);
+	if (!mmap_watch_is_open(watch) && binary_drops_counters(collector->command_program))
 		sink_begin_gap(collector->sink, (struct gap){ 0 }, DROPPED_AT_EXEC,
 			       collector->command_name);
 	return NULL;
@@ -50,7 +52,7 @@ static struct error *inherit_open(struct collector *collector)
 {
 	struct inherit *self = (struct inherit *)collector;
 	const struct plan *plan = collector->plan;
-	self->drain.execs.has_mmap_records = plan->tasks.has_mmap_records;
+	self->drain.execs.clock_offset_ns = plan->caps->clock_offset_ns;
 	self->drain.clock_offset_ns = plan->caps->clock_offset_ns;
 	if (target_attaches(&plan->request->target))
 		TRY(attach_roots(&self->roots, plan, collector->sink));

@@ -87,6 +87,7 @@ static struct error *tracer_open(struct collector *collector)
 			  "--split=cpu needs no ptrace");
 }
 
+/* @why may be NULL if another thread is uncounted for the same reason. */
 static void mark_uncounted(struct tracer *self, struct tracee *tracee, const char *why)
 {
 	struct sink *sink = self->base.sink;
@@ -94,7 +95,8 @@ static void mark_uncounted(struct tracer *self, struct tracee *tracee, const cha
 	tracee->is_uncounted = true;
 	thread_table_mark_uncounted(self->threads, tracee->task.tid, time_ns);
 	if (self->uncounted++) {
-		sink_warn(sink, "%s", why);
+		if (why)
+			sink_warn(sink, "%s", why);
 		return;
 	}
 	struct gap gap = { GAP_UNCOUNTED_THREADS, groups_series(&self->tree.root.groups), time_ns };
@@ -116,7 +118,9 @@ static void open_counters(struct tracer *self, struct tracee *tracee,
 	if (error->code == ESRCH)
 		return;
 	error = error_wrap(error, "counts are incomplete, since some threads got no counters");
-	mark_uncounted(self, tracee, error->message);
+	/* The children of a program that is not dumpable are not either. */
+	bool is_explained = self->uncounted && error->code == EACCES;
+	mark_uncounted(self, tracee, is_explained ? NULL : error->message);
 }
 
 static void read_name(const struct tracer *self, const struct tracee *tracee)

@@ -75,8 +75,8 @@ static bool read_now(struct client *client, uint64_t *now)
 	vec_each (group, &client->groups) {
 		if (!group_read(group, TRY_BRIEFLY))
 			return false;
-		memcpy(now, group_values(group), group_width(group) * sizeof(*now));
-		now += group_width(group);
+		memcpy(now, group_values(group), client_group_width(group) * sizeof(*now));
+		now += client_group_width(group);
 	}
 	if (client->shape.is_timed)
 		*now = clock_now() + (uint64_t)client->clock_offset_ns;
@@ -108,6 +108,8 @@ static void take_growth(struct client *client, size_t index, const uint64_t *sum
 		row->entries += entries - row->entries_seen;
 		row->has_news = true;
 	}
+	if (entries > row->entries_seen)
+		row->is_last_entry_uncounted = !was_on;
 	row->entries_seen = MAX(row->entries_seen, entries);
 	for (size_t i = 0; i < client->shape.width; i++) {
 		uint64_t now = sums[i];
@@ -142,10 +144,33 @@ static void take_ended_entries(struct client *client, size_t index, bool was_on)
 				     __atomic_exchange_n(&largest[i], 0, __ATOMIC_RELAXED), was_on);
 }
 
+/* From the innermost outwards. Returns how many. */
+static size_t list_open_rows(const struct client *client, uint32_t rows[REGION_DEPTH])
+{
+	size_t count = 0;
+	for (uint32_t index = client->table->current;
+	     index && index < client->rows.count && count < REGION_DEPTH;
+	     index = table_row(client, index)->parent)
+		rows[count++] = index;
+	return count;
+}
+
+void client_count_open_entries(struct client *client)
+{
+	uint32_t open[REGION_DEPTH];
+	for (size_t depth = list_open_rows(client, open); depth-- > 0;) {
+		struct client_row *row = &client->rows.at[open[depth]];
+		row->entries += row->is_last_entry_uncounted;
+		row->has_news |= row->is_last_entry_uncounted;
+		row->is_last_entry_uncounted = false;
+	}
+}
+
 static void take_open_entries(struct client *client, bool was_on)
 {
-	uint32_t index = client->table->current;
-	for (int depth = 0; index && index < client->rows.count && depth < REGION_DEPTH; depth++) {
+	uint32_t rows[REGION_DEPTH];
+	for (size_t depth = list_open_rows(client, rows); depth-- > 0;) {
+		const uint32_t index = rows[depth];
 		struct region_row *open = table_row(client, index);
 		const uint64_t *at_entry =
 			region_row_values(open, client->shape, ROW_SUMS_AT_ENTRY);
@@ -154,7 +179,6 @@ static void take_open_entries(struct client *client, bool was_on)
 			uint64_t start = at_entry[i];
 			keep_largest(client, index, i, seen[i] - MIN(seen[i], start) + 1, was_on);
 		}
-		index = open->parent;
 	}
 }
 

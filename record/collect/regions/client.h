@@ -9,6 +9,7 @@ struct client_row {
 	uint32_t region; /* NONE for one that is not stored. */
 	bool has_news;	 /* Since it was last stored. */
 	uint64_t entries, entries_seen;
+	bool is_last_entry_uncounted; /* It was made while counting was off. */
 	/* Each is as wide as the table. @seen is what the table had at the last look. */
 	uint64_t *sums, *seen;
 	uint64_t *largest; /* As ROW_LARGEST, since it was last stored. */
@@ -26,6 +27,12 @@ struct client {
 	VEC(struct client_row) rows;
 };
 
+/* How many of a table's values are a group's. One with no members has a dummy's val. */
+static inline size_t client_group_width(const struct group *group)
+{
+	return COLUMN_VAL + group->perf.counted;
+}
+
 /* Makes the table, and sends it with the descriptors of client->groups. */
 MUST_CHECK struct error *client_send_offer(struct client *client, int socket, bool measures_cost);
 /* Lets the looks take in one more row of the table. */
@@ -37,6 +44,8 @@ struct look {
 };
 /* Brings client->rows up to date; if no boundary gets in the way, the open region too. */
 void client_look(struct client *client, struct look look);
+/* Call after a look, when counting goes on. Open entries that were left out count from now. */
+void client_count_open_entries(struct client *client);
 /* What an empty region counts, once table->cost_ns is set. */
 const uint64_t *client_empty_region(const struct client *client);
 void client_close(struct client *client);

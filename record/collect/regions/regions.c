@@ -27,6 +27,16 @@ struct regions {
 	VEC(struct part) parts;
 };
 
+static void define_group(struct regions *self, const struct planned_group *planned)
+{
+	struct series series = { .cpu = CPU_ANY,
+				 .thread = NONE,
+				 .clock = NONE,
+				 .member_count = (uint32_t)planned->members.count,
+				 .members = planned->members.at };
+	vec_push(&self->groups, { planned, sink_add_series(self->base.sink, &series) });
+}
+
 static struct error *regions_open(struct collector *collector)
 {
 	struct regions *self = (struct regions *)collector;
@@ -34,14 +44,12 @@ static struct error *regions_open(struct collector *collector)
 	vec_each (planned, &collector->plan->groups) {
 		if (!planned->members.count || planned->is_uncore)
 			continue;
-		struct series series = { .cpu = CPU_ANY,
-					 .thread = NONE,
-					 .clock = NONE,
-					 .member_count = (uint32_t)planned->members.count,
-					 .members = planned->members.at };
-		vec_push(&self->groups, { planned, sink_add_series(collector->sink, &series) });
+		define_group(self, planned);
 		events += planned->members.count;
 	}
+	/* Entries and wall time need a series to be stored in, even with nothing to count. */
+	if (!events)
+		define_group(self, collector->plan->groups.at);
 	if (events > REGION_EVENTS)
 		return error_new(ERROR_USAGE, "--regions counts at most %d events", REGION_EVENTS);
 	return NULL;
@@ -80,7 +88,7 @@ static struct error *open_client(const struct regions *self, struct client *clie
 		group.series = model->series;
 		perf_group_enable(&group.perf, self->is_on);
 		vec_push(&client->groups, group);
-		client->shape.width += group_width(&group);
+		client->shape.width += client_group_width(&group);
 	}
 	return client_send_offer(client, socket, !self->cost_ns);
 }
@@ -173,7 +181,7 @@ static void store_row(struct regions *self, const struct client *client, struct 
 			part->largest_count = (uint32_t)group->planned->members.count + 1;
 			part->largest = list_largest(client, row, group, column, &pool);
 		}
-		column += group_width(group);
+		column += client_group_width(group);
 	}
 	sink_put_region(self->base.sink, thread, &region, self->parts.at, self->parts.count);
 	memset(row->largest, 0, client->shape.width * sizeof(*row->largest));
@@ -191,14 +199,14 @@ static void look_for_cost(struct regions *self, const struct client *client, uin
 	sink_set_region_cost(self->base.sink, self->cost_ns);
 	const uint64_t *values = client_empty_region(client);
 	vec_each (group, &client->groups) {
-		for (uint32_t i = 0; i < group->perf.counted; i++) {
+		for (uint32_t i = 0; i < group->planned->members.count; i++) {
 			const char *name =
 				plan_member(self->base.plan, group->planned, i)->event.name;
 			sink_put_note(self->base.sink,
 				      &(struct note){ NOTE_REGION_COST, time_ns,
 						      values[COLUMN_VAL + i], name });
 		}
-		values += group_width(group);
+		values += client_group_width(group);
 	}
 }
 
@@ -231,8 +239,10 @@ static void regions_enable(struct collector *collector, struct enabling enabling
 		if (!enabling.is_on)
 			groups_enable(&client->groups, false);
 		look_at(self, client, enabling.ends);
-		if (enabling.is_on)
-			groups_enable(&client->groups, true);
+		if (!enabling.is_on)
+			continue;
+		client_count_open_entries(client);
+		groups_enable(&client->groups, true);
 	}
 	self->is_on = enabling.is_on;
 }
