@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 from pathlib import Path
 
 import made_up
@@ -62,6 +63,7 @@ def machine(in_empty_folder, monkeypatch):
 
 
 def write_hybrid():
+    shutil.rmtree("sys")
     return write_sysfs(
         {
             "cpu_core": {"type": 4, "cpus": "0-1", "format": INTEL},
