@@ -81,6 +81,14 @@ def counts(*args, by="name", **how):
     return {key: row["count"] for key, row in zip(keys, found)}
 
 
+def results(*args, by=None):
+    """The (count, state) of each row: a list, or a dict by the column `by`."""
+    found = rows(*args)
+    if by:
+        return {row[by]: (row["count"], row["state"]) for row in found}
+    return [(row["count"], row["state"]) for row in found]
+
+
 def metrics(*args, **how):
     return {row["name"]: row["value"] for row in rows(*args, kind="metric", **how)}
 
@@ -164,3 +172,4 @@ def cgroup_root():
 
 
 needs_cgroups = needs(IS_ROOT and cgroup_root(), "a writable cgroup2 mount")
+needs_exit_records = needs(has_exit_records(), "a kernel that reports exiting threads' totals")

@@ -4,13 +4,9 @@ from collections import Counter
 
 import made_up
 import pytest
-from harness import counts, metrics, rep, rows, sql
+from harness import counts, metrics, rep, results, rows, sql
 from made_up import Recording, S
 from reference.recording import record
-
-
-def results(*args):
-    return [(row["count"], row["state"]) for row in rows(*args)]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from harness import (
     needs,
     needs_cgroups,
     needs_counters,
+    needs_exit_records,
     needs_plain_build,
     needs_program,
     needs_root,
@@ -27,6 +28,7 @@ from harness import (
     rec,
     recording,
     rep,
+    results,
     resume,
     rows,
     run,
@@ -44,14 +46,6 @@ def can_unshare(*flags):
 
 needs_nobody = needs(os.geteuid() == 0 and PARANOID <= 2, "root, and a user who may count")
 needs_namespaces = needs(can_unshare("-Tnpf", "--mount-proc"), "namespaces of its own")
-needs_exit_records = needs(has_exit_records(), "a kernel that reports exiting threads' totals")
-
-
-def results(*args, by=None):
-    found = rows(*args)
-    if by:
-        return {row[by]: (row["count"], row["state"]) for row in found}
-    return [(row["count"], row["state"]) for row in found]
 
 
 @pytest.fixture(params=[0o4755, 0o2755, 0o711], ids=["setuid", "setgid", "unreadable"])

@@ -1,15 +1,8 @@
 """What rep makes of tasks' events that took turns, on reads whose right answer is arithmetic."""
 import made_up
 import pytest
-from harness import counts, metrics, rep, rows, sql
+from harness import counts, metrics, rep, results, rows, sql
 from made_up import FITTED, MULTIPLEXED, NO_THREAD_READS, Recording, S
-
-
-def results(*args, by=None):
-    found = rows(*args)
-    if by:
-        return {row[by]: (row["count"], row["state"]) for row in found}
-    return [(row["count"], row["state"]) for row in found]
 
 
 def add_cpu(made, event, cpu, clock, cell):

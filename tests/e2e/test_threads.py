@@ -16,10 +16,10 @@ from harness import (
     cgroup_root,
     counts,
     finish,
-    has_exit_records,
     needs,
     needs_cgroups,
     needs_counters,
+    needs_exit_records,
     needs_program,
     needs_root,
     needs_two_cpus,
@@ -37,7 +37,6 @@ from harness import (
 )
 
 pytestmark = needs_counters
-needs_exit_records = needs(has_exit_records(), "a kernel that reports exiting threads' totals")
 
 
 def by_thread(*args):
