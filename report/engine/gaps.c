@@ -26,7 +26,7 @@ static void take_note(struct gaps *gaps, const struct note *note)
 		intern_add(&gaps->ids, &note->number, sizeof(note->number));
 		vec_push(&gaps->index_of_id, (uint32_t)gaps->all.count);
 		add_gap(gaps, note, TIME_NEVER);
-	} else if (note->kind == NOTE_GAP_END && id != NONE) {
+	} else if (note->kind == NOTE_GAP_END && id < gaps->index_of_id.count) {
 		gaps->all.at[gaps->index_of_id.at[id]].end_ns = note->time_ns;
 	} else if (note->kind == NOTE_LATE_READ) {
 		add_gap(gaps, note, note->time_ns);

@@ -128,7 +128,7 @@ def test_intervals_sum_to_the_whole(runs):
             found = rows(*flags, *intervals(run), "--summary")
             whole = [row for row in found if row["bin"] == "total"]
             parts = [row for row in found if row["bin"] == "interval"]
-            # Of a thread that is never read again, more is known by region at some cuts than others.
+            # Of a thread that is never read again, some cuts know more by region than others.
             keys = () if has_thread_key(flags) and run.has_regions else KEYS
             assert sums(parts, *keys) == sums(whole, *keys), flags
 
