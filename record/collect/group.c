@@ -155,6 +155,8 @@ bool group_read(struct group *group, enum patience patience)
 	const int most_tries = patience == TRY_AT_LENGTH ? PATIENT_TRIES : QUICK_TRIES;
 	if (group->is_absent)
 		return true;
+	if (group->planned->is_counter_clock)
+		group->read_ns = clock_now();
 	enum read_result result = GROUP_BUSY;
 	for (int tries = 0; result == GROUP_BUSY && tries < most_tries; tries++) {
 		if (tries > QUICK_TRIES)
@@ -314,10 +316,30 @@ static uint64_t time_of_others(const struct group *first, const struct group *en
 	return longest;
 }
 
-void groups_mend_clock(struct group *first, const struct group *end)
+/*
+ * __perf_read() (Linux 6.1) fails only while the root's own copy is in error, and not once the root
+ * has exited, or for a descendant's. But the ena of such a copy has stopped, unlike that of others.
+ */
+static bool has_stopped(const struct group *clock, const struct group *end, const struct plan *plan)
+{
+	uint64_t apart_ns = clock->switching_ns + (clock_now() - clock->read_ns);
+	uint64_t most_ena =
+		group_values(clock)[COLUMN_ENA] + apart_ns * plan->host->machine.cpus.count;
+	for (const struct group *group = clock + 1; group < end; group++)
+		if (planned_group_needs_counters(group->planned) &&
+		    group_values(group)[COLUMN_ENA] > most_ena)
+			return true;
+	return false;
+}
+
+void groups_mend_clock(struct group *first, const struct group *end, const struct plan *plan)
 {
 	for (struct group *clock = first; clock < end; clock++) {
-		if (!clock->planned->is_counter_clock || !clock->has_failed)
+		if (!clock->planned->is_counter_clock)
+			continue;
+		clock->has_failed |=
+			plan->caps->has_separate_contexts && has_stopped(clock, end, plan);
+		if (!clock->has_failed)
 			continue;
 		uint64_t *values = clock->perf.last->values;
 		values[COLUMN_RUN] = MAX(values[COLUMN_RUN], time_of_others(first, end));
@@ -327,11 +349,15 @@ void groups_mend_clock(struct group *first, const struct group *end)
 
 void groups_enable(const group_vec *groups, bool is_on)
 {
+	const uint64_t start_ns = clock_now();
 	for (size_t i = 0; i < groups->count; i++) {
 		const struct group *group = &groups->at[is_on ? groups->count - 1 - i : i];
 		if (!group->is_absent)
 			perf_group_enable(&group->perf, is_on);
 	}
+	const uint64_t took_ns = clock_now() - start_ns;
+	vec_each (group, groups)
+		group->switching_ns += took_ns;
 }
 
 u32_vec groups_series(const group_vec *groups)

@@ -17,8 +17,10 @@ struct group {
 	bool is_absent;	 /* Its CPU has never had a PMU, so nothing is open and it reads as 0. */
 	bool is_dead;	 /* Its CPU has gone offline, which stops it for good. */
 	bool has_failed, is_failure_noted;
-	bool has_clock;	   /* For a root's. */
-	uint64_t *earlier; /* NULL, or what its series had counted before group_reopen(). */
+	bool has_clock;	       /* For a root's. */
+	uint64_t read_ns;      /* For a counter clock: when it was last read. */
+	uint64_t switching_ns; /* How long all of groups_enable() has taken. */
+	uint64_t *earlier;     /* NULL, or what its series had counted before group_reopen(). */
 };
 typedef VEC(struct group) group_vec;
 
@@ -83,7 +85,7 @@ void groups_define_root(group_vec *groups, struct sink *sink, const struct threa
  * Call after reading the groups of one CPU. A clock that is pinned stops for good when another user
  * takes the PMU exclusively; the times of the others then stand in for it.
  */
-void groups_mend_clock(struct group *first, const struct group *end);
+void groups_mend_clock(struct group *first, const struct group *end, const struct plan *plan);
 /* A clock is on only while the groups after it are, so it never shows time that they lack. */
 void groups_enable(const group_vec *groups, bool is_on);
 /* The caller owns the list. */

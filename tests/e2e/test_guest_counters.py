@@ -98,7 +98,7 @@ def test_counters_that_others_have_pinned_are_noticed(kernel):
     assert [(row["val"], row["count"], row["state"]) for row in rows("all.dat")] == [
         (about(4e7), about(8e7), "scaled")
     ] * 2
-    for name in "all", "one", "exclusive", "pinned":
+    for name in "all", "one", "exclusive", "unread", "child", "traced", "pinned":
         for row in rows(f"{name}.dat"):
             assert row["count"] == estimate_of(8e7), name
             assert row["state"] == "scaled" or (name == "one" and row["val"] == about(8e7)), name

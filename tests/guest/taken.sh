@@ -22,18 +22,26 @@ beside() {
 pinned=instructions:uD
 rec -q -o own.dat -e "$pinned,$pinned,$pinned,$pinned,$pinned,$pinned,$pinned" known loop 1000000
 
-# halfway NAME EVENTS THEIRS: the command says when it is half way, and when it has done the rest.
+# halfway NAME EVENTS THEIRS [WORD...]: the command says when it is half way, and when it has done
+# the rest. The words go before its steps.
 halfway() {
-	mkfifo "/tmp/$1.said" "/tmp/$1.told"
-	rec -q -o "$1.dat" -e "$2" known pin 1 loop 20000000 wait 1 loop 20000000 wait 2 \
-		>"/tmp/$1.said" <"/tmp/$1.told" &
-	exec 3<"/tmp/$1.said" 4>"/tmp/$1.told"
+	name=$1 events=$2 theirs=$3
+	shift 3
+	[ $# != 0 ] || set -- known
+	mkfifo "/tmp/$name.said" "/tmp/$name.told"
+	rec -q -o "$name.dat" -e "$events" "$@" pin 1 loop 20000000 wait 1 loop 20000000 wait 2 \
+		>"/tmp/$name.said" <"/tmp/$name.told" &
+	exec 3<"/tmp/$name.said" 4>"/tmp/$name.told"
 	read -r _ <&3
-	perf stat -o /dev/null -a -e "$3" -- sh -c 'echo >&4; read -r _ <&3'
+	perf stat -o /dev/null -a -e "$theirs" -- sh -c 'echo >&4; read -r _ <&3'
 	echo >&4
 	wait
 }
 halfway all "$i,$i" "{$six}:D"
 halfway one "$six" $pinned
 halfway exclusive "$i,$i" instructions:uDe
+# Here no read is refused: the first comes after the exit, or the copy in error is a child's.
+halfway unread "$i,$i" instructions:uDe -I 0 known
+halfway child "$i,$i" instructions:uDe known child 10
+halfway traced "$i,$i" instructions:uDe -I 0 --ptrace known child 10
 halfway pinned "$pinned,$six,$i" "{$six}:D"

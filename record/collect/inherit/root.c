@@ -93,7 +93,7 @@ static bool read_cpu(struct root *root, struct group *first, enum patience patie
 		}
 		group->is_dormant &= first->is_dormant;
 	}
-	groups_mend_clock(first, end);
+	groups_mend_clock(first, end, root->plan);
 	for (struct group *group = first; group < end; group++) {
 		group_note_failure(group, root->plan, sink);
 		if (group->has_clock || !group->has_failed || group_values(group)[COLUMN_ENA])

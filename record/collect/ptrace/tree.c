@@ -75,7 +75,8 @@ bool tree_read(struct traced_tree *tree, struct branch *branch)
 	size_t at = 0;
 	vec_each (group, &branch->groups) {
 		if (groups_starts_cpu(&branch->groups, group))
-			groups_mend_clock(group, groups_end_of_cpu(&branch->groups, group));
+			groups_mend_clock(group, groups_end_of_cpu(&branch->groups, group),
+					  tree->plan);
 		if (!group->is_dormant)
 			take_values(tree, branch, group, at);
 		at += group_width(group);
