@@ -28,7 +28,7 @@ static struct error *map_rings(struct group *group, const struct plan *plan)
 	const struct perf_group *perf = &group->perf;
 	group->rings = xcalloc(perf->count, sizeof(*group->rings));
 	uint32_t first = plan->tasks.has_exit_records ? 0 : perf->counted;
-	for (uint32_t i = first; i < perf->count; i++) {
+	for (uint32_t i = first; i < group_end_of_rings(group); i++) {
 		bool is_leader = i == 0;
 		TRY(ring_map(&group->rings[i], perf->fds[i], plan->tasks.ring_pages, is_leader));
 	}
@@ -64,11 +64,14 @@ static struct error *open_events(struct group *group, const struct plan *plan, e
 	const struct planned_group *planned = group->planned;
 	bool has_rings = plan_group_has_rings(plan, planned, use);
 	bool tracks = has_rings && planned->has_tracking_event;
-	perf_group_init(&group->perf, planned_group_size(planned), tracks ? 1 : 0);
+	bool guards = use == USE_ROOT && planned->has_exit_guard;
+	perf_group_init(&group->perf, planned_group_size(planned), tracks || guards ? 1 : 0);
 	for (uint32_t i = 0; i < group->perf.counted; i++)
 		TRY(open_event(group, plan, plan_member_attr(plan, planned, i, use), place));
 	if (tracks)
 		TRY(open_event(group, plan, plan_tracking_attr(plan, planned, place.cpu), place));
+	if (guards)
+		TRY(open_event(group, plan, plan_guard_attr(plan, planned), place));
 	if (planned->is_counter_clock && plan->caps->has_separate_contexts)
 		move_to_hardware_context(group, plan, use, place);
 	return has_rings ? map_rings(group, plan) : NULL;

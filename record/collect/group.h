@@ -63,10 +63,17 @@ static inline uint32_t group_width(const struct group *group)
 	return COLUMN_VAL + (uint32_t)group->planned->members.count;
 }
 
+/* One past the last member that may have a ring. */
+static inline uint32_t group_end_of_rings(const struct group *group)
+{
+	return group->perf.counted + group->planned->has_tracking_event;
+}
+
 /* NULL if it has no tracking event. */
 static inline struct ring *group_tracking_ring(const struct group *group)
 {
-	return group->perf.count > group->perf.counted ? &group->rings[group->perf.counted] : NULL;
+	bool tracks = group->rings && group->planned->has_tracking_event;
+	return tracks ? &group->rings[group->perf.counted] : NULL;
 }
 
 /*

@@ -151,6 +151,7 @@ void kernel_caps_probe(struct kernel_caps *caps, struct host *host, bool for_thr
 				      .most_descriptors = soft_limit(RLIMIT_NOFILE),
 				      .task_cpus = probe_task_cpus(host),
 				      .has_separate_contexts = !kernel_is_at_least(host, 6, 2),
+				      .doubles_exiting_child = !kernel_is_at_least(host, 5, 13),
 				      .clock_offset_ns = process_clock_offset("self"),
 				      .try_event = try_event,
 				      .try_group = try_group,

@@ -31,6 +31,8 @@ struct kernel_caps {
 	struct cpus tickless_cpus; /* Those of nohz_full. */
 	/* A task's hardware and software events keep separate times, as before Linux 6.2. */
 	bool has_separate_contexts;
+	/* A read can count a child twice while it exits, as before Linux 5.13. */
+	bool doubles_exiting_child;
 
 	/* By how much our time namespace puts our monotonic clock ahead of that of records. */
 	int64_t clock_offset_ns;

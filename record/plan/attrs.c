@@ -79,6 +79,14 @@ union attr plan_tracking_attr(const struct plan *plan, const struct planned_grou
 	return attr;
 }
 
+union attr plan_guard_attr(const struct plan *plan, const struct planned_group *group)
+{
+	assert(group->has_exit_guard);
+	union attr attr = software_attr(PERF_COUNT_SW_DUMMY);
+	set_shared_fields(plan, group, USE_ROOT, &attr.perf);
+	return attr;
+}
+
 size_t plan_mmap_ring_pages(const struct plan *plan)
 {
 	enum { MOST_PAGES = 16 };

@@ -23,6 +23,9 @@ union attr plan_member_attr(const struct plan *plan, const struct planned_group 
 union attr plan_tracking_attr(const struct plan *plan, const struct planned_group *group,
 			      int32_t cpu);
 
+/* For USE_ROOT, and a group that has an exit guard. */
+union attr plan_guard_attr(const struct plan *plan, const struct planned_group *group);
+
 /* With tasks.has_mmap_records: the event that writes them, and the size of its ring. */
 union attr plan_mmap_attr(const struct plan *plan);
 size_t plan_mmap_ring_pages(const struct plan *plan);

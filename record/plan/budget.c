@@ -11,20 +11,23 @@ enum {
 /* What one task gets. */
 struct per_task {
 	size_t counting_events, tracking_events; /* On all CPUs together. */
-	size_t unbound_events;
+	size_t unbound_events, exit_guards;
 };
 
 static struct per_task count_per_task(const struct plan *plan)
 {
 	struct per_task each = { 0 };
 	vec_each (group, &plan->groups) {
-		if (group->is_unbound)
+		if (group->is_unbound) {
 			each.unbound_events += planned_group_size(group);
+			each.exit_guards += group->has_exit_guard;
+		}
 		vec_each (cpu, &plan->tasks.cpus) {
 			if (!planned_group_counts_task(group, *cpu))
 				continue;
 			each.counting_events += planned_group_size(group);
 			each.tracking_events += group->has_tracking_event;
+			each.exit_guards += group->has_exit_guard;
 		}
 	}
 	return each;
@@ -33,7 +36,7 @@ static struct per_task count_per_task(const struct plan *plan)
 size_t plan_events_per_task(const struct plan *plan)
 {
 	struct per_task each = count_per_task(plan);
-	return each.counting_events + each.tracking_events + each.unbound_events;
+	return each.counting_events + each.tracking_events + each.unbound_events + each.exit_guards;
 }
 
 static size_t count_cpu_wide_events(const struct plan *plan)

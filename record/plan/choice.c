@@ -180,6 +180,17 @@ static void place_hardware(struct plan *plan)
 	}
 }
 
+/*
+ * perf_event_exit_event() (Linux 5.10) adds a child's count to its parent's, and only later takes
+ * the child off the list that a read sums. Members go before their leader, and a read of a group
+ * that has lost one gives ECHILD, so only a lone event is at risk.
+ */
+static bool needs_exit_guard(const struct plan *plan, const struct planned_group *group)
+{
+	return plan->caps->doubles_exiting_child && plan->tasks.inherits && !group->is_cpu_wide &&
+	       planned_group_size(group) == 1 && !group->has_tracking_event;
+}
+
 static void adapt_groups(struct plan *plan)
 {
 	struct planned_group *first = &plan->groups.at[0];
@@ -190,6 +201,7 @@ static void adapt_groups(struct plan *plan)
 		group->has_tracking_event = plan->tasks.has_rings && !group->is_cpu_wide &&
 					    !group->is_unbound &&
 					    (group == first || plan->tasks.sample_period_ns);
+		group->has_exit_guard = needs_exit_guard(plan, group);
 	}
 }
 

@@ -36,6 +36,8 @@ struct planned_group {
 	bool is_unbound;
 	/* A last member that writes forks, names, exits and samples to a ring. */
 	bool has_tracking_event;
+	/* Or, on a root, one that only makes reads fail while a child exits. */
+	bool has_exit_guard;
 };
 
 /* How the groups that count tasks are opened. */

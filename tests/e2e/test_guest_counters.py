@@ -2,7 +2,7 @@
 from pathlib import Path
 
 import pytest
-from guest_machine import boot, every_kernel, needs_kernel, shape
+from guest_machine import boot, every_kernel, kernel_param, needs_kernel, shape
 from harness import counts, needs_plain_build, rep, rows, sql
 
 pytestmark = needs_plain_build
@@ -102,6 +102,14 @@ def test_counters_that_others_have_pinned_are_noticed(kernel):
         for row in rows(f"{name}.dat"):
             assert row["count"] == estimate_of(8e7), name
             assert row["state"] == "scaled" or (name == "one" and row["val"] == about(8e7)), name
+
+
+@pytest.mark.parametrize("kernel", [kernel_param("5.10"), kernel_param("6.1")])
+def test_a_child_that_exits_during_a_read_is_counted_once(kernel):
+    boot("exits.sh", FEW, machine=shape(cores=2) | {"GUEST_KERNEL": kernel})
+    assert "went backwards" not in rep("exits.dat").stderr
+    found = rows("exits.dat")
+    assert states(found) == {"exact"} and len({row["count"] for row in found}) == 1
 
 
 @every_kernel

@@ -374,6 +374,22 @@ static void hardware_events_get_a_clock_only_when_cpus_are_kept(void **state UNU
 	}
 }
 
+static void lone_inherited_events_are_guarded_where_an_exit_can_double_them(void **state UNUSED)
+{
+	static const struct {
+		const char *events;
+		size_t opened;
+	} cases[] = { { "cycles", 2 }, { "{cycles,instructions}", 2 }, { "faults,cs", 2 } };
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		SCOPED(world) world = { 0 };
+		world_start(&world, 2, cases[i].events);
+		world.request.target.split = 0;
+		world.caps.doubles_exiting_child = true;
+		assert_ok(world_plan(&world));
+		assert_int_equal(plan_events_per_task(&world.plan), cases[i].opened);
+	}
+}
+
 static void an_ordinary_user_falls_back_to_user_mode(void **state UNUSED)
 {
 	SCOPED(world) world = { 0 };
@@ -486,6 +502,7 @@ int main(void)
 			when_others_hold_the_locked_memory_rings_halve_and_then_threads_go),
 		cmocka_unit_test(samples_stay_far_below_the_rate_that_is_throttled),
 		cmocka_unit_test(hardware_events_get_a_clock_only_when_cpus_are_kept),
+		cmocka_unit_test(lone_inherited_events_are_guarded_where_an_exit_can_double_them),
 		cmocka_unit_test(an_ordinary_user_falls_back_to_user_mode),
 		cmocka_unit_test(a_refusal_names_the_paranoia_that_would_allow_it),
 		cmocka_unit_test(a_pmu_that_knows_no_guests_is_asked_again_without_the_bit),

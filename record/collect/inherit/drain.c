@@ -68,7 +68,7 @@ static void empty_root(struct drain *drain, const root_vec *roots, const struct 
 		if (!group->rings)
 			continue;
 		uint32_t first = may_have_exits ? 0 : group->perf.counted;
-		for (uint32_t member = first; member < group->perf.count; member++) {
+		for (uint32_t member = first; member < group_end_of_rings(group); member++) {
 			struct drained source = { .group = group,
 						  .root = vec_index(roots, root),
 						  .member = member };
