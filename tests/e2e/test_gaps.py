@@ -324,6 +324,14 @@ def test_regions_that_a_program_has_no_descriptors_for_lower_the_split_only(hits
 
 
 @needs_counters
+@needs(run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority")
+def test_so_do_they_if_the_command_ends_before_rec_runs_again(hits):
+    command = "chrt", "-f", 50, "sh", "-c", "ulimit -n 5; exec known begin r hit 300 end"
+    run("taskset", "-c", min(os.sched_getaffinity(0)), "rec", "--regions", "-e", hits, *command)
+    assert results("--per-region", by="region") == {"(none)": (300, "partial")}
+
+
+@needs_counters
 def test_so_do_regions_past_a_limit(hits):
     rec("--regions", "-e", hits, "known", "begin", "a", "begin", "x" * 200, "hit", 2)
     assert results("--per-region", by="region")["a"] == (2, "partial")

@@ -16,7 +16,8 @@ struct client_row {
 };
 
 struct client {
-	int socket; /* -1 until it has been admitted. */
+	int socket;	      /* -1 until it has been admitted. */
+	uint64_t admitted_ns; /* The last tick before that. */
 	group_vec groups;
 	struct table_shape shape;
 	struct region_table *table; /* The thread can write anything here. */

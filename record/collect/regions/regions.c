@@ -3,6 +3,8 @@
  * and the thread adds up its regions in a shared table. At each tick the rows that have grown
  * become parts. library/protocol.h describes the thread's side.
  */
+#include <poll.h>
+
 #include "common/bounds.h"
 #include "record/collect/kinds.h"
 #include "record/collect/regions/client.h"
@@ -56,21 +58,21 @@ static struct error *regions_open(struct collector *collector)
 }
 
 /* A thread is not asked again, and we do not hear when it ends, so the gap has no end. */
-PRINTF(2, 3) static void doubt_regions(struct regions *self, const char *fmt, ...)
+PRINTF(3, 4)
+static void doubt_regions(struct regions *self, uint64_t since_ns, const char *fmt, ...)
 {
 	AUTO_FREE char *why = FORMAT_ARGS(fmt);
 	struct sink *sink = self->base.sink;
 	if (self->has_gap)
 		sink_warn(sink, "%s", why);
 	else
-		sink_begin_gap(sink, (struct gap){ GAP_REGIONS, .start_ns = sink_last_tick(sink) },
-			       "%s", why);
+		sink_begin_gap(sink, (struct gap){ GAP_REGIONS, .start_ns = since_ns }, "%s", why);
 	self->has_gap = true;
 }
 
 static void refuse_regions(struct regions *self)
 {
-	doubt_regions(self,
+	doubt_regions(self, sink_last_tick(self->base.sink),
 		      "some regions were past a limit (%d bytes a name, %d deep, %d a thread) or "
 		      "could not be read, and count towards another",
 		      REGION_NAME_SIZE - 1, REGION_DEPTH, REGION_ROWS - 2);
@@ -102,6 +104,7 @@ static bool regions_admit(struct collector *collector, const struct applicant *a
 	const char *comm = task_comm(&pool, thread) ?: "";
 	struct client client = {
 		.socket = -1,
+		.admitted_ns = sink_last_tick(collector->sink),
 		.shape = { .width = applicant->times_entries ? 1 : 0,
 			   .is_timed = applicant->times_entries },
 		.clock_offset_ns = process_clock_offset(pool_printf(&pool, "%u", thread.pid)) -
@@ -109,8 +112,9 @@ static bool regions_admit(struct collector *collector, const struct applicant *a
 	};
 	OWNED(error) error = open_client(self, &client, applicant->socket, thread);
 	if (error) {
+		doubt_regions(self, client.admitted_ns, "a thread's regions are not recorded: %s",
+			      error->message);
 		client_close(&client);
-		doubt_regions(self, "a thread's regions are not recorded: %s", error->message);
 		return false;
 	}
 	client.socket = applicant->socket;
@@ -256,11 +260,18 @@ static void regions_tick(struct collector *collector, const struct tick *tick)
 	}
 }
 
-static void dismiss(struct regions *self, struct client *client)
+/* For a thread that has hung up. */
+static void check_offer_was_taken(struct regions *self, const struct client *client)
 {
 	if (!__atomic_load_n(&client->table->row_count, __ATOMIC_ACQUIRE))
-		doubt_regions(self, "a thread's regions are not recorded: it could not take its "
-				    "counters; raise the program's ulimit -n");
+		doubt_regions(self, client->admitted_ns,
+			      "a thread's regions are not recorded: it could not take its "
+			      "counters; raise the program's ulimit -n");
+}
+
+static void dismiss(struct regions *self, struct client *client)
+{
+	check_offer_was_taken(self, client);
 	look_at(self, client, true);
 	store_news(self, client, sink_now(self->base.sink));
 	client_close(client);
@@ -280,6 +291,15 @@ static bool regions_ready(struct collector *collector, int fd)
 	}
 	self->clients.count = kept;
 	return false;
+}
+
+/* We may hear of the command's end before we hear of its threads'. */
+static void regions_finish(struct collector *collector, uint64_t end_ns UNUSED)
+{
+	struct regions *self = (struct regions *)collector;
+	vec_each (client, &self->clients)
+		if (poll(&(struct pollfd){ .fd = client->socket }, 1, 0) == 1)
+			check_offer_was_taken(self, client);
 }
 
 static void regions_close(struct collector *collector)
@@ -303,5 +323,6 @@ const struct collector_ops regions_collector = {
 	.tick = regions_tick,
 	.ready = regions_ready,
 	.admit = regions_admit,
+	.finish = regions_finish,
 	.close = regions_close,
 };
