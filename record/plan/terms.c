@@ -46,14 +46,31 @@ size_t terms_length(const char *text)
 	return length;
 }
 
+/* A quote at one end whose partner is inside, as in a"b", belongs to the text. */
 static char *without_quotes(char *text)
 {
-	text += strspn(text, BLANKS QUOTES);
-	size_t length = strlen(text);
-	while (length && strchr(BLANKS QUOTES, text[length - 1]))
-		length--;
-	text[length] = '\0';
-	return text;
+	char *start = text + strspn(text, BLANKS QUOTES), *end = start + strlen(start);
+	while (end > start && strchr(BLANKS QUOTES, end[-1]))
+		end--;
+	bool is_opened = strcspn(text, "'\"") < (size_t)(start - text);
+	bool is_closed = strpbrk(end, "'\"");
+	if (is_opened != is_closed && strcspn(start, "'\"") < (size_t)(end - start))
+		return text;
+	*end = '\0';
+	return start;
+}
+
+/* These set no bits, and released programs may give them any value. */
+static bool is_kept_as_typed(const char *name, const char *value)
+{
+	static const char *const names[] = { "percore", "period",     "freq",
+					     "time",	"stack-size", "max-stack" };
+	size_t filler = filler_length(value);
+	bool is_odd = !value[filler] || strcspn(value, "!~^") < filler;
+	for (size_t i = 0; is_odd && i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
 }
 
 static struct error *strip_filler(char **text)
@@ -77,7 +94,7 @@ static struct error *add_term(char *text, term_vec *terms)
 	TRY(strip_filler(&name));
 	if (value && takes_text(name))
 		value = without_quotes(value);
-	else if (value)
+	else if (value && !is_kept_as_typed(name, value))
 		TRY(strip_filler(&value));
 	if (value && (!*value || !*name))
 		return error_new(ERROR_USAGE, "a term is NAME or NAME=VALUE");

@@ -15,6 +15,9 @@ CACHES = (
     "L1-dcache l1-d l1d L1-data L1-icache l1-i l1i L1-instruction LLC L2 dTLB d-tlb Data-TLB "
     "iTLB i-tlb Instruction-TLB branch bpu btb bpc node"
 ).split()
+INSTRUCTION_CACHES = (
+    "L1-icache l1-i l1i L1-instruction iTLB i-tlb Instruction-TLB branch bpu btb bpc".split()
+)
 OPERATIONS = (
     "load loads read store stores write prefetch prefetches speculative-read speculative-load"
 ).split()
@@ -100,8 +103,11 @@ class Generator(random.Random):
         tokens = [self.choice(CACHES)] + [token for part in parts for token in ("-", part)]
         if tokens[:3] == ["branch", "-", "misses"]:
             return self.cache()  # That is the hardware event.
-        # On a hybrid machine perf reads no further than the event's name.
-        return tokens if self.vocabulary.is_hybrid else tokens + self.ending()
+        if not self.vocabulary.is_hybrid:
+            return tokens + self.ending()
+        # There perf reads no further than the name, and may drop an impossible event unsaid.
+        may_be_impossible = tokens[0] in INSTRUCTION_CACHES and set(parts) & set(OPERATIONS[3:])
+        return self.cache() if may_be_impossible else tokens
 
     def raw(self):
         digits = self.choice(["{:x}", "{:X}", "{:020x}"]).format(self.getrandbits(24) | 1 << 24 | 1)

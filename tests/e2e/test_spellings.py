@@ -353,6 +353,17 @@ def test_an_event_is_named_as_by_perf(terms):
     assert [event["name"].decode() for event in recorded_events(text)] == theirs
 
 
+@pytest.mark.parametrize("name", ['a"b"', '"a"b', "'a'b", 'a"b'])
+def test_quotes_inside_a_name_are_kept_as_by_the_first_release(name):
+    assert recorded_events(f"faults/name={name}/")[0]["name"].decode() == name
+
+
+@pytest.mark.parametrize("term", ["period=!0", "freq=~1", "time=é", "percore=!0"])
+def test_a_term_that_sets_no_bits_takes_any_value_as_in_the_first_release(term):
+    (plain,), (odd,) = recorded_events("faults"), recorded_events(f"faults/{term}/")
+    assert odd["attr"] == plain["attr"]
+
+
 # Their places among the flags of struct perf_event_attr.
 FLAGS = dict(pinned=2, exclusive=3, exclude_user=4, exclude_kernel=5, exclude_hv=6, exclude_idle=7)
 GUEST_FLAGS = dict(exclude_host=19, exclude_guest=20)
