@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,6 +94,11 @@ struct listing file_list(struct pool *pool, const char *path_fmt, ...)
 	for (size_t i = 0; i < names.count; i++)
 		names.at[i] = ((struct dirent *)pool_keep(pool, entries[i]))->d_name;
 	return names;
+}
+
+bool fd_is_ready(int fd, short events)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, 0) == 1;
 }
 
 bool fd_is_being_written(int fd)

@@ -7,6 +7,9 @@
 void close_fd(int *fd); /* Closes *fd unless it is negative, and sets it to -1. */
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))
 
+/* True if poll() would not wait for @events. With none, true if @fd has hung up or failed. */
+bool fd_is_ready(int fd, short events);
+
 /* Appends all that @fd gives. More than @limit bytes is an error. */
 MUST_CHECK struct error *fd_read_all(int fd, size_t limit, struct buffer *into);
 MUST_CHECK struct error *fd_write_all(int fd, const void *data, size_t size);

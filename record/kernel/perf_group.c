@@ -2,10 +2,10 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 
 static size_t read_size(uint32_t members)
 {
@@ -45,8 +45,7 @@ void perf_group_enable(const struct perf_group *group, bool is_on)
 bool perf_group_is_dropped(const struct perf_group *group)
 {
 	event_page *page = page_map(group->fds[0]);
-	struct pollfd leader = { .fd = group->fds[0] };
-	bool hangs_up = page ? poll(&leader, 1, 0) == 1 : errno == ENODEV;
+	bool hangs_up = page ? fd_is_ready(group->fds[0], 0) : errno == ENODEV;
 	page_unmap(page);
 	return hangs_up;
 }

@@ -174,17 +174,6 @@ static struct error *encode_number(const struct pmu *pmu, struct term term, unio
 	return NULL;
 }
 
-/* The terms that set no bits. All but the first three are for sampling, and change no count. */
-static bool is_plain_term(const char *name)
-{
-	static const char *const names[] = { "name", "metric-id",  "percore",	 "period",   "freq",
-					     "time", "call-graph", "stack-size", "max-stack" };
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
-}
-
 static struct error *take_plain_term(struct term term, struct planned_event *planned)
 {
 	bool is_name = strcmp(term.name, "name") == 0, is_id = strcmp(term.name, "metric-id") == 0;
@@ -241,7 +230,7 @@ static struct error *expand_alias(struct host *host, const struct pmu *pmu, cons
 		if (is_blank && !is_given(given, term->name))
 			return error_new(ERROR_USAGE, "%s needs a value for its term %s", name,
 					 term->name);
-		if (is_plain_term(term->name))
+		if (term_is_plain(term->name))
 			TRY(take_plain_term(*term, planned));
 		else if (!is_blank)
 			TRY(encode_number(pmu, *term, &planned->event.attr, true));
@@ -367,7 +356,7 @@ static enum term_role role_of(struct host *host, const struct pmu *pmu, struct t
 {
 	union attr scratch;
 	uint64_t *word, mask;
-	if (is_plain_term(term.name) && (term.value || !has_format(pmu, term.name)))
+	if (term_is_plain(term.name) && (term.value || !has_format(pmu, term.name)))
 		return ROLE_PLAIN;
 	if (has_format(pmu, term.name))
 		return ROLE_FIELD;

@@ -60,17 +60,21 @@ static char *without_quotes(char *text)
 	return start;
 }
 
-/* These set no bits, and released programs may give them any value. */
-static bool is_kept_as_typed(const char *name, const char *value)
+bool term_is_plain(const char *name)
 {
-	static const char *const names[] = { "percore", "period",     "freq",
-					     "time",	"stack-size", "max-stack" };
-	size_t filler = filler_length(value);
-	bool is_odd = !value[filler] || strcspn(value, "!~^") < filler;
-	for (size_t i = 0; is_odd && i < ARRAY_SIZE(names); i++)
+	/* All but the first three are for sampling, and change no count. */
+	static const char *const names[] = { "name", "metric-id",  "percore",	 "period",   "freq",
+					     "time", "call-graph", "stack-size", "max-stack" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(name, names[i]) == 0)
 			return true;
 	return false;
+}
+
+/* Released programs may give a plain term any value. */
+static bool is_kept_as_typed(const char *name, const char *value)
+{
+	return term_is_plain(name) && (!value[filler_length(value)] || filler_negation(value));
 }
 
 static struct error *strip_filler(char **text)

@@ -10,6 +10,8 @@ struct term {
 };
 typedef VEC(struct term) term_vec;
 
+/* True for the name of a term that sets no bits. */
+bool term_is_plain(const char *name);
 /* The length of @text up to the slash that ends its terms, or to its end. */
 size_t terms_length(const char *text);
 /* "event=0x3c,edge,name='a,b'". All that it makes is in @pool. */

@@ -61,17 +61,22 @@ size_t length_before_filler(const char *text)
 	return end;
 }
 
-struct error *filler_check(const char *text)
+char filler_negation(const char *text)
 {
 	size_t length = filler_length(text);
-	if (!text[length])
-		return NULL;
-	for (size_t i = 0; i < length; i++)
+	for (size_t i = 0; text[length] && i < length; i++)
 		if (is_one_of(text[i], "!~^"))
-			return error_new(
-				ERROR_USAGE,
-				"'%c' does not negate; leave out what is not wanted, or give "
-				"the value itself",
-				text[i]);
-	return NULL;
+			return text[i];
+	return '\0';
+}
+
+struct error *filler_check(const char *text)
+{
+	char negation = filler_negation(text);
+	if (!negation)
+		return NULL;
+	return error_new(
+		ERROR_USAGE,
+		"'%c' does not negate; leave out what is not wanted, or give the value itself",
+		negation);
 }

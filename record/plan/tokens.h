@@ -18,5 +18,7 @@ size_t word_length(const char *text);
 size_t number_length(const char *text);
 /* The length of @text up to the filler at its end. */
 size_t length_before_filler(const char *text);
-/* Refuses filler at @text that reads as "not", since skipping it would count the opposite. */
+/* The character that reads as "not" in the filler before a token at @text, or 0. */
+char filler_negation(const char *text);
+/* Refuses such filler, since skipping it would count the opposite. */
 MUST_CHECK struct error *filler_check(const char *text);

@@ -111,18 +111,13 @@ void control_stop_listening(struct control *control)
 		close_fd(&control->listeners[place]);
 }
 
-static bool is_ready(int fd, short events)
-{
-	return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, 0) == 1;
-}
-
 const char *control_next_line(struct control *control, bool *has_ended)
 {
 	enum { LONGEST_LINE = 256 };
 	struct buffer *line = &control->line;
 	/* The descriptor may be shared with others, so it cannot be made non-blocking. */
 	bool is_whole = false;
-	while (!is_whole && is_ready(control->command_fd, POLLIN)) {
+	while (!is_whole && fd_is_ready(control->command_fd, POLLIN)) {
 		char c;
 		*has_ended = read(control->command_fd, &c, 1) != 1;
 		is_whole = *has_ended || strchr("\r\n", c) || line->count == LONGEST_LINE;
@@ -145,7 +140,7 @@ const char *control_next_line(struct control *control, bool *has_ended)
 void control_acknowledge(const struct control *control)
 {
 	/* perf sends the NUL too, and scripts count on five bytes. */
-	if (is_ready(control->ack_fd, POLLOUT))
+	if (fd_is_ready(control->ack_fd, POLLOUT))
 		error_free(fd_write_all(control->ack_fd, "ack\n", sizeof("ack\n")));
 }
 

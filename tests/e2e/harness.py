@@ -172,4 +172,7 @@ def cgroup_root():
 
 
 needs_cgroups = needs(IS_ROOT and cgroup_root(), "a writable cgroup2 mount")
+needs_real_time = needs(
+    run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority"
+)
 needs_exit_records = needs(has_exit_records(), "a kernel that reports exiting threads' totals")

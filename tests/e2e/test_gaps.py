@@ -23,6 +23,7 @@ from harness import (
     needs_exit_records,
     needs_plain_build,
     needs_program,
+    needs_real_time,
     needs_root,
     reach,
     rec,
@@ -324,7 +325,7 @@ def test_regions_that_a_program_has_no_descriptors_for_lower_the_split_only(hits
 
 
 @needs_counters
-@needs(run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority")
+@needs_real_time
 def test_so_do_they_if_the_command_ends_before_rec_runs_again(hits):
     command = "chrt", "-f", 50, "sh", "-c", "ulimit -n 5; exec known begin r hit 300 end"
     run("taskset", "-c", min(os.sched_getaffinity(0)), "rec", "--regions", "-e", hits, *command)

@@ -16,11 +16,11 @@ from harness import (
     cgroup_root,
     counts,
     finish,
-    needs,
     needs_cgroups,
     needs_counters,
     needs_exit_records,
     needs_program,
+    needs_real_time,
     needs_root,
     needs_two_cpus,
     reach,
@@ -414,7 +414,7 @@ def test_five_thousand_sleeping_threads_are_all_recorded():
 
 @threaded
 @alone
-@needs(run("chrt", "-f", 1, "true", status=None).returncode == 0, "real-time priority")
+@needs_real_time
 def test_priority_is_raised_only_among_many_threads_and_the_command_never_gets_it():
     steps = "wait 1 sleepers 1100 0 wait 2".split()
     with recording("-I", 1000, "--flush", 10, "-r", 2, "known", *steps) as recorder:

@@ -3,9 +3,8 @@
  * and the thread adds up its regions in a shared table. At each tick the rows that have grown
  * become parts. library/protocol.h describes the thread's side.
  */
-#include <poll.h>
-
 #include "common/bounds.h"
+#include "common/file.h"
 #include "record/collect/kinds.h"
 #include "record/collect/regions/client.h"
 
@@ -298,7 +297,7 @@ static void regions_finish(struct collector *collector, uint64_t end_ns UNUSED)
 {
 	struct regions *self = (struct regions *)collector;
 	vec_each (client, &self->clients)
-		if (poll(&(struct pollfd){ .fd = client->socket }, 1, 0) == 1)
+		if (fd_is_ready(client->socket, 0))
 			check_offer_was_taken(self, client);
 }
 
