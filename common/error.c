@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/memory.h"
+#include "common/progress.h"
 #include "common/text.h"
 
 struct error *error_new(enum error_kind kind, const char *fmt, ...)
@@ -67,5 +68,6 @@ void say(const char *fmt, ...)
 {
 	AUTO_FREE char *message = FORMAT_ARGS(fmt);
 	AUTO_FREE char *safe = text_escape(message, ESCAPE_CONTROLS);
+	progress_hide();
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name, safe);
 }

@@ -5,8 +5,7 @@
 
 #include "common/text.h"
 
-/* True if it is listed only so that a short form of another flag keeps working. */
-static bool is_short_form(const struct option *flag, const struct option *flags)
+bool flags_is_short_form(const struct option *flag, const struct option *flags)
 {
 	for (; flags->name; flags++)
 		if (flags != flag && flags->val == flag->val &&
@@ -27,7 +26,7 @@ struct error *flags_refusal(int answer, char **argv, const struct option *flags)
 				 program_invocation_short_name);
 	string_vec names = { 0 };
 	for (const struct option *flag = flags; flag->name; flag++)
-		if (!is_short_form(flag, flags))
+		if (!flags_is_short_form(flag, flags))
 			vec_push(&names, pool_printf(&pool, "--%s", flag->name));
 	pool_keep(&pool, names.at);
 	const char *name = pool_strndup(&pool, typed, strcspn(typed, "="));

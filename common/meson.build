@@ -23,6 +23,7 @@ common_sources = files(
   'tables/tables.c',
   'text.c',
   'thread_pool.c',
+  'units.c',
 )
 common = declare_dependency(
   link_with: static_library('common', common_sources, include_directories: root, dependencies: jansson),

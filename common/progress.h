@@ -1,4 +1,5 @@
-/* A progress bar on stderr. It appears only on a terminal, and only once the work has been slow. */
+/* A progress bar on stderr, with the time that is left. It appears only on a terminal, and only
+ * once the work has been slow. */
 #pragma once
 
 #include <stdint.h>

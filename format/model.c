@@ -29,7 +29,8 @@ void recording_reset(struct recording *recording)
 			 .build_id = "",
 			 .read_method = "",
 			 .collector = "",
-			 .collector_reason = "" },
+			 .collector_reason = "",
+			 .parameters = "" },
 	};
 }
 
@@ -119,17 +120,28 @@ static bool is_one_of(const char *name, const char *const *names)
 	return false;
 }
 
-enum tool_event tool_event_named(const char *name)
+const char *tool_event_name(enum tool_event tool)
 {
-	static const char *const names[] = {
+	static const char *const names[TOOL_EVENTS] = {
 		[TOOL_EVENT_DURATION] = "duration_time",
 		[TOOL_EVENT_USER_TIME] = "user_time",
 		[TOOL_EVENT_SYSTEM_TIME] = "system_time",
+		[TOOL_EVENT_MAX_RSS] = "max_rss",
 	};
-	for (enum tool_event tool = TOOL_EVENT_DURATION; tool < ARRAY_SIZE(names); tool++)
-		if (strcmp(name, names[tool]) == 0)
+	return names[tool];
+}
+
+enum tool_event tool_event_named(const char *name)
+{
+	for (enum tool_event tool = TOOL_EVENT_DURATION; tool < TOOL_EVENTS; tool++)
+		if (strcmp(name, tool_event_name(tool)) == 0)
 			return tool;
 	return TOOL_EVENT_NONE;
+}
+
+enum tool_event event_tool(const struct event *event)
+{
+	return event->flags & EVENT_TOOL ? tool_event_named(event->name) : TOOL_EVENT_NONE;
 }
 
 /* name= can give any event a tool's name. A real tool has no PMU, its own, or the dummy's attr. */
@@ -147,7 +159,7 @@ void event_classify(struct event *event)
 
 	if (tool_event_named(event->name) != TOOL_EVENT_NONE && !has_own_counter(event)) {
 		event->flags |= EVENT_TOOL | EVENT_NEVER_MULTIPLEXED;
-		event->unit = "ns";
+		event->unit = event_tool(event) == TOOL_EVENT_MAX_RSS ? "KiB" : "ns";
 	}
 	if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
 	    attr->type == PERF_TYPE_BREAKPOINT || is_one_of(event->pmu, unlimited_pmus))

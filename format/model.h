@@ -44,6 +44,8 @@ enum tool_event {
 	TOOL_EVENT_DURATION,
 	TOOL_EVENT_USER_TIME,
 	TOOL_EVENT_SYSTEM_TIME,
+	TOOL_EVENT_MAX_RSS, /* It has no series: its value is the outcome's. */
+	TOOL_EVENTS,
 };
 
 /* One event on one PMU, for one cgroup. */
@@ -196,6 +198,7 @@ struct run {
 	bool is_timed_by_command; /* The command was not the target; it only set the length. */
 	bool has_slices;	  /* They tell its threads apart, and it has no parts. */
 	const char *collector, *collector_reason; /* Which told threads apart, and why that one. */
+	const char *parameters; /* Of a side of rec -L: NAME=VALUE, one to a line. */
 };
 
 /* One trial, as known when it ends. */
@@ -214,6 +217,9 @@ struct outcome {
 	/* Under the switch collector: the switches that it saw, what each took, and in what time.
 	 */
 	uint64_t switches, switch_cost_ns, sliced_ns;
+	/* What the command held before its exec, as a copy of the recorder. 0 if it is not known.
+	 */
+	uint64_t forked_rss_kb;
 };
 
 /* What an older reader would misread. */
@@ -263,6 +269,9 @@ const char *event_levels(const struct event *event);
 const char *event_plain_name(const struct event *event, struct pool *pool);
 /* The tool event that -e @name asks for. */
 enum tool_event tool_event_named(const char *name);
+const char *tool_event_name(enum tool_event tool);
+/* TOOL_EVENT_NONE if @event has a counter. */
+enum tool_event event_tool(const struct event *event);
 /* Sets the scale and flags that follow from the attr and the PMU's name. */
 void event_classify(struct event *event);
 bool event_is(const struct event *event, uint32_t type, uint64_t config);

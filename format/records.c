@@ -56,7 +56,7 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 		FIELD(BOOL, keeps_cpus), FIELD(BOOL, keeps_threads), FIELD(BOOL, keeps_regions),
 		FIELD(BOOL, follows_children), FIELD(BOOL, counts_cpus), FIELD(BOOL, core_wide),
 		FIELD(BOOL, is_timed_by_command), FIELD(BOOL, has_slices), FIELD(TEXT, collector),
-		FIELD(TEXT, collector_reason) },
+		FIELD(TEXT, collector_reason), FIELD(TEXT, parameters) },
 #undef OF
 #define OF struct event
 	[RECORD_EVENT] = { FIELD(TEXT, name), FIELD(TEXT, pmu), FIELD(TEXT, cgroup),
@@ -101,7 +101,7 @@ static const struct field layouts[RECORD_TYPES][MOST_FIELDS] = {
 		FIELD(U64, forks), FIELD(U64, cells_per_fork), FIELD(U64, threads_alive),
 		FIELD(U64, records_lost), FIELD(U64, region_cost_ns), FIELD(BOOL, was_interrupted),
 		FIELD(U32, signal), FIELD(U64, context_switches), FIELD(BOOL, outlived_counting),
-		FIELD(U64, switches), FIELD(U64, switch_cost_ns), FIELD(U64, sliced_ns) },
+		FIELD(U64, switches), FIELD(U64, switch_cost_ns), FIELD(U64, sliced_ns), FIELD(U64, forked_rss_kb) },
 #undef OF
 #define OF struct span
 	[RECORD_SPAN] = { FIELD(U64, offset), FIELD(U32, recording), FIELD(U32, sequence),

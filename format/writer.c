@@ -18,6 +18,7 @@ enum {
 
 struct writer {
 	int fd;
+	VEC(int) copies;
 	uint64_t id, flushed;
 	uint32_t recording, sequence;
 	struct buffer out, definitions;
@@ -327,10 +328,18 @@ void writer_end(struct writer *writer, const struct outcome *outcome)
 	put_record_block(writer, BLOCK_OUTCOME, RECORD_OUTCOME, outcome);
 }
 
+void writer_copy_to(struct writer *writer, int fd)
+{
+	vec_push(&writer->copies, fd);
+}
+
 struct error *writer_flush(struct writer *writer)
 {
 	TRY(TAKE(writer->refusal));
-	TRY(fd_write_all(writer->fd, writer->out.at, writer->out.count));
+	if (writer->fd >= 0)
+		TRY(fd_write_all(writer->fd, writer->out.at, writer->out.count));
+	vec_each (copy, &writer->copies)
+		TRY(fd_write_all(*copy, writer->out.at, writer->out.count));
 	writer->flushed += writer->out.count;
 	writer->out.count = 0;
 	return NULL;
@@ -376,6 +385,7 @@ void writer_cleanup(struct writer **writer_pointer)
 		vec_free(read);
 	vec_free(&writer->standing);
 	vec_free(&writer->index);
+	vec_free(&writer->copies);
 	buffer_clear(&writer->out);
 	buffer_clear(&writer->definitions);
 	codec_clear(&writer->codec);

@@ -14,8 +14,10 @@
 
 struct writer;
 
-/* @fd is borrowed. */
+/* Descriptors are borrowed. With -1, there are only copies. */
 struct writer *writer_new(int fd, uint64_t id);
+/* Before the first flush: every byte goes to @fd too. */
+void writer_copy_to(struct writer *writer, int fd);
 /* @definitions are from definitions_put(). @anchor's piece is 0 unless files are missing. */
 void writer_begin(struct writer *writer, const struct buffer *definitions, struct anchor anchor);
 void writer_amend(struct writer *writer, const struct buffer *definitions);

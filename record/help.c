@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 
-const char options_help[] =
+const char rec_options_help[] =
 	"Usage: rec [options] [--] COMMAND [ARGS] [::: COMMAND [ARGS]]...\n"
 	"       rec [options] -a | -C CPUS | -p PIDS | -t TIDS | -G CGROUPS [-- COMMAND]\n"
 	"Record raw counter reads, by CPU and thread, for rep to replay.\n"
@@ -30,6 +30,8 @@ const char options_help[] =
 	"  -I MS                      tick interval (100; 0 reads only at the end)\n"
 	"  -D MS  --timeout MS  --interval-count N  --control fifo:CTL[,ACK]|fd:N[,M]\n"
 	"  -r N  --warmup N  --pre CMD  --post CMD  -S\n"
+	"  -L NAME=A,B,C              a command for each value, which takes the place of {NAME}\n"
+	"  --input FILE               the standard input of every trial\n"
 	"  --single                   ::: belongs to the command, as it does for GNU parallel\n"
 	"Where:\n"
 	"  -o FILE                    run.dat; - is stdout; %h is the host, %p our pid, %q{VAR} a "
@@ -46,7 +48,7 @@ const char options_help[] =
 	"\n"
 	"Exit status: the command's, or 128 + its signal; 125 if rec fails. See man rec.\n";
 
-struct error *options_redirect(const char *flag)
+struct error *rec_options_redirect(const char *flag)
 {
 	static const struct {
 		const char *flags, *instead; /* NULL is the same flag; "" is nothing. */
@@ -56,12 +58,14 @@ struct error *options_redirect(const char *flag)
 		  " --per-cgroup --comm --tree --wall-clock --per-process --per-comm --per-region "
 		  "--hybrid-merge --no-scale -j "
 		  "--json-output --metric-only -B --big-num"
-		  " --no-big-num --summary --no-csv-summary --compare --ticks ",
+		  " --no-big-num --summary --no-csv-summary --compare --ticks --fail-above "
+		  "--format ",
 		  NULL },
 		{ " -x --field-separator ", "-x SEP" },
 		{ " --table ", "--per-trial" },
 		{ " --append --log-fd ", "-o FILE --append" },
-		{ " --interval-clear --percore-show-thread -b --bpf-prog --bpf-counters "
+		{ " --interval-clear ", "--follow" },
+		{ " --percore-show-thread -b --bpf-prog --bpf-counters "
 		  "--bpf-attr-map --pfm-events"
 		  " --record-tpebs --smi-cost --iostat ",
 		  "" },
@@ -75,10 +79,10 @@ struct error *options_redirect(const char *flag)
 			return error_new(ERROR_USAGE,
 					 "%.*s is a flag of perf stat that neither rec nor rep has",
 					 length, flag);
-		return error_new(
-			ERROR_USAGE,
-			"%.*s is decided after recording; leave it out, then run: rep run.dat %s",
-			length, flag, elsewhere[i].instead ?: flag);
+		return error_new(ERROR_USAGE,
+				 "%.*s is decided after recording; use recstat, or leave it out, "
+				 "then run: rep run.dat %s",
+				 length, flag, elsewhere[i].instead ?: flag);
 	}
 	return NULL;
 }

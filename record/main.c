@@ -8,11 +8,11 @@
 #include "record/self_test/self_test.h"
 #include "record/self_test/subject.h"
 
-static struct error *act(const struct options *options, int *status)
+static struct error *act(const struct rec_options *options, int *status)
 {
 	const struct settings *settings = &options->settings;
 	if (options->action == ACTION_HELP || options->action == ACTION_VERSION) {
-		fputs(options->action == ACTION_HELP ? options_help
+		fputs(options->action == ACTION_HELP ? rec_options_help
 						     : "rec (recrep) " RECREP_VERSION "\n",
 		      stdout);
 		return NULL;
@@ -21,7 +21,7 @@ static struct error *act(const struct options *options, int *status)
 		return control_send_mark(options->argument,
 					 options->has_output ? settings->output.path : NULL);
 	if (options->action == ACTION_SELF_TEST && settings->commands.count)
-		return subject_run(settings->commands.at[0].at);
+		return subject_run(settings->commands.at[0].argv.at);
 
 	SCOPED(host) host = { 0 };
 	TRY(host_open(&host, options->sysfs, options->cpuid, &settings->tables));
@@ -33,7 +33,7 @@ static struct error *act(const struct options *options, int *status)
 	SCOPED(plan) plan = { 0 };
 	TRY(plan_resolve(&plan, &settings->request, &host));
 	if (options->action == ACTION_RECORD) {
-		*status = session_run(settings, &plan);
+		*status = session_finish(session_record(settings, &plan));
 		return NULL;
 	}
 	vec_each (warning, &plan.warnings)
@@ -44,9 +44,9 @@ static struct error *act(const struct options *options, int *status)
 
 int main(int argc, char **argv)
 {
-	SCOPED(options) options = { 0 };
+	SCOPED(rec_options) options = { 0 };
 	int status = 0;
-	OWNED(error) error = options_parse(argc, argv, &options) ?: act(&options, &status);
+	OWNED(error) error = rec_options_parse(argc, argv, &options) ?: act(&options, &status);
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
 		error = error_os("cannot write to stdout");
 	if (error)

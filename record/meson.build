@@ -62,6 +62,7 @@ record_sources = files(
   'plan/tokens.c',
   'plan/uncore.c',
   'run/child.c',
+  'run/commands.c',
   'run/control.c',
   'run/exit_watch.c',
   'run/janitor.c',
@@ -73,6 +74,7 @@ record_sources = files(
   'run/session.c',
   'run/sink.c',
   'run/spool.c',
+  'run/stdin.c',
   'run/transient.c',
   'run/trial.c',
   'self_test/counts.c',
@@ -81,6 +83,7 @@ record_sources = files(
   'self_test/record.c',
   'self_test/self_test.c',
   'self_test/subject.c',
+  'sweep.c',
   'threads/table.c',
 )
 

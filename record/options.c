@@ -38,6 +38,7 @@ enum {
 	FLAG_SINGLE,
 	FLAG_PRE,
 	FLAG_POST,
+	FLAG_INPUT,
 	FLAG_FLUSH,
 	FLAG_SYNC,
 	FLAG_ROTATE_SIZE,
@@ -91,6 +92,8 @@ static const struct option flags[] = {
 	{ "single", no_argument, NULL, FLAG_SINGLE },
 	{ "pre", required_argument, NULL, FLAG_PRE },
 	{ "post", required_argument, NULL, FLAG_POST },
+	{ "input", required_argument, NULL, FLAG_INPUT },
+	{ "parameter-list", required_argument, NULL, 'L' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "flush", required_argument, NULL, FLAG_FLUSH },
 	{ "sync", no_argument, NULL, FLAG_SYNC },
@@ -117,7 +120,7 @@ static const struct option flags[] = {
 	{ 0 },
 };
 
-static struct error *take_split(struct options *options, const char *text)
+static struct error *take_split(struct rec_options *options, const char *text)
 {
 	struct target *target = &options->settings.request.target;
 	string_vec words = { 0 };
@@ -199,7 +202,7 @@ static struct error *take_size(const char *text, uint64_t *bytes)
 	return NULL;
 }
 
-static struct error *take_cgroups(struct options *options, const char *text, bool for_each)
+static struct error *take_cgroups(struct rec_options *options, const char *text, bool for_each)
 {
 	struct request *request = &options->settings.request;
 	if (request->cgroups.count && request->for_each_cgroup != for_each)
@@ -219,7 +222,7 @@ static struct error *take_cgroups(struct options *options, const char *text, boo
 	return NULL;
 }
 
-static struct error *take_event_flag(struct options *options, int flag, const char *value)
+static struct error *take_event_flag(struct rec_options *options, int flag, const char *value)
 {
 	struct request *request = &options->settings.request;
 	uint64_t level = 0;
@@ -257,7 +260,7 @@ static struct error *take_event_flag(struct options *options, int flag, const ch
 	}
 }
 
-static struct error *take_valued_flag(struct options *options, int flag, const char *value)
+static struct error *take_valued_flag(struct rec_options *options, int flag, const char *value)
 {
 	struct settings *settings = &options->settings;
 	struct target *target = &settings->request.target;
@@ -299,6 +302,8 @@ static struct error *take_valued_flag(struct options *options, int flag, const c
 	case 'r':
 		settings->repeats = true;
 		return flag_u64("-r", value, 0, LIMIT_TRIALS, &settings->trials);
+	case 'L':
+		return sweeps_add(&options->sweeps, &options->pool, value);
 	case FLAG_WARMUP:
 		return flag_u64("--warmup", value, 0, LIMIT_TRIALS, &settings->warmups);
 	case FLAG_FLUSH:
@@ -319,7 +324,7 @@ static struct error *take_valued_flag(struct options *options, int flag, const c
 	}
 }
 
-static struct error *take_flag(struct options *options, int flag, const char *value)
+static struct error *take_flag(struct rec_options *options, int flag, const char *value)
 {
 	struct settings *settings = &options->settings;
 	struct request *request = &settings->request;
@@ -346,8 +351,9 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		{ 'o', &options->has_output, &settings->output.path },
 		{ FLAG_CPUTYPE, NULL, &request->core_type },
 		{ FLAG_CONTROL, NULL, &settings->control },
-		{ FLAG_PRE, NULL, &settings->pre },
-		{ FLAG_POST, NULL, &settings->post },
+		{ FLAG_PRE, NULL, &settings->common.pre },
+		{ FLAG_POST, NULL, &settings->common.post },
+		{ FLAG_INPUT, NULL, &settings->common.input },
 		{ FLAG_SYSFS, NULL, &options->sysfs },
 		{ FLAG_CPUID, NULL, &options->cpuid },
 	};
@@ -389,11 +395,12 @@ static bool runs_gnu_parallel(struct pool *pool, const string_vec *argv)
 	return false;
 }
 
-static struct error *take_commands(struct options *options, char **words, int count)
+static struct error *take_commands(struct rec_options *options, char **words, int count)
 {
 	if (!count)
 		return NULL;
-	string_vec *argv = vec_push(&options->settings.commands, { 0 });
+	struct settings *settings = &options->settings;
+	string_vec *argv = &vec_push(&settings->commands, settings->common)->argv;
 	for (int i = 0; i <= count; i++) {
 		if (i < count && (strcmp(words[i], ":::") != 0 || options->is_single ||
 				  runs_gnu_parallel(&options->pool, argv))) {
@@ -404,12 +411,12 @@ static struct error *take_commands(struct options *options, char **words, int co
 			return error_new(ERROR_USAGE, "::: goes between two commands");
 		vec_push(argv, NULL);
 		if (i < count)
-			argv = vec_push(&options->settings.commands, { 0 });
+			argv = &vec_push(&settings->commands, settings->common)->argv;
 	}
-	return NULL;
+	return sweeps_expand(&options->sweeps, &options->pool, &settings->commands);
 }
 
-static const char *find_conflict(const struct options *options)
+static const char *find_conflict(const struct rec_options *options)
 {
 	const struct settings *settings = &options->settings;
 	const struct target *target = &settings->request.target;
@@ -443,14 +450,17 @@ static const char *find_conflict(const struct options *options)
 		  "or -i" },
 		{ (settings->repeats || settings->warmups) && !has_command,
 		  "-r and --warmup need a command" },
+		{ (options->sweeps.count || settings->common.input) && !has_command,
+		  "-L and --input need a command" },
 		{ output_rotates(&settings->output) &&
 			  (settings->repeats || settings->commands.count > 1),
 		  "rotation is for one long run, not for trials" },
 		{ settings->output.keep && !output_rotates(&settings->output),
 		  "--keep needs --rotate-size or --rotate-age" },
-		{ (settings->tick_limit || output_rotates(&settings->output)) &&
-			  !settings->request.interval_ns,
-		  "--interval-count and rotation need ticks, so -I cannot be 0" },
+		{ settings->tick_limit && !settings->request.interval_ns,
+		  "--interval-count needs ticks, so give -I, which cannot be 0" },
+		{ output_rotates(&settings->output) && !settings->request.interval_ns,
+		  "rotation needs ticks, so -I cannot be 0" },
 		{ settings->request.interval_ns && settings->request.interval_ns < 10 * NS_PER_US,
 		  "-I must be 0, or at least 0.01" },
 		{ settings->flush_ns < NS_PER_MS, "--flush must be at least 1" },
@@ -465,7 +475,7 @@ static const char *find_conflict(const struct options *options)
 	return NULL;
 }
 
-static struct error *complete_options(struct options *options)
+static struct error *complete_options(struct rec_options *options)
 {
 	struct settings *settings = &options->settings;
 	struct request *request = &settings->request;
@@ -489,11 +499,11 @@ static struct error *refuse_flag(int flag, char **argv)
 {
 	const char letter[] = { '-', (char)optopt, '\0' };
 	bool is_letter = flag == '?' && optopt > 0 && optopt < 0x7f;
-	struct error *redirection = options_redirect(is_letter ? letter : argv[optind - 1]);
+	struct error *redirection = rec_options_redirect(is_letter ? letter : argv[optind - 1]);
 	return redirection ?: flags_refusal(flag, argv, flags);
 }
 
-struct error *options_parse(int argc, char **argv, struct options *options)
+struct error *rec_options_parse(int argc, char **argv, struct rec_options *options)
 {
 	struct settings *settings = &options->settings;
 	*settings = (struct settings){
@@ -503,13 +513,16 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 			     .interval_ns = 100 * NS_PER_MS },
 		.output.path = "run.dat",
 		.flush_ns = NS_PER_S,
+		.common = { .parameters = "", .name_suffix = "" },
 		.trials = 1,
+		.grace_ns = 2 * NS_PER_S,
 		.command_line = pool_keep(&options->pool,
 					  text_shell_join((const char *const *)argv, (size_t)argc)),
 	};
-	opterr = 0;
+	opterr = optind = 0;
 	while (true) {
-		int flag = getopt_long(argc, argv, "+:e:M:dTnaC:p:t:G:iI:D:r:So:qvhV", flags, NULL);
+		int flag =
+			getopt_long(argc, argv, "+:e:M:dTnaC:p:t:G:iI:D:r:L:So:qvhV", flags, NULL);
 		if (flag == -1)
 			break;
 		if (flag == '?' || flag == ':' || flag == FLAG_NOT_OURS)
@@ -527,12 +540,12 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	return complete_options(options);
 }
 
-void options_clear(struct options *options)
+void rec_options_clear(struct rec_options *options)
 {
 	struct settings *settings = &options->settings;
-	vec_each (argv, &settings->commands)
-		vec_free(argv);
-	vec_free(&settings->commands);
+	sweeps_clear(&options->sweeps);
+	commands_clear(&settings->commands);
+	vec_free(&settings->output.copies);
 	vec_free(&settings->tables);
 	vec_free(&settings->request.event_lists);
 	vec_free(&settings->request.metrics);

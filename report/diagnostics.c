@@ -158,6 +158,9 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 	case DIAG_USER_MODE_ONLY:
 		return "only user mode was counted (:u), for want of permission; events that "
 		       "happen in the kernel, such as context switches, are not counted";
+	case DIAG_RSS_OF_RECORDER:
+		return "a partial max_rss may be too high: the command was no larger than the copy "
+		       "of the recorder that started it";
 	case DIAG_OVERFLOW:
 		return pool_printf(pool, "%s has no value: its sum does not fit in 64 bits",
 				   d->name);
@@ -229,6 +232,11 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 				   d->name);
 	case DIAG_NOT_JUDGED:
 		return "--fail-above passes over rows with no verdict";
+	case DIAG_INCONCLUSIVE:
+		return pool_printf(pool,
+				   "inconclusive: in some rows these trials could not have shown a "
+				   "change of %g%%; record more, or judge fewer rows with -e",
+				   d->limit_percent);
 	case DIAG_REGRESSION:
 		return pool_printf(pool,
 				   "regression: %s went from %.6g to %.6g, past --fail-above %g",
@@ -252,8 +260,31 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 	abort();
 }
 
+static bool passes_filter(const struct diagnostics *diagnostics, enum diagnostic_kind kind)
+{
+	switch (kind) {
+	case DIAG_NOT_JUDGED:
+	case DIAG_INCONCLUSIVE:
+	case DIAG_REGRESSION:
+		return true;
+	/* The recorder has said these, the rows or the exit status do, or perf's users know. */
+	case DIAG_RECORDER_WARNING:
+	case DIAG_COMMAND_FAILED:
+	case DIAG_USER_MODE_ONLY:
+	case DIAG_RATE_OF_USER_MODE:
+	case DIAG_INPUTS_MULTIPLEXED:
+	case DIAG_SPLIT_COST:
+	case DIAG_PERF_DATA_LOSSES:
+		return diagnostics->filter == SAY_ALL;
+	default:
+		return diagnostics->filter != SAY_ONLY_VERDICTS;
+	}
+}
+
 void diagnostics_add(struct diagnostics *diagnostics, const struct diagnostic *diagnostic)
 {
+	if (!passes_filter(diagnostics, diagnostic->kind))
+		return;
 	SCOPED(pool) pool = { 0 };
 	const char *words = diagnostics_count(diagnostics) < MOST_LINES
 				    ? word(&pool, diagnostic)

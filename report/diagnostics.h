@@ -41,6 +41,7 @@ enum diagnostic_kind {
 
 	/* Events and metrics. */
 	DIAG_USER_MODE_ONLY,
+	DIAG_RSS_OF_RECORDER,
 	DIAG_OVERFLOW,	      /* name */
 	DIAG_EVENT_NEVER_RAN, /* name */
 	DIAG_GROUP_NEVER_RAN,
@@ -65,7 +66,8 @@ enum diagnostic_kind {
 	DIAG_ONE_TRIAL,
 	DIAG_NO_BASELINE, /* name */
 	DIAG_NOT_JUDGED,
-	DIAG_REGRESSION, /* name, regression */
+	DIAG_INCONCLUSIVE, /* limit_percent */
+	DIAG_REGRESSION,   /* name, regression */
 
 	/* What a format cannot hold. */
 	DIAG_PERF_LACKS_STATE,	   /* state */
@@ -97,6 +99,7 @@ struct diagnostic {
 	const struct note *note;
 	union {
 		uint64_t time_ns;
+		double limit_percent;
 		enum state state;
 		const struct outcome *outcome;
 		const struct damage *damage;
@@ -125,6 +128,8 @@ struct diagnostic {
 struct diagnostics {
 	struct intern lines;
 	bool prints_at_once; /* As a run that may never end needs. */
+	/* For a report that follows the recorder at once, and is read by programs made for perf. */
+	enum { SAY_ALL, SAY_UNEXPECTED, SAY_ONLY_VERDICTS } filter;
 	uint32_t printed;
 };
 

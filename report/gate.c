@@ -3,60 +3,50 @@
 #include <assert.h>
 #include <math.h>
 
-/* With -M, the events beside a metric are its inputs, not what is being judged. */
-static bool is_chosen(const struct query *query, const struct row *row)
+/* A change from nothing is above any limit. */
+static bool is_regression(const struct row *row, double limit_percent)
 {
-	const struct view *view = query_view(query);
-	if (row_is_metric(row))
-		return query_formula(query, row)->is_chosen;
-	if (view->filter.event_patterns.count)
-		return true;
-	return !metrics_are_chosen(&view->metrics) &&
-	       !(query_measure(query, row)->event.flags & EVENT_JOINED_DEFAULTS);
+	return row_gain(row) < 0 && (row->spread->verdict == VERDICT_UNDEFINED ||
+				     fabs(spread_finding(row->spread)->change) > limit_percent);
 }
 
-static enum verdict bad_verdict(const struct gate *gate, const struct row *row)
+/* True if some chosen row has a verdict. */
+static bool judge_rows(const struct query *query, const struct rowset *rowset, bool *has_regression)
 {
-	vec_each (pattern, gate->higher_is_better)
-		if (pattern_matches(*pattern, row->name))
-			return VERDICT_LOWER;
-	return VERDICT_HIGHER;
-}
-
-static bool is_regression(const struct gate *gate, const struct row *row)
-{
-	const struct spread *spread = row->spread;
-	enum verdict bad = bad_verdict(gate, row);
-	/* A rise from nothing has no percentage, and is above any. */
-	if (spread->verdict == VERDICT_UNDEFINED)
-		return spread->p < 0.05 && (row->value > 0) == (bad == VERDICT_HIGHER);
-	return spread->verdict == bad && fabs(spread->change) > gate->limit_percent;
-}
-
-void gate_judge(struct gate *gate, const struct query *query, const struct rowset *rowset)
-{
-	assert(query_compares(query));
+	struct diagnostics *diagnostics = query_diagnostics(query);
+	const double limit_percent = query_criteria(query)->limit_percent;
+	bool has_judged = false, is_inconclusive = false;
 	vec_each (row, &rowset->rows) {
 		const struct spread *spread = row->spread;
-		if (!is_chosen(query, row))
+		if (!spread->is_chosen)
 			continue;
-		if (!isnan(spread->p))
-			gate->has_judged = true;
+		if (!isnan(spread->of_means.p))
+			has_judged = true;
 		else if (!isnan(spread->base))
-			diagnose(gate->diagnostics, DIAG_NOT_JUDGED);
-		if (!is_regression(gate, row))
+			diagnose(diagnostics, DIAG_NOT_JUDGED);
+		is_inconclusive |= spread->trials_needed > 0;
+		if (!is_regression(row, limit_percent))
 			continue;
-		const struct regression regression = { spread->base, row->value,
-						       gate->limit_percent };
-		gate->has_regression = true;
-		diagnose(gate->diagnostics, DIAG_REGRESSION, .name = row->name,
+		const struct regression regression = { spread->base, row->value, limit_percent };
+		*has_regression = true;
+		diagnose(diagnostics, DIAG_REGRESSION, .name = row->name,
 			 .regression = &regression);
 	}
+	if (is_inconclusive && !*has_regression)
+		diagnose(diagnostics, DIAG_INCONCLUSIVE, .limit_percent = limit_percent);
+	return has_judged;
 }
 
-struct error *gate_finish(const struct gate *gate)
+struct error *gate_judge(const struct query *query, const struct rowset *rowset,
+			 bool *has_regression)
 {
-	if (gate->has_judged)
+	assert(query_compares(query));
+	if (query_failure(query))
+		return error_new(ERROR_INPUT,
+				 "--fail-above cannot judge: %s; if that is as it should be, give "
+				 "--ignore-failure",
+				 query_failure(query));
+	if (rowset && judge_rows(query, rowset, has_regression))
 		return NULL;
 	return error_new(ERROR_INPUT, "--fail-above has nothing to judge: no chosen row has a "
 				      "value in two trials of both sides; record with rec -r N");

@@ -3,17 +3,9 @@
 
 #include "report/query/query.h"
 
-struct gate {
-	/* Set by the caller. */
-	double limit_percent;
-	const string_vec *higher_is_better;
-	struct diagnostics *diagnostics;
-
-	bool has_regression;
-	bool has_judged; /* Some chosen row has a verdict. */
-};
-
-/* @query must be a comparison. */
-void gate_judge(struct gate *gate, const struct query *query, const struct rowset *rowset);
-/* After the last rowset: an error if there was nothing to judge. */
-MUST_CHECK struct error *gate_finish(const struct gate *gate);
+/*
+ * Sets *has_regression from the one rowset of @query, which compares. It is an error if a trial
+ * failed, or if there is nothing to judge, as when @rowset is NULL.
+ */
+MUST_CHECK struct error *gate_judge(const struct query *query, const struct rowset *rowset,
+				    bool *has_regression);

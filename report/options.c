@@ -1,7 +1,6 @@
 #include "report/options.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
@@ -30,6 +29,7 @@ enum {
 	FLAG_COMPARE,
 	FLAG_FAIL_ABOVE,
 	FLAG_HIGHER_IS_BETTER,
+	FLAG_IGNORE_FAILURE,
 	FLAG_TABLE,
 	FLAG_COMM,
 	FLAG_TREE,
@@ -88,6 +88,7 @@ static const struct option plain_flags[] = {
 	{ "compare", no_argument, NULL, FLAG_COMPARE },
 	{ "fail-above", required_argument, NULL, FLAG_FAIL_ABOVE },
 	{ "higher-is-better", required_argument, NULL, FLAG_HIGHER_IS_BETTER },
+	{ "ignore-failure", no_argument, NULL, FLAG_IGNORE_FAILURE },
 	{ "sql", required_argument, NULL, FLAG_ACTIONS + ACTION_SQL },
 	{ "info", no_argument, NULL, FLAG_ACTIONS + ACTION_INFO },
 	{ "dump", no_argument, NULL, FLAG_ACTIONS + ACTION_DUMP },
@@ -104,7 +105,7 @@ static const struct option plain_flags[] = {
 	{ "table", optional_argument, NULL, FLAG_TABLE },
 };
 
-static const struct option *list_flags(struct pool *pool)
+const struct option *options_list_flags(struct pool *pool)
 {
 	VEC(struct option) flags = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(plain_flags); i++)
@@ -187,13 +188,15 @@ static struct error *take_definition(struct options *options, int flag, const ch
 
 static struct error *take_format(struct style *style, const char *name)
 {
-	static const char *const names[] = {
-		[FORMAT_TABLE] = "table", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"
-	};
+	static const char *const names[] = { [FORMAT_TABLE] = "table",
+					     [FORMAT_CSV] = "csv",
+					     [FORMAT_JSON] = "json",
+					     [FORMAT_MARKDOWN] = "markdown" };
 	for (style->format = 0; style->format < ARRAY_SIZE(names); style->format++)
 		if (strcasecmp(name, names[style->format]) == 0)
 			return NULL;
-	return error_new(ERROR_USAGE, "--format takes table, csv or json, not '%s'", name);
+	return error_new(ERROR_USAGE, "--format takes markdown, table, csv or json, not '%s'",
+			 name);
 }
 
 static struct error *take_comms(struct options *options, const char *text)
@@ -293,6 +296,7 @@ static bool *switch_of(struct options *options, int flag)
 		{ FLAG_HYBRID_MERGE, &view->hybrid_merge },
 		{ FLAG_FOLLOW, &modes->follow },
 		{ FLAG_COMPARE, &modes->compare },
+		{ FLAG_IGNORE_FAILURE, &options->request.criteria.ignores_failure },
 		{ FLAG_APPEND, &options->appends },
 		{ FLAG_NO_BIG_NUM, &options->style.plain_numbers },
 		{ FLAG_NO_CSV_SUMMARY, &options->style.no_csv_summary },
@@ -325,6 +329,7 @@ static struct error *take_listed_flag(struct options *options, int flag, const c
 static struct error *take_flag(struct options *options, int flag, const char *value)
 {
 	struct style *style = &options->style;
+	struct criteria *criteria = &options->request.criteria;
 	bool *setting = switch_of(options, flag);
 	if (setting) {
 		*setting = true;
@@ -356,15 +361,16 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 	case FLAG_TOP:
 		return flag_u64("--top", value, 0, UINT32_MAX, &style->top);
 	case FLAG_FAIL_ABOVE:
+		criteria->has_gate = true;
 		if (!text_to_double(pool_strndup(&options->pool, value, strcspn(value, "%")),
-				    &options->fail_above) ||
-		    options->fail_above < 0)
+				    &criteria->limit_percent) ||
+		    criteria->limit_percent < 0)
 			return error_new(ERROR_USAGE,
 					 "--fail-above takes a percentage, such as 2, not '%s'",
 					 value);
 		return NULL;
 	case FLAG_HIGHER_IS_BETTER:
-		text_split_events(&options->pool, value, &options->higher_is_better);
+		text_split_events(&options->pool, value, &criteria->higher_is_better);
 		return NULL;
 	default:
 		if (flag >= FLAG_ACTIONS)
@@ -377,7 +383,8 @@ static struct error *reconcile(struct options *options)
 {
 	struct modes *modes = &options->request.modes;
 	struct view *view = &options->request.view;
-	bool is_perf_style = options->style.format > FORMAT_JSON;
+	bool is_perf_style = format_has_perfs_columns(options->style.format);
+	const bool has_gate = options->request.criteria.has_gate;
 	if (view->time.every_tick && view->time.interval_ns)
 		return error_new(ERROR_USAGE, "give --ticks or -I, not both");
 	if (modes->compare &&
@@ -391,7 +398,7 @@ static struct error *reconcile(struct options *options)
 		return error_new(ERROR_USAGE,
 				 "--tree adds up events; with --compare, --metric-only "
 				 "or --topdown, use --per-process or --per-comm");
-	if (!isnan(options->fail_above) && (!modes->compare || options->action != ACTION_REPORT))
+	if (has_gate && (!modes->compare || options->action != ACTION_REPORT))
 		return error_new(ERROR_USAGE,
 				 "--fail-above judges the report of --compare, and needs it");
 	if (modes->follow && (options->exports.count ||
@@ -402,8 +409,7 @@ static struct error *reconcile(struct options *options)
 	if (is_perf_style && options->action != ACTION_REPORT)
 		return error_new(ERROR_USAGE, "-x and -j print counts in perf's columns; use "
 					      "--format=csv or --format=json here");
-	if (options->exports.count && options->action == ACTION_REPORT &&
-	    isnan(options->fail_above))
+	if (options->exports.count && options->action == ACTION_REPORT && !has_gate)
 		options->action = ACTION_NONE;
 	view->time.every_tick |= modes->follow && !view->time.interval_ns;
 	view->time.has_totals |= !view_has_intervals(view);
@@ -414,7 +420,7 @@ static struct error *reconcile(struct options *options)
 		view->metrics.tables_are_optional = true;
 	}
 	if (!options->paths.count)
-		vec_push(&options->paths, "run.dat");
+		vec_push(&options->paths, options->default_path ?: "run.dat");
 	return NULL;
 }
 
@@ -429,12 +435,11 @@ static bool names_tables(const char *word)
 struct error *options_parse(int argc, char **argv, struct options *options)
 {
 	enum { USUAL_TOP = 25 };
-	const struct option *flags = list_flags(&options->pool);
+	const struct option *flags = options_list_flags(&options->pool);
 	options->request.view.time.window_end_ns = TIME_NEVER;
 	options->window.start.text = options->window.end.text = "";
 	options->style.top = USUAL_TOP;
-	options->fail_above = NAN;
-	opterr = 0;
+	opterr = optind = 0;
 	for (;;) {
 		int flag = getopt_long(argc, argv, "-:i:o:e:C:p:t:G:I:M:x:jABhV", flags, NULL);
 		if (flag == -1)
@@ -462,7 +467,7 @@ void options_clear(struct options *options)
 	struct view *view = &options->request.view;
 	vec_free(&options->paths);
 	vec_free(&options->exports);
-	vec_free(&options->higher_is_better);
+	vec_free(&options->request.criteria.higher_is_better);
 	vec_free(&view->filter.event_patterns);
 	vec_free(&view->filter.pids);
 	vec_free(&view->filter.tids);

@@ -1,6 +1,8 @@
 /* rep's command line. */
 #pragma once
 
+#include <getopt.h>
+
 #include "report/export/export.h"
 #include "report/output/printer.h"
 #include "report/window.h"
@@ -21,6 +23,7 @@ struct options {
 	struct pool pool;
 	enum action action;
 	string_vec paths;
+	const char *default_path; /* The caller may set this. */
 	struct request request;
 	struct window window; /* The request lacks those of its ends that depend on the files. */
 	struct style style;
@@ -30,11 +33,11 @@ struct options {
 		export_fn *write;
 		const char *path;
 	}) exports;
-	double fail_above; /* NaN if not given. */
-	string_vec higher_is_better;
 };
 
 /* *options must start zeroed, and be cleared even after a failure. */
 MUST_CHECK struct error *options_parse(int argc, char **argv, struct options *options);
 void options_clear(struct options *options);
+/* Every long flag, for getopt_long(). */
+const struct option *options_list_flags(struct pool *pool);
 extern const char options_help[];

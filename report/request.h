@@ -4,8 +4,10 @@
 #include "report/view.h"
 
 struct modes {
-	bool compare; /* Each file or command is a side, judged against the first. */
-	bool follow;  /* The input is still being written. */
+	bool compare;	   /* Each file or command is a side, judged against the first. */
+	bool follow;	   /* The input is still being written. */
+	bool may_stay_off; /* So an event whose total has no time was not counted, not idle. */
+	bool lists_trials; /* Each has its own rowsets, which no key tells apart. */
 	/* A row for each cell that was read: keys that the file lacks are empty, not an error. */
 	bool is_cell_table;
 	bool skips_unanswerable; /* A recording that lacks threads gives no rows, not an error. */
@@ -18,9 +20,18 @@ struct hints {
 	bool widens_window;    /* The window's ends move outwards, not to the nearest tick. */
 };
 
+/* By which a comparison is judged. */
+struct criteria {
+	bool has_gate;
+	double limit_percent; /* The gate's. */
+	bool ignores_failure;
+	string_vec higher_is_better;
+};
+
 struct request {
 	struct view view;
 	struct modes modes;
+	struct criteria criteria;
 	struct hints hints;
 };
 

@@ -80,6 +80,13 @@ how to sum and show them. With a target and a command, the command only sets how
 *-r* _N_, *--warmup* _N_, *--pre* _CMD_, *--post* _CMD_, *-S*
 	Trials (0: until a signal); runs before them; shell commands and a sync around each.
 
+*-L*, *--parameter-list* _NAME_=_A_,_B_,_C_
+	Run the command once for each value, which takes the place of {_NAME_} in it, *--input*, *--pre* and
+	*--post*. The copies take turns, as commands with ::: between them do. Repeat it for every combination.
+
+*--input* _FILE_
+	The standard input of every trial. Without it, a file on standard input is rewound for each.
+
 *--single*
 	Pass ::: to the command instead of starting another. GNU *parallel*(1) needs no flag.
 
@@ -126,4 +133,4 @@ mpirun -n 4 rec -o run.%q{OMPI_COMM_WORLD_RANK}.dat ./app; rep run.*.dat
 
 # SEE ALSO
 
-*rep*(1), *recrep*(3), and the manual in share/doc/recrep.
+*rep*(1), *recstat*(1), *recrep*(3), and the manual in share/doc/recrep.

@@ -38,7 +38,8 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 	filter leaves out counts as 0; what *--top* leaves out is still in the inclusive totals.
 
 *-e* _PATTERNS_, *-C* _CPUS_, *-p* _PIDS_, *-t* _TIDS_
-	Only these events, CPUs, processes or threads.
+	Only these events, CPUs, processes or threads. For any recording of a command, *-e* can name
+	duration_time, user_time, system_time and max_rss.
 
 *-G*, *--cgroup* _PATTERNS_
 	Only the tasks in cgroups that match, or in those inside them. A pattern is a path, with or without
@@ -81,7 +82,7 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 	Add half the width of each estimate's 95% interval to CSV, JSON, SQL and the exports. The table
 	and the page always have it.
 
-*--format*=table|csv|json, *-x* _SEP_, *-j*
+*--format*=table|csv|json|markdown, *-x* _SEP_, *-j*
 	The form of the output. The last two are perf's.
 
 *-o* _FILE_, *--append*, *--top* _N_, *--no-big-num*, *--no-csv-summary*
@@ -95,7 +96,12 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 	Print a growing file or a pipe as it is written.
 
 *--compare*, *--fail-above* _PERCENT_, *--higher-is-better* _NAMES_
-	Set each file or command against the first, and fail on a regression.
+	Set each file or command against the first, and fail on a regression. Unless *-e* or *-M* chooses
+	rows, wall, user and system time and peak memory are compared beside the events. Trials that took
+	turns are compared as pairs. A gate that could not have shown so small a change says so, and exits 0.
+
+*--ignore-failure*
+	Judge although a trial died of a signal, or exit statuses differ. Without it such a gate exits 1.
 
 *--sqlite*, *--html*, *--perfetto*, *--openmetrics*, *--perf-data*, *--convert* _FILE_
 	Export.
@@ -133,4 +139,4 @@ rep --compare before.dat after.dat -e task-clock --fail-above 2
 
 # SEE ALSO
 
-*rec*(1), and the manual in share/doc/recrep.
+*rec*(1), *recstat*(1), and the manual in share/doc/recrep.

@@ -149,7 +149,7 @@ void group_switch_on_cpu(const struct group *group)
 		struct event_place place = { .pid = cgroup, .cpu = group->cpu, .is_cgroup = true };
 		first = perf_event_open(software_attr(PERF_COUNT_SW_DUMMY), place, NO_LEADER);
 	}
-	perf_group_enable(&group->perf, true);
+	perf_group_enable(&group->perf, !group->planned->is_held);
 }
 
 bool group_read(struct group *group, enum patience patience)
@@ -356,7 +356,7 @@ void groups_enable(const group_vec *groups, bool is_on)
 	for (size_t i = 0; i < groups->count; i++) {
 		const struct group *group = &groups->at[is_on ? groups->count - 1 - i : i];
 		if (!group->is_absent)
-			perf_group_enable(&group->perf, is_on);
+			perf_group_enable(&group->perf, is_on && !group->planned->is_held);
 	}
 	const uint64_t took_ns = clock_now() - start_ns;
 	vec_each (group, groups)

@@ -42,7 +42,7 @@ MUST_CHECK struct error *group_open(struct group *group, const struct plan *plan
 /* For a CPU's group whose cgroup has been made anew. Its series goes on; it is left disabled. */
 MUST_CHECK struct error *group_reopen(struct group *group, const struct plan *plan);
 void group_define(struct group *group, struct sink *sink, uint32_t thread, uint32_t clock);
-/* Enables one that was opened for USE_CPU. */
+/* Enables one that was opened for USE_CPU, or disables it if it is held. */
 void group_switch_on_cpu(const struct group *group);
 /* Updates its values. False if there is no read to be had now. */
 bool group_read(struct group *group, enum patience patience);

@@ -51,8 +51,9 @@ static struct error *rusage_open(struct collector *collector)
 	struct rusage_times *self = (struct rusage_times *)collector;
 	const planned_event_vec *events = &collector->plan->events;
 	vec_each (planned, events)
-		if (planned->event.flags & EVENT_TOOL)
-			vec_push(&self->all, { .tool = tool_event_named(planned->event.name),
+		if ((planned->event.flags & EVENT_TOOL) &&
+		    event_tool(&planned->event) != TOOL_EVENT_MAX_RSS)
+			vec_push(&self->all, { .tool = event_tool(&planned->event),
 					       .event = vec_index(events, planned) });
 	vec_each (own, &self->all) {
 		struct series series = { .cpu = CPU_ANY,

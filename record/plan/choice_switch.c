@@ -143,7 +143,9 @@ static uint32_t add_switch_group(struct plan *plan, const struct planned_group *
  */
 static bool adds_waits(const struct plan *plan)
 {
-	return request_names_no_events(plan->request) && !plan->request->target.cpus.count;
+	const struct request *request = plan->request;
+	return request_names_no_events(request) && !request->has_perfs_defaults &&
+	       !request->target.cpus.count;
 }
 
 /* A long turn, as someone may have set, is not worth waiting for. */

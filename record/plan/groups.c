@@ -49,8 +49,9 @@ static struct planned_group *find_group(struct plan *plan, struct filling *filli
 {
 	uint32_t leader = leader_of(plan, planned);
 	bool is_software = is_all_software(plan, leader);
-	AUTO_FREE char *name = is_software ? xasprintf("software %s", planned->cgroup_folder ?: "")
-					   : xasprintf("%u", leader);
+	bool is_shared = is_software && !plan->request->holds_events;
+	AUTO_FREE char *name = is_shared ? xasprintf("software %s", planned->cgroup_folder ?: "")
+					 : xasprintf("%u", leader);
 	uint32_t number = intern_text(&filling->names, name);
 	if (number == filling->groups.count)
 		vec_push(&filling->groups, NONE);
@@ -163,4 +164,47 @@ void plan_fit_groups_to_tasks(struct plan *plan, struct kernel_caps *caps)
 		merge_what_fits(plan, caps);
 	if (plan_may_need_counter_clock(plan))
 		add_counter_clock(plan);
+}
+
+bool plan_is_led_by(const struct plan *plan, const struct planned_group *group, const char *name)
+{
+	return group->members.count &&
+	       strcasecmp(plan_member(plan, group, 0)->event.name, name) == 0;
+}
+
+/* A group that was held while its clock ran would be scaled up, as if it had waited for its turn.
+ */
+static const char *why_groups_go_together(const struct plan *plan)
+{
+	if (!plan->request->holds_events)
+		return "rec switches all events together, and recstat one by one";
+	if (plan->has_slices || plan->request->regions || (plan->split & SPLIT_THREAD))
+		return "events that are kept by thread or region are switched together";
+	if (!target_is_cpu_wide(&plan->request->target) && (plan->split & SPLIT_CPU))
+		return "the events of tasks that are kept by CPU are switched together";
+	vec_each (group, &plan->groups)
+		if (group->is_counter_clock && !group->is_unused)
+			return "the events of tasks are switched together if some are pinned, or "
+			       "must take turns on the counters; count fewer, or use -a";
+	return NULL;
+}
+
+struct error *plan_check_holding(const struct plan *plan, const char *name)
+{
+	const char *reason = why_groups_go_together(plan);
+	if (reason)
+		return error_new(ERROR_USAGE, "%s", reason);
+	vec_each (group, &plan->groups)
+		if (plan_is_led_by(plan, group, name))
+			return NULL;
+	vec_each (planned, &plan->events) {
+		if (strcasecmp(planned->event.name, name) != 0)
+			continue;
+		if (*planned->event.failure)
+			return NULL;
+		return error_new(ERROR_USAGE, "%s",
+				 plan_opens(planned) ? "a group is switched by its first event"
+						     : "that event has no counter to switch");
+	}
+	return error_new(ERROR_USAGE, "no event has that name; write it as -e does");
 }

@@ -39,6 +39,8 @@ struct planned_group {
 	bool has_tracking_event;
 	/* Or, on a root, one that only makes reads fail while a child exits. */
 	bool has_exit_guard;
+	/* It stays off while others count. The recorder alone sets this, as --control asks. */
+	bool is_held;
 	/* It is read at each context switch, and its series are sums of slices. */
 	bool is_sliced;
 	uint32_t switch_group; /* Then its place in plan.switches; NONE for the scheduler's events.
@@ -100,6 +102,9 @@ void plan_clear(struct plan *plan);
 size_t plan_events_per_task(const struct plan *plan);
 /* What counting in turns costs this plan, and what would keep it; NULL if nothing. */
 const char *plan_explain_multiplexing(const struct plan *plan);
+bool plan_is_led_by(const struct plan *plan, const struct planned_group *group, const char *name);
+/* An error unless the event @name can be switched on and off alone. */
+MUST_CHECK struct error *plan_check_holding(const struct plan *plan, const char *name);
 /* Adds, to an error from opening @planned or with NULL an event of our own, what would help. */
 MUST_CHECK struct error *plan_explain_refusal(const struct plan *plan,
 					      const struct planned_event *planned,

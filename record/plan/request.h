@@ -28,6 +28,8 @@ struct request {
 	bool regions;
 	uint64_t interval_ns; /* Between ticks; 0 is one tick, at the end. */
 	bool starts_paused;
+	bool holds_events;	 /* --control may switch them one by one, so they share no group. */
+	bool has_perfs_defaults; /* No event of ours joins them. */
 	enum read_method read_method;
 };
 

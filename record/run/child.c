@@ -3,19 +3,22 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/file.h"
 
-static _Noreturn void become(const struct process *process, const char *const *argv, int go_fd)
+static _Noreturn void become(const struct process *process, const char *const *argv, int input_fd,
+			     int go_fd)
 {
 	char go;
-	if (shutdown(go_fd, SHUT_WR) != 0)
-		_exit(STATUS_FAILED);
+	struct rusage usage;
 	process_restore(process);
+	if ((input_fd >= 0 && dup2(input_fd, STDIN_FILENO) < 0) ||
+	    getrusage(RUSAGE_SELF, &usage) != 0 ||
+	    write(go_fd, &usage.ru_maxrss, sizeof(usage.ru_maxrss)) < 0)
+		_exit(STATUS_FAILED);
 	if (TEMP_FAILURE_RETRY(read(go_fd, &go, 1)) != 1)
 		_exit(EXIT_FAILURE);
 	sigprocmask(SIG_SETMASK, &process->mask, NULL);
@@ -30,16 +33,17 @@ static _Noreturn void become(const struct process *process, const char *const *a
 }
 
 struct error *child_fork(struct child *child, const struct process *process,
-			 const char *const *argv)
+			 const char *const *argv, int input_fd)
 {
 	*child = (struct child){ .go_fd = -1 };
 	TRY(fork_connected(&child->pid, &child->go_fd));
 	if (child->pid == 0)
-		become(process, argv, child->go_fd);
+		become(process, argv, input_fd, child->go_fd);
 	/* A thread that a fork handler starts, as TSan's does, must not inherit our counters. */
-	char nothing;
-	if (TEMP_FAILURE_RETRY(read(child->go_fd, &nothing, 1)) < 0)
+	long rss_kb = 0;
+	if (TEMP_FAILURE_RETRY(read(child->go_fd, &rss_kb, sizeof(rss_kb))) < 0)
 		return error_os("cannot wait for the command to be forked");
+	child->forked_rss_kb = (uint64_t)rss_kb;
 	return NULL;
 }
 
@@ -69,6 +73,7 @@ void child_take_death(struct child *child, const struct wait_report *death)
 		.user_ns = timeval_ns(death->usage.ru_utime),
 		.system_ns = timeval_ns(death->usage.ru_stime),
 		.max_rss_kb = (uint64_t)death->usage.ru_maxrss,
+		.forked_rss_kb = child->forked_rss_kb,
 	};
 }
 

@@ -9,12 +9,16 @@ struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped. */
 	int go_fd;
 	bool is_reaped_elsewhere; /* Somebody else waits for it, so we must not. */
+	uint64_t forked_rss_kb;
 	struct outcome outcome;
 };
 
-/* Forks a child that waits, so that counters can be opened on it before it runs @argv. */
+/*
+ * Forks a child that waits, so that counters can be opened on it before it runs @argv. Its standard
+ * input is @input_fd, or with -1 ours.
+ */
 MUST_CHECK struct error *child_fork(struct child *child, const struct process *process,
-				    const char *const *argv);
+				    const char *const *argv, int input_fd);
 void child_release(struct child *child);
 /* Takes the outcome of a child that has been reaped. */
 void child_take_death(struct child *child, const struct wait_report *death);

@@ -111,6 +111,15 @@ void control_stop_listening(struct control *control)
 		close_fd(&control->listeners[place]);
 }
 
+const char *control_event_name(const char *line)
+{
+	const size_t length = strcspn(line, " \t");
+	const char *name = line + length + strspn(line + length, " \t");
+	AUTO_FREE char *verb = xstrndup(line, length);
+	bool switches = strcasecmp(verb, "enable") == 0 || strcasecmp(verb, "disable") == 0;
+	return switches && *name ? name : NULL;
+}
+
 const char *control_next_line(struct control *control, bool *has_ended)
 {
 	enum { LONGEST_LINE = 256 };
@@ -131,7 +140,7 @@ const char *control_next_line(struct control *control, bool *has_ended)
 	static const char *const commands[] = { "enable", "disable", "ping", "stop" };
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		is_whole |= strcasecmp(text, commands[i]) == 0;
-	if (!is_whole)
+	if (!is_whole && !control_event_name(text))
 		return NULL;
 	line->count = 0;
 	return *text_trim(text) ? text : NULL;

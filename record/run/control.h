@@ -19,6 +19,8 @@ struct control {
 MUST_CHECK struct error *control_open(struct control *control, const char *spec, uint64_t id);
 /* The next whole line, borrowed until the next call; NULL if there is none yet, or ever. */
 const char *control_next_line(struct control *control, bool *has_ended);
+/* EVENT, if @line is "enable EVENT" or "disable EVENT"; else NULL. */
+const char *control_event_name(const char *line);
 void control_acknowledge(const struct control *control);
 /* A new connection from our own user or root, or -1. */
 int control_accept(int listener);

@@ -80,7 +80,8 @@ static struct error *refuse_if_in_use(const char *path)
 
 struct error *output_check(const struct output_settings *settings)
 {
-	return strcmp(settings->path, "-") == 0 ? NULL : refuse_if_in_use(settings->path);
+	return !settings->path || output_is_stdout(settings) ? NULL
+							     : refuse_if_in_use(settings->path);
 }
 
 /* The numbers of FILE.NNNNNN, ascending. */

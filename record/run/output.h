@@ -5,7 +5,8 @@
 #include "common/memory.h"
 
 struct output_settings {
-	const char *path;
+	const char *path; /* NULL if only the copies are wanted. */
+	u32_vec copies;	  /* Descriptors that get the same bytes. They are borrowed. */
 	bool syncs;
 	bool is_private;			/* Only its owner may read a regular file. */
 	uint64_t rotate_bytes, rotate_ns, keep; /* 0 is no limit. */
@@ -14,6 +15,11 @@ struct output_settings {
 static inline bool output_rotates(const struct output_settings *settings)
 {
 	return settings->rotate_bytes || settings->rotate_ns;
+}
+
+static inline bool output_is_stdout(const struct output_settings *settings)
+{
+	return settings->path && strcmp(settings->path, "-") == 0;
 }
 
 /* Puts the host, our pid, a variable and '%' in place of %h, %p, %q{VAR} and %%. */

@@ -8,8 +8,7 @@
 
 #include "common/file.h"
 
-/* If a standard descriptor is closed, the recording must not take its place. */
-static void fill_standard_descriptors(void)
+void fill_standard_descriptors(void)
 {
 	int spare;
 	do

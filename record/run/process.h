@@ -22,6 +22,8 @@ struct process {
 	int stop_signal; /* The first that asked us to stop, or 0. */
 };
 
+/* If a standard descriptor is closed, the recording must not take its place. */
+void fill_standard_descriptors(void);
 /* Call before anything else opens a file or starts a thread. It raises our soft limits. */
 MUST_CHECK struct error *process_start(struct process *process, bool stdout_is_taken);
 /* In a child: puts back all but the signal mask, which must wait until just before its exec. */

@@ -1,8 +1,16 @@
 #include "record/run/recorder.h"
 
+static void hold_all(struct plan *plan, bool is_held)
+{
+	vec_each (group, &plan->groups)
+		group->is_held = is_held && group->members.count;
+}
+
 struct error *recorder_open(struct recorder *recorder, struct plan *plan, struct collector model,
 			    const struct sink_settings *settings)
 {
+	recorder->plan = plan;
+	hold_all(plan, false);
 	while (true) {
 		recorder->sink = sink_new(plan, settings);
 		model.plan = plan;
@@ -31,12 +39,13 @@ void recorder_announce(struct recorder *recorder)
 	recorder_flush(recorder);
 }
 
-void recorder_enable(struct recorder *recorder, bool is_on)
+/* Puts the plan's holds into effect too. */
+static void switch_counting(struct recorder *recorder, bool is_on)
 {
-	if (is_on == recorder->is_on)
-		return;
 	uint64_t now = sink_now(recorder->sink);
 	collectors_enable(&recorder->collectors, (struct enabling){ .is_on = is_on });
+	if (is_on == recorder->is_on)
+		return;
 	recorder->is_on = is_on;
 	if (is_on)
 		recorder->off_ns += now - recorder->paused_ns;
@@ -44,6 +53,31 @@ void recorder_enable(struct recorder *recorder, bool is_on)
 		recorder->paused_ns = now;
 	enum note_kind kind = is_on ? NOTE_ENABLED : NOTE_DISABLED;
 	sink_put_note(recorder->sink, &(struct note){ kind, now, 0, "" });
+}
+
+void recorder_enable(struct recorder *recorder, bool is_on)
+{
+	hold_all(recorder->plan, false);
+	if (is_on != recorder->is_on || recorder->plan->request->holds_events)
+		switch_counting(recorder, is_on);
+}
+
+struct error *recorder_enable_event(struct recorder *recorder, const char *name, bool is_on)
+{
+	struct plan *plan = recorder->plan;
+	TRY(plan_check_holding(plan, name));
+	if (!recorder->is_on)
+		hold_all(plan, true);
+	bool is_any_on = false;
+	vec_each (group, &plan->groups) {
+		if (plan_is_led_by(plan, group, name))
+			group->is_held = !is_on;
+		is_any_on |= group->members.count && !group->is_held;
+	}
+	sink_put_note(recorder->sink, &(struct note){ is_on ? NOTE_ENABLED : NOTE_DISABLED,
+						      sink_now(recorder->sink), 0, name });
+	switch_counting(recorder, is_any_on);
+	return NULL;
 }
 
 /* @tick needs only its time and, for the last, what goes with that. True if a flush is due. */

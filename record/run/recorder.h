@@ -11,6 +11,7 @@
 #include "record/run/sink_owner.h"
 
 struct recorder {
+	struct plan *plan;
 	struct collectors collectors;
 	struct sink *sink;
 	struct spool *spool;
@@ -35,6 +36,9 @@ void recorder_start(struct recorder *recorder, struct spool *spool, bool is_on);
 void recorder_announce(struct recorder *recorder);
 
 void recorder_enable(struct recorder *recorder, bool is_on);
+/* The same for the groups that the event @name leads, alone. An error says why it cannot be. */
+MUST_CHECK struct error *recorder_enable_event(struct recorder *recorder, const char *name,
+					       bool is_on);
 /* With a @mark, the tick starts a phase of that name. */
 void recorder_tick(struct recorder *recorder, const char *mark);
 /* Has the collectors take in what has happened between ticks. */

@@ -6,9 +6,13 @@
 
 #include "common/bounds.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "record/host/cgroup.h"
+#include "record/run/commands.h"
+#include "record/run/stdin.h"
 #include "record/run/transient.h"
 #include "record/run/trial.h"
 
@@ -21,75 +25,30 @@ struct session {
 	struct kernel_caps caps;
 	struct control control;
 	struct spool spool;
-	string_vec names, build_ids; /* Of each command. */
-	struct intern said;	     /* What need not be said again for a later trial. */
+	command_name_vec names;
+	u64_vec time_of_command; /* In its trials so far. */
+	struct shared_stdin input;
+	struct intern said; /* What need not be said again for a later trial. */
 
 	struct child straggler; /* A command that has outlived its recording. */
 	int status;
-	bool is_stopping, ignores_status;
-	uint64_t trials, ticks, missed, elapsed_ns;
+	bool is_stopping, ignores_status, has_failed;
+	uint64_t runs, trials, ticks, missed, elapsed_ns;
 };
 
-static const char *describe_target(const struct settings *settings, struct pool *pool)
-{
-	const struct target *target = &settings->request.target;
-	struct buffer text = { 0 };
-	vec_each (pid, &target->pids)
-		buffer_printf(&text, "%s%u", text.count ? "," : "process id ", *pid);
-	if (target->pids.count && target->tids.count)
-		buffer_printf(&text, " and ");
-	vec_each (tid, &target->tids)
-		buffer_printf(&text, "%s%u", tid == target->tids.at ? "thread id " : ",", *tid);
-	if (!text.count)
-		buffer_printf(&text, "%s%s", target->cpus.count ? "CPU(s) " : "system wide",
-			      cpus_format(pool, target->cpus));
-	return pool_keep(pool, buffer_take_string(&text));
-}
-
-static struct error *refuse_command(const struct settings *settings, const string_vec *argv)
-{
-	const char *word = argv->at[0];
-	struct error *error = error_os("cannot run %s", word);
-	if (error->code == ENOENT && strpbrk(word, " \t\n=|&;<>()$`*?~"))
-		return error_hint(error, "no shell is used, so give each word apart, or write "
-					 "env VAR=VALUE COMMAND, or sh -c 'SCRIPT'");
-	if (argv != settings->commands.at)
-		return error_hint(error, "it follows :::, which starts another command unless "
-					 "--single is given");
-	return error;
-}
-
-/* A mistyped command is found here, before it can cost the user the older file. */
-static struct error *name_commands(struct session *session)
+static const struct command *command_at(const struct session *session, size_t index)
 {
 	const struct settings *settings = session->settings;
-	struct pool *pool = &session->plan->host->pool;
-	bool measures_command = !target_attaches(&settings->request.target) &&
-				!settings->request.target.counts_cpus;
-	vec_each (argv, &settings->commands) {
-		const char *program = binary_find_program(pool, argv->at[0]);
-		if (!program) {
-			session->status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-			return refuse_command(settings, argv);
-		}
-		const char *name = pool_keep(pool, text_shell_join(argv->at, argv->count - 1));
-		vec_each (earlier, &session->names)
-			if (strcmp(*earlier, name) == 0)
-				name = pool_printf(pool, "%s #%zu", name, session->names.count + 1);
-		vec_push(&session->names, measures_command || settings->commands.count > 1
-						  ? name
-						  : describe_target(settings, pool));
-		vec_push(&session->build_ids, binary_build_id(pool, program));
-	}
-	if (!settings->commands.count) {
-		vec_push(&session->names, describe_target(settings, pool));
-		vec_push(&session->build_ids, "");
-	}
-	if (settings->request.target.pids.count)
-		session->build_ids.at[0] =
-			binary_build_id(pool, pool_printf(pool, "/proc/%u/exe",
-							  settings->request.target.pids.at[0]));
-	return NULL;
+	return settings->commands.count ? &settings->commands.at[index] : &settings->common;
+}
+
+static struct error *name_commands(struct session *session)
+{
+	struct error *error =
+		commands_name(session->settings, &session->plan->host->pool, &session->names);
+	if (error)
+		session->status = error->code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	return error;
 }
 
 static void say_what_is_missing(const struct session *session)
@@ -97,6 +56,7 @@ static void say_what_is_missing(const struct session *session)
 	const struct settings *settings = session->settings;
 	bool was_asked = settings->request.event_lists.count || settings->request.metrics.count ||
 			 settings->request.topdown;
+	bool says_reasons = was_asked && !settings->quiet && !settings->has_report;
 	size_t missing = 0;
 	vec_each (planned, &session->plan->events) {
 		const struct event *event = &planned->event;
@@ -105,7 +65,7 @@ static void say_what_is_missing(const struct session *session)
 			    event->pmu, event->attr.perf.type, event->attr.perf.config,
 			    event_levels(event), *event->failure ? "; not supported: " : "",
 			    event->failure);
-		else if (*event->failure && was_asked && !settings->quiet && missing++ < 3)
+		else if (*event->failure && says_reasons && missing++ < 3)
 			say("%s is not supported: %s", event->name, event->failure);
 	}
 	if (missing > 3)
@@ -128,7 +88,8 @@ static struct error *get_ready(struct session *session)
 	const struct settings *settings = session->settings;
 	const struct target *target = &settings->request.target;
 	size_t roots = 0;
-	TRY(process_start(&session->process, strcmp(settings->output.path, "-") == 0));
+	TRY(process_start(&session->process, output_is_stdout(&settings->output)));
+	stdin_survey(&session->input);
 	if (getrandom(&session->id, sizeof(session->id), 0) != sizeof(session->id))
 		return error_os("cannot get a random id");
 	TRY(name_commands(session));
@@ -144,7 +105,7 @@ static struct error *get_ready(struct session *session)
 		say("%s", loss);
 	if (!settings->commands.count && !settings->quiet && !settings->timeout_ns &&
 	    !settings->tick_limit && isatty(STDERR_FILENO))
-		say("recording %s; Ctrl-C ends it", session->names.at[0]);
+		say("recording %s; Ctrl-C ends it", session->names.at[0].name);
 	return control_open(&session->control, settings->control, session->id);
 }
 
@@ -157,12 +118,27 @@ static void tell_commands(const struct session *session, bool is_recorded)
 		unsetenv(ENV_REGIONS);
 }
 
-static struct error *run_unrecorded(struct session *session, const char *const *argv,
+/* Gives the descriptor of --input, or else readies ours and leaves *fd alone. */
+static struct error *prepare_input(struct session *session, const struct command *command, int *fd)
+{
+	static const char warning[] =
+		"an earlier run of the command has read from the pipe on its standard input, so "
+		"the trials get different input; save it in a file, and give --input FILE";
+	if (command->input)
+		return stdin_open(command->input, fd);
+	if (!stdin_restore(&session->input, session->runs++ == 0)) {
+		vec_push(&session->plan->warnings, warning);
+		session->input = (struct shared_stdin){ .start = -1 };
+	}
+	return NULL;
+}
+
+static struct error *run_unrecorded(struct session *session, const char *const *argv, int input_fd,
 				    struct outcome *outcome)
 {
 	struct child child;
 	tell_commands(session, false);
-	TRY(child_fork(&child, &session->process, argv));
+	TRY(child_fork(&child, &session->process, argv, input_fd));
 	child_release(&child);
 	child_wait(&child, &session->process, TIME_NEVER);
 	session->is_stopping |= session->process.stop_signal != 0;
@@ -174,7 +150,7 @@ static struct error *run_hook(struct session *session, const char *flag, const c
 {
 	struct outcome outcome = { 0 };
 	if (script)
-		TRY(run_unrecorded(session, (const char *[]){ "/bin/sh", "-c", script, NULL },
+		TRY(run_unrecorded(session, (const char *[]){ "/bin/sh", "-c", script, NULL }, -1,
 				   &outcome));
 	if (outcome.status && !session->is_stopping)
 		return error_new(ERROR_INPUT, "the %s command ended with status %u", flag,
@@ -197,7 +173,7 @@ static void say_if_failed(struct session *session, size_t command, const struct 
 	const char *failure = outcome_failure(outcome, &pool);
 	if (!failure || session->settings->quiet || session->process.stop_signal)
 		return;
-	const string_vec *argv = &session->settings->commands.at[command];
+	const string_vec *argv = &command_at(session, command)->argv;
 	AUTO_FREE char *name = text_shell_join(argv->at, argv->count - 1);
 	const char *when = "";
 	if (!trial)
@@ -206,6 +182,20 @@ static void say_if_failed(struct session *session, size_t command, const struct 
 		when = pool_printf(&pool, " in trial %u", trial);
 	if (is_news(session, pool_printf(&pool, "%zu %s %d", command, failure, trial > 0)))
 		say("'%s' %s%s", name, failure, when);
+}
+
+/* As a shell and perf stat do. The command that only ticks have outlasted is no news. */
+static void say_if_killed(const struct session *session, const struct trial *trial,
+			  const char *program)
+{
+	const struct settings *settings = session->settings;
+	const struct outcome *outcome = &trial->child.outcome;
+	const bool is_our_doing = trial->ending == ENDING_LIMIT || session->process.stop_signal;
+	if (!outcome->signal || (is_our_doing && (settings->quiet || settings->tick_limit)))
+		return;
+	AUTO_FREE char *name = text_escape(program, ESCAPE_LINE);
+	progress_hide();
+	psignal((int)outcome->signal, name);
 }
 
 static void say_how_it_went(struct session *session, const struct trial *trial)
@@ -237,9 +227,10 @@ static struct run identify_trial(const struct session *session, size_t command, 
 		.trial = number,
 		.has_trials = settings->repeats,
 		.has_sides = settings->commands.count > 1,
-		.command = session->names.at[command],
+		.command = session->names.at[command].name,
 		.command_line = settings->command_line,
-		.build_id = session->build_ids.at[command],
+		.build_id = session->names.at[command].build_id,
+		.parameters = command_at(session, command)->parameters,
 		.is_timed_by_command = settings->commands.count &&
 				       (target->counts_cpus || target_attaches(target)),
 	};
@@ -260,11 +251,11 @@ static struct error *start_spool(struct session *session)
 	return NULL;
 }
 
-static struct error *record_trial(struct session *session, size_t command, uint32_t number)
+static struct error *record_trial(struct session *session, size_t command, int input_fd,
+				  uint32_t number)
 {
 	const struct settings *settings = session->settings;
-	const char *const *argv =
-		settings->commands.count ? settings->commands.at[command].at : NULL;
+	const char *const *argv = command_at(session, command)->argv.at;
 	SCOPED(trial) trial = { .settings = settings,
 				.process = &session->process,
 				.control = &session->control,
@@ -272,7 +263,7 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 				.said = &session->said };
 	tell_commands(session, true);
 	if (argv)
-		TRY(child_fork(&trial.child, &session->process, argv));
+		TRY(child_fork(&trial.child, &session->process, argv, input_fd));
 	if (session->transient.cgroup)
 		TRY(cgroup_move(session->transient.cgroup, trial.child.pid));
 	struct run run = identify_trial(session, command, number);
@@ -287,21 +278,26 @@ static struct error *record_trial(struct session *session, size_t command, uint3
 	session->ticks += trial.recorder.ticks;
 	session->missed += trial.recorder.missed;
 	session->elapsed_ns += trial.recorder.last_tick_ns;
+	session->time_of_command.at[command] += trial.recorder.last_tick_ns;
 	session->straggler = trial.child;
 	session->ignores_status = trial.ending == ENDING_LIMIT;
 	session->is_stopping = session->process.stop_signal || trial.ending == ENDING_WRITE_ERROR ||
 			       trial.child.pid;
 	if (!session->status && !session->ignores_status)
 		session->status = (int)trial.child.outcome.status;
+	if (settings->has_report) {
+		say_if_killed(session, &trial, argv ? argv[0] : "");
+		return NULL;
+	}
 	say_how_it_went(session, &trial);
 	say_if_failed(session, command, &trial.child.outcome, number);
 	return NULL;
 }
 
-static struct error *warm_up(struct session *session, size_t command)
+static struct error *warm_up(struct session *session, size_t command, int input_fd)
 {
 	struct outcome outcome = { 0 };
-	TRY(run_unrecorded(session, session->settings->commands.at[command].at, &outcome));
+	TRY(run_unrecorded(session, command_at(session, command)->argv.at, input_fd, &outcome));
 	say_if_failed(session, command, &outcome, 0);
 	return NULL;
 }
@@ -311,14 +307,33 @@ static struct error *run_once(struct session *session, size_t command, uint64_t 
 	const struct settings *settings = session->settings;
 	if (settings->syncs_first)
 		sync();
-	TRY(run_hook(session, "--pre", settings->pre));
+	TRY(run_hook(session, "--pre", command_at(session, command)->pre));
 	if (session->is_stopping)
 		return NULL;
+	AUTO_CLOSE int input_fd = -1;
+	TRY(prepare_input(session, command_at(session, command), &input_fd));
 	if (round < settings->warmups)
-		TRY(warm_up(session, command));
+		TRY(warm_up(session, command, input_fd));
 	else
-		TRY(record_trial(session, command, (uint32_t)(round - settings->warmups + 1)));
-	return session->straggler.pid ? NULL : run_hook(session, "--post", settings->post);
+		TRY(record_trial(session, command, input_fd,
+				 (uint32_t)(round - settings->warmups + 1)));
+	return session->straggler.pid
+		       ? NULL
+		       : run_hook(session, "--post", command_at(session, command)->post);
+}
+
+/* The mean time of its trials so far, and its name. */
+static void show_progress(const struct session *session, uint64_t run, uint64_t runs)
+{
+	const size_t commands = session->names.count, command = run % commands;
+	const uint64_t round = run / commands, warmups = session->settings->warmups;
+	SCOPED(pool) pool = { 0 };
+	const char *estimate = round < warmups ? "warming up" : "first trial";
+	if (round > warmups)
+		estimate = unit_spell_time(&pool, (double)session->time_of_command.at[command] /
+							  (double)(round - warmups));
+	progress_show(pool_printf(&pool, "%s: %s", estimate, session->names.at[command].name), run,
+		      runs);
 }
 
 /* The commands take turns, so that drift in the machine hits them alike. */
@@ -327,10 +342,11 @@ static struct error *run_all(struct session *session)
 	const struct settings *settings = session->settings;
 	uint64_t rounds = settings->warmups + (settings->trials ?: LIMIT_TRIALS),
 		 commands = session->names.count;
-	if (!settings->quiet && settings->repeats && settings->trials)
+	vec_resize(&session->time_of_command, commands);
+	if (!settings->quiet && settings->repeats && settings->trials && !settings->is_watched)
 		progress_enable(0);
 	for (uint64_t run = 0; run < rounds * commands && !session->is_stopping; run++) {
-		progress_show(session->names.at[run % commands], run, rounds * commands);
+		show_progress(session, run, rounds * commands);
 		TRY(run_once(session, run % commands, run / commands));
 	}
 	return NULL;
@@ -340,6 +356,7 @@ static struct error *run_all(struct session *session)
 static struct error *complete_file(struct session *session, uint64_t *bytes)
 {
 	uint64_t progress, last_progress = 0, give_up_ns = clock_now() + 5 * NS_PER_S;
+	const char *name = session->settings->output.path ?: "the report";
 	spool_close(&session->spool);
 	while (!spool_wait(&session->spool, &progress)) {
 		child_take_signals(&session->straggler, &session->process);
@@ -347,13 +364,11 @@ static struct error *complete_file(struct session *session, uint64_t *bytes)
 			give_up_ns = clock_now() + 5 * NS_PER_S;
 		last_progress = progress;
 		if (clock_now() > give_up_ns) {
-			say("%s takes no more data, so the recording is incomplete",
-			    session->settings->output.path);
+			say("%s takes no more data, so the recording is incomplete", name);
 			_exit(STATUS_FAILED);
 		}
 	}
-	struct error *error = error_wrap(spool_finish(&session->spool, bytes), "%s",
-					 session->settings->output.path);
+	struct error *error = error_wrap(spool_finish(&session->spool, bytes), "%s", name);
 	return error_hint(error, "what was written before can still be read");
 }
 
@@ -372,30 +387,44 @@ static void say_what_was_written(const struct session *session, uint64_t bytes)
 	    output_rotates(&settings->output) ? "*" : "");
 }
 
-int session_run(const struct settings *settings, struct plan *plan)
+struct session *session_record(const struct settings *settings, struct plan *plan)
 {
-	struct session session = { .settings = settings, .plan = plan };
+	struct session *session = xcalloc(1, sizeof(*session));
+	*session = (struct session){ .settings = settings, .plan = plan };
 	uint64_t bytes = 0;
-	OWNED(error) error = get_ready(&session) ?: run_all(&session);
+	OWNED(error) error = get_ready(session) ?: run_all(session);
 	progress_hide();
-	if (session.spool.writer)
-		error = error_first(error, complete_file(&session, &bytes));
-	if (error)
+	if (session->spool.writer)
+		error = error_first(error, complete_file(session, &bytes));
+	session->has_failed = error;
+	/* A report that has stopped reading has said why. */
+	if (error && !(settings->is_watched && error->code == EPIPE))
 		say("%s", error->message);
-	else if (session.trials && !settings->quiet)
-		say_what_was_written(&session, bytes);
-	control_clear(&session.control);
-	kernel_caps_clear(&session.caps);
-	if (session.straggler.pid) {
-		child_wait(&session.straggler, &session.process, TIME_NEVER);
-		if (!session.ignores_status)
-			session.status = (int)session.straggler.outcome.status;
+	else if (session->trials && !settings->quiet && !settings->has_report)
+		say_what_was_written(session, bytes);
+	control_clear(&session->control);
+	kernel_caps_clear(&session->caps);
+	return session;
+}
+
+bool session_has_trials(const struct session *session)
+{
+	return session->trials;
+}
+
+int session_finish(struct session *finished)
+{
+	AUTO_FREE struct session *session = finished;
+	if (session->straggler.pid) {
+		child_wait(&session->straggler, &session->process, TIME_NEVER);
+		if (!session->ignores_status)
+			session->status = (int)session->straggler.outcome.status;
 	}
-	transient_clear(&session.transient);
-	intern_clear(&session.said);
-	vec_free(&session.names);
-	vec_free(&session.build_ids);
-	if (error)
-		return session.trials || !session.status ? STATUS_FAILED : session.status;
-	return session.trials ? session.status : 128 + session.process.stop_signal;
+	transient_clear(&session->transient);
+	intern_clear(&session->said);
+	vec_free(&session->names);
+	vec_free(&session->time_of_command);
+	if (session->has_failed)
+		return session->trials || !session->status ? STATUS_FAILED : session->status;
+	return session->trials ? session->status : 128 + session->process.stop_signal;
 }

@@ -5,8 +5,14 @@
 #include "record/run/process.h"
 #include "record/run/settings.h"
 
+struct session;
+
 /*
  * Completes @plan, which has been resolved, and records by it. Reports its own errors, since the
- * command may run on after one. Returns the exit status.
+ * command may run on after one. From here on, the signals that ask us to stop are blocked.
  */
-int session_run(const struct settings *settings, struct plan *plan);
+struct session *session_record(const struct settings *settings, struct plan *plan);
+bool session_has_trials(const struct session *session);
+/* Waits for a command that has outlived its recording, frees @session, and gives the exit status.
+ */
+int session_finish(struct session *session);

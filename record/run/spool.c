@@ -134,13 +134,17 @@ static void *serve(void *argument)
 struct error *spool_start(struct spool *spool, const struct output_settings *settings, uint64_t id)
 {
 	*spool = (struct spool){ .settings = settings,
+				 .fd = -1,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .wake = PTHREAD_COND_INITIALIZER };
-	TRY(output_create(settings, -1, &spool->fd));
+	if (settings->path)
+		TRY(output_create(settings, -1, &spool->fd));
 	spool->failure_fd = eventfd(0, EFD_CLOEXEC);
 	if (spool->failure_fd < 0)
 		return error_os("cannot make an eventfd");
 	spool->writer = writer_new(spool->fd, id);
+	vec_each (copy, &settings->copies)
+		writer_copy_to(spool->writer, (int)*copy);
 	errno = pthread_create(&spool->thread, NULL, serve, spool);
 	if (errno == 0)
 		return NULL;
@@ -209,6 +213,8 @@ struct error *spool_finish(struct spool *spool, uint64_t *bytes)
 	writer_cleanup(&spool->writer);
 	batch_free(spool->spare);
 	close(spool->failure_fd);
+	if (spool->fd < 0)
+		return spool->error;
 	/* Whoever gave us stdout may keep it open, and our lock with it. */
 	flock(spool->fd, LOCK_UN);
 	/* Some file systems report a failed write only now. */

@@ -1,14 +1,12 @@
 #include "record/run/trial.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 
 #include "common/clock.h"
 #include "common/file.h"
 #include "record/run/priority.h"
-
-/* How long a command gets to exit, once asked to, before the file is ended without it. */
-#define GRACE_NS (2 * NS_PER_S)
 
 /* The tags of what we watch. */
 enum {
@@ -78,6 +76,17 @@ static void enable_and_say(struct trial *trial, bool is_on)
 		fputs(is_on ? "Events enabled\n" : "Events disabled\n", stderr);
 }
 
+static void enable_event(struct trial *trial, const char *line, bool is_on)
+{
+	const char *name = control_event_name(line);
+	OWNED(error) refusal = recorder_enable_event(&trial->recorder, name, is_on);
+	if (refusal)
+		sink_warn(trial->recorder.sink, "--control ignored '%s': %s", line,
+			  refusal->message);
+	else if (!trial->settings->quiet)
+		fprintf(stderr, "Event %s %s\n", name, is_on ? "enabled" : "disabled");
+}
+
 static void take_control_line(struct trial *trial)
 {
 	bool has_ended = false;
@@ -90,6 +99,8 @@ static void take_control_line(struct trial *trial)
 		enable_and_say(trial, true);
 	else if (strcasecmp(line, "disable") == 0)
 		enable_and_say(trial, false);
+	else if (control_event_name(line))
+		enable_event(trial, line, tolower((uint8_t)*line) == 'e');
 	else if (strcasecmp(line, "stop") == 0)
 		trial->ending = ENDING_LIMIT;
 	else if (strcasecmp(line, "ping") != 0)
@@ -157,7 +168,7 @@ static void take_signals(struct trial *trial)
 	if (had_child && !trial->child.pid) {
 		trial->ending = ENDING_COMMAND;
 	} else if (trial->process->stop_signal) {
-		uint64_t stop_ns = now_ns(trial) + (had_child ? GRACE_NS : 0);
+		uint64_t stop_ns = now_ns(trial) + (had_child ? trial->settings->grace_ns : 0);
 		trial->stop_ns = MIN(trial->stop_ns, stop_ns);
 	}
 }
@@ -217,6 +228,8 @@ static void take_due_tick(struct trial *trial, uint64_t now)
 		return;
 	}
 	trial->timed_ticks++;
+	if (trial->settings->is_watched)
+		trial->next_flush_ns = now;
 	/* The last tick is the one that stopping takes. */
 	if (trial->timed_ticks == trial->settings->tick_limit)
 		trial->ending = ENDING_LIMIT;
@@ -253,8 +266,12 @@ static void set_deadlines(struct trial *trial)
 	trial->next_flush_ns = settings->flush_ns;
 	trial->enable_ns = settings->delay_ns ?: TIME_NEVER;
 	trial->stop_ns = settings->timeout_ns ?: TIME_NEVER;
-	if (settings->timeout_ns && settings->delay_ns != TIME_NEVER)
+	if (settings->delay_ns == TIME_NEVER)
+		return;
+	if (settings->timeout_ns)
 		trial->stop_ns += settings->delay_ns;
+	if (settings->is_watched && settings->request.interval_ns)
+		trial->next_tick_ns += settings->delay_ns;
 }
 
 static void run_loop(struct trial *trial)
@@ -292,7 +309,7 @@ void trial_run(struct trial *trial, struct spool *spool)
 	/* After a signal the command has had that, and may be shutting down in its own time. */
 	if (child->pid && trial->ending == ENDING_LIMIT) {
 		kill(child->pid, SIGTERM);
-		child_wait(child, trial->process, clock_now() + GRACE_NS);
+		child_wait(child, trial->process, clock_now() + settings->grace_ns);
 	}
 	child->outcome.outlived_counting = outlived_counting;
 	child->outcome.was_interrupted = trial->process->stop_signal;

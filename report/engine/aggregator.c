@@ -380,7 +380,7 @@ static void take_cut(struct aggregator *aggregator, const struct cut *cut)
 	aggregator->next_cut++;
 }
 
-const struct bin *aggregator_next(struct aggregator *aggregator)
+struct bin *aggregator_next(struct aggregator *aggregator)
 {
 	while (aggregator->next_cut < aggregator->edges.cuts.count) {
 		const struct cut *cut = &aggregator->edges.cuts.at[aggregator->next_cut];

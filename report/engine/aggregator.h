@@ -19,8 +19,8 @@ struct aggregator;
 struct aggregator *aggregator_new(const struct scope *scope, bool is_total);
 /* Takes in the source's current item. */
 void aggregator_feed(struct aggregator *aggregator, enum item item);
-/* The next bin that has ended, borrowed until the next call. */
-const struct bin *aggregator_next(struct aggregator *aggregator);
+/* The next bin that has ended, borrowed until the next call. The caller may add to it. */
+struct bin *aggregator_next(struct aggregator *aggregator);
 /* No tick before this time of the recording will end a bin. */
 uint64_t aggregator_horizon(const struct aggregator *aggregator);
 /* Nor will any slice before this time be summed. */

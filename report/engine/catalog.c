@@ -90,11 +90,11 @@ void catalog_add_site(struct catalog *catalog, const char *name, const struct re
 {
 	struct site site = { name, catalog_add_text(catalog, recording->machine.host), ID_ABSENT,
 			     recording->machine, recording->run };
-	const char **texts[] = {
-		&site.machine.host,	&site.machine.kernel, &site.machine.arch,
-		&site.machine.cpuid,	&site.machine.model,  &site.run.command,
-		&site.run.command_line, &site.run.build_id,   &site.run.read_method
-	};
+	const char **texts[] = { &site.machine.host,	 &site.machine.kernel,
+				 &site.machine.arch,	 &site.machine.cpuid,
+				 &site.machine.model,	 &site.run.command,
+				 &site.run.command_line, &site.run.build_id,
+				 &site.run.read_method,	 &site.run.parameters };
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = pool_strdup(&catalog->pool, *texts[i]);
 	site.machine.cpus.at =
@@ -213,6 +213,19 @@ void catalog_add_events(struct catalog *catalog, const struct recording *recordi
 	vec_free(&first_cgroup);
 }
 
+uint32_t catalog_add_outcome(struct catalog *catalog, enum tool_event tool)
+{
+	struct event event = event_named(tool_event_name(tool));
+	event.pmu = "tool";
+	event_classify(&event);
+	uint32_t index = add_measure(catalog, &event, event.name, event.name, "");
+	struct measure *measure = &catalog->measures.at[index];
+	measure->is_supported = measure->is_from_outcome = true;
+	measure->instances = 1;
+	measure->recordings++;
+	return index;
+}
+
 bool catalog_shows_cgroup(const struct catalog *catalog, int32_t cgroup)
 {
 	const string_vec *patterns = &catalog->view->filter.event_cgroups;
@@ -236,6 +249,7 @@ void catalog_clear(struct catalog *catalog)
 	intern_clear(&catalog->measure_ids);
 	vec_free(&catalog->measures);
 	vec_free(&catalog->sites);
+	vec_free(&catalog->parameters_of_side);
 	processes_clear(&catalog->processes);
 	verdicts_clear(&catalog->comm_verdicts);
 	verdicts_clear(&catalog->cgroup_verdicts);

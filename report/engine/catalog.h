@@ -33,7 +33,8 @@ struct catalog {
 		texts_as_given; /* Numbered apart from the others, so that ids keep their order. */
 	measure_vec measures;
 	site_vec sites;
-	struct processes processes; /* Only for rows by process. */
+	string_vec parameters_of_side; /* By the id of its command. */
+	struct processes processes;    /* Only for rows by process. */
 	struct verdicts comm_verdicts, cgroup_verdicts;
 };
 
@@ -54,6 +55,8 @@ void catalog_add_site(struct catalog *catalog, const char *name, const struct re
 /* Finds or adds the measure of each event. */
 void catalog_add_events(struct catalog *catalog, const struct recording *recording,
 			u32_vec *measure_of);
+/* Finds or adds the measure of a tool event that a recording lacks. */
+uint32_t catalog_add_outcome(struct catalog *catalog, enum tool_event tool);
 /* False if the view leaves out the events that were opened for this cgroup, or for ID_ABSENT. */
 bool catalog_shows_cgroup(const struct catalog *catalog, int32_t cgroup);
 void catalog_clear(struct catalog *catalog);

@@ -12,6 +12,8 @@ struct measure {
 	bool is_shown, is_needed;
 	bool is_supported;	  /* Any of those merged could be opened. */
 	bool has_failed_instance; /* Its sum lacks a PMU or a host. */
+	bool is_from_outcome;	  /* Some recording has no such event: see outcomes.h. */
+	bool times_regions;	  /* It is then duration_time, with a row for each region. */
 	uint32_t recordings;	  /* How many have counted it. */
 	uint32_t instances;	  /* How many were merged. */
 };

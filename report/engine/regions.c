@@ -230,8 +230,8 @@ static uint32_t find_duration(const struct scope *scope)
 	vec_each (event, &scope->recording->events) {
 		uint32_t measure =
 			scope->measure_of.at[vec_index(&scope->recording->events, event)];
-		if ((event->flags & EVENT_TOOL) && scope->catalog->measures.at[measure].is_needed &&
-		    tool_event_named(event->name) == TOOL_EVENT_DURATION)
+		if (event_tool(event) == TOOL_EVENT_DURATION &&
+		    scope->catalog->measures.at[measure].is_needed)
 			return measure;
 	}
 	return NONE;

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/progress.h"
+#include "report/engine/outcomes.h"
 
 /* A whole run's total is made at its end, when every gap is known. */
 static bool needs_gaps_ahead(const struct scope *scope)
@@ -71,7 +72,8 @@ struct error *replay_load(struct replay *replay)
 	aggregator_cleanup(&replay->intervals);
 	aggregator_cleanup(&replay->totals);
 	replay->has_ended = replay->has_marks = false;
-	replay->bin = replay->total = NULL;
+	replay->bin = NULL;
+	replay->total = NULL;
 	TRY(source_next_recording(replay->source, &replay->is_playing));
 	if (!replay->is_playing)
 		return NULL;
@@ -86,6 +88,7 @@ struct error *replay_load(struct replay *replay)
 	replay->scope.has_later_damage = replay->prescan && replay->prescan->damage_count;
 	catalog_add_events(replay->scope.catalog, replay->scope.recording,
 			   &replay->scope.measure_of);
+	outcomes_find_measures(&replay->scope, &replay->outcome_measures);
 	return NULL;
 }
 
@@ -201,15 +204,19 @@ static struct error *read_item(struct replay *replay)
 struct error *replay_advance(struct replay *replay)
 {
 	assert(replay->is_playing && !replay->bin);
+	struct bin *bin = NULL;
 	for (;;) {
 		if (replay->intervals)
-			replay->bin = aggregator_next(replay->intervals);
-		if (replay->bin || replay->has_ended)
+			bin = aggregator_next(replay->intervals);
+		if (bin || replay->has_ended)
 			break;
 		TRY(read_item(replay));
 	}
-	if (!replay->bin)
-		replay->bin = TAKE(replay->total);
+	if (!bin)
+		bin = TAKE(replay->total);
+	if (bin)
+		outcomes_fill(&replay->scope, &replay->outcome_measures, bin);
+	replay->bin = bin;
 	return NULL;
 }
 
@@ -224,4 +231,5 @@ void replay_clear(struct replay *replay)
 	gaps_clear(&replay->gaps);
 	inputs_close(replay->inputs, &replay->source);
 	vec_free(&replay->scope.measure_of);
+	vec_free(&replay->outcome_measures);
 }

@@ -22,7 +22,8 @@ struct replay {
 	size_t recordings;	/* How many have been loaded. */
 	struct aggregator *intervals, *totals; /* NULL if the view does not want them. */
 	bool is_playing, has_ended, has_marks;
-	const struct bin *total;     /* Held back until the intervals are out. */
+	u32_vec outcome_measures;
+	struct bin *total;	     /* Held back until the intervals are out. */
 	uint64_t total_zero_wall_ns; /* Time 0, by the wall clock as it stood at the total's end. */
 	const struct bin *bin;	     /* After replay_advance(); NULL at the end of the recording. */
 };

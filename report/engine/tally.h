@@ -30,6 +30,12 @@ static inline bool state_has_value(enum state state)
 	return state <= STATE_PARTIAL;
 }
 
+/* It has a value, which is off by more than chance. */
+static inline bool state_is_doubtful(enum state state)
+{
+	return state == STATE_LAGGED || state == STATE_PARTIAL;
+}
+
 /* What was seen among the cells of a tally. */
 enum tally_flag {
 	SAW_ESTIMATE = 1 << 0,

@@ -231,8 +231,10 @@ static int bind_event(struct binder *binder, const struct draft *draft, uint32_t
 			sources += other->instances;
 		}
 	}
+	const bool is_time =
+		(best->event.flags & EVENT_TOOL) && event_tool(&best->event) != TOOL_EVENT_MAX_RSS;
 	*binding = (struct binding){ .from = FROM_MEASURES,
-				     .number = best->event.flags & EVENT_TOOL ? 1e-9 : 1,
+				     .number = is_time ? 1e-9 : 1,
 				     .measures = pool_keep(&binder->pool, chosen.at),
 				     .measure_count = (uint32_t)chosen.count };
 	if (draft->expr->operands.at[operand].kind == OPERAND_SOURCE_COUNT)

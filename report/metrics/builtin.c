@@ -62,6 +62,8 @@ const struct builtin *builtins(struct pool *pool)
 		all[i].metric.scale_unit = table[i].scale_unit;
 		all[i].is_per_cpu_time = strstr(table[i].expr, CLOCK);
 		all[i].leaves_out_idle = strcmp(table[i].expr, BUSY) == 0;
+		all[i].is_in_perfs_columns = table[i].label && !strstr(table[i].label, "CPUs") &&
+					     !strstr(table[i].label, "/sec");
 		all[i].metric.groups = "Default";
 		all[i].metric.description = table[i].label ?: "per second of CPU time";
 	}

@@ -8,6 +8,7 @@ struct builtin {
 	const char *shown_on; /* The generic event that it stands beside. */
 	const char *label;    /* As perf prints it; NULL for a rate, whose label fits its size. */
 	int decimals;
+	bool is_in_perfs_columns; /* Those of its --metric-only. */
 	bool is_per_cpu_time;
 	bool leaves_out_idle; /* CPUs_busy, which perf lacks. */
 };

@@ -42,6 +42,24 @@ void arrangement_start(struct arrangement *arrangement, const struct query *quer
 			arrangement->is_by_event = !query_view(query)->metrics.topdown;
 }
 
+void arrangement_start_as_stat(struct arrangement *arrangement, const struct query *query)
+{
+	arrangement_start(arrangement, query, false);
+	vec_each (site, query_sites(query))
+		arrangement->drops_zeros |=
+			site->run.counts_cpus && (query_keeps(query) & KEEP(TID));
+}
+
+static void drop_zeros(struct arrangement *arrangement)
+{
+	size_t kept = 0;
+	vec_each (entry, &arrangement->entries)
+		if (state_has_value(entry->row->state) ? entry->row->value != 0
+						       : entry->row->state != STATE_NOT_SUPPORTED)
+			arrangement->entries.at[kept++] = *entry;
+	arrangement->entries.count = kept;
+}
+
 void arrange(struct arrangement *arrangement, const struct rowset *rowset)
 {
 	const struct query *query = arrangement->query;
@@ -67,6 +85,8 @@ void arrange(struct arrangement *arrangement, const struct rowset *rowset)
 			host->last_metric = index;
 		}
 	}
+	if (arrangement->drops_zeros)
+		drop_zeros(arrangement);
 	if (arrangement->is_by_event && arrangement->entries.count)
 		qsort_r(arrangement->entries.at, arrangement->entries.count, sizeof(struct entry),
 			compare_by_event, &arrangement->is_by_size);

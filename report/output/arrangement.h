@@ -12,6 +12,7 @@ struct arrangement {
 	u32_vec next_metric; /* For each row of the rowset. */
 	u32_vec entry_of_measure;
 	bool only_builtins;
+	bool drops_zeros;
 	bool is_by_event; /* The entries of one event lie together. */
 	bool is_by_size;  /* And the largest of them come first. */
 };
@@ -19,6 +20,8 @@ struct arrangement {
 /* With @only_builtins, other metrics stand alone. Threads go largest first. */
 void arrangement_start(struct arrangement *arrangement, const struct query *query,
 		       bool only_builtins);
+/* As perf stat lists rows: of the threads of a whole machine, only those that counted. */
+void arrangement_start_as_stat(struct arrangement *arrangement, const struct query *query);
 /* Replaces the entries, which point into @rowset. */
 void arrange(struct arrangement *arrangement, const struct rowset *rowset);
 void arrangement_clear(struct arrangement *arrangement);

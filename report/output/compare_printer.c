@@ -1,5 +1,7 @@
-/* --compare as a table: each side's mean, and how the others differ from the first. */
-#include "report/output/labels.h"
+/* --compare as a table: each side's mean and median, and how the others differ from the first. */
+#include "common/units.h"
+#include "report/output/conclusion.h"
+#include "report/output/parameters.h"
 #include "report/output/printer.h"
 
 enum {
@@ -7,6 +9,7 @@ enum {
 	AT_SIDE,
 	AT_MEAN,
 	AT_STDDEV,
+	AT_MEDIAN,
 	AT_N,
 	AT_CHANGE,
 	AT_INTERVAL,
@@ -18,68 +21,106 @@ enum {
 struct compare_printer {
 	struct printer printer;
 	struct labels labels;
+	struct parameters parameters; /* Their columns follow that of the side. */
 	struct sheet sheet;
 };
 
 static struct error *compare_start(struct printer *printer)
 {
-	static const char *const names[COLUMNS] = { "event",  "side",	      "mean", "stddev", "n",
-						    "change", "95% interval", "p",    "verdict" };
+	static const char *const names[COLUMNS] = { "event",  "side",	"mean",	  "stddev",
+						    "median", "n",	"change", "95% interval",
+						    "p",      "verdict" };
 	struct compare_printer *own = (struct compare_printer *)printer;
 	labels_start(&own->labels, printer->query);
-	sheet_start(&own->sheet, printer->out, FORMAT_TABLE, names, COLUMNS);
+	parameters_find(&own->parameters, printer->query);
+	string_vec all = { 0 };
+	for (size_t column = 0; column < COLUMNS; column++) {
+		vec_push(&all, names[column]);
+		if (column == AT_SIDE)
+			vec_each (parameter, &own->parameters.columns)
+				vec_push(&all, *parameter);
+	}
+	sheet_start(&own->sheet, printer->out, printer->style->format, all.at, all.count);
 	for (size_t column = AT_MEAN; column < AT_VERDICT; column++)
-		sheet_align_right(&own->sheet, column);
+		sheet_align_right(&own->sheet, own->parameters.names.count + column);
+	vec_free(&all);
 	return NULL;
 }
 
-static const char *amount(struct pool *pool, double value)
+/* @value is in the unit of @row, and gets the readable one of its mean. */
+static const char *amount(struct pool *pool, const struct row *row, double value)
 {
-	struct buffer text = { 0 };
 	if (!isfinite(value))
 		return NULL;
-	put_decimals(&text, value, decimals_for_size(value, 1));
+	const struct readable_unit unit = unit_for(row->value, row->unit);
+	struct buffer text = { 0 };
+	put_decimals(&text, value * unit.factor,
+		     unit.name ? unit.decimals : decimals_for_size(value, 1));
 	separate_thousands(&text, 0);
+	put_word(&text, unit.name ?: "");
 	return pool_keep(pool, buffer_take_string(&text));
+}
+
+static const char *describe_mean(struct pool *pool, const struct row *row)
+{
+	if (!state_has_value(row->state))
+		return state_name(row->state);
+	if (row->state <= STATE_EXACT)
+		return amount(pool, row, row->value);
+	SCOPED(buffer) margin = { 0 };
+	put_margin(&margin, row);
+	return pool_printf(pool, "%s (%s)%s", amount(pool, row, row->value), state_name(row->state),
+			   buffer_string(&margin));
+}
+
+static const char *describe_verdict(struct pool *pool, const struct spread *spread)
+{
+	const char *verdict = verdict_name(spread->verdict);
+	if (!spread->trials_needed)
+		return verdict;
+	if (spread->trials_needed > 1e6)
+		return pool_printf(pool, "%s; inconclusive: over a million trials needed", verdict);
+	const double step = pow(10, fmax(floor(log10(spread->trials_needed)) - 1, 0));
+	return pool_printf(pool, "%s; inconclusive: about %.0f trials needed", verdict,
+			   ceil(spread->trials_needed / step) * step);
 }
 
 static void add_row(struct compare_printer *own, const struct row *row)
 {
 	const struct query *query = own->printer.query;
 	const struct spread *spread = row->spread;
+	const struct finding *finding = spread_finding(spread);
 	SCOPED(pool) pool = { 0 };
-	struct place place = *row->place;
-	place.id[KEY_COMMAND] = ID_ABSENT;
-	const char *label = pool_strdup(&pool, label_place(&own->labels, &place));
+	const char *name = pool_strdup(&pool, label_across_sides(&own->labels, row));
+	if (*row->unit && !unit_for(row->value, row->unit).name)
+		name = pool_printf(&pool, "%s (%s)", name, row->unit);
 	const char *texts[COLUMNS] = {
-		[AT_NAME] = pool_printf(&pool, "%s%s%s%s%s%s %s", label, *label ? " " : "",
-					label_event(&own->labels, row), *row->unit ? " (" : "",
-					row->unit, *row->unit ? ")" : "",
-					query_row_text(query, row, KEY_CGROUP)),
+		[AT_NAME] = name,
 		[AT_SIDE] = query_row_text(query, row, KEY_COMMAND),
-		[AT_MEAN] = state_has_value(row->state) ? amount(&pool, row->value)
-							: state_name(row->state),
-		[AT_STDDEV] = amount(&pool, spread->stddev),
+		[AT_MEAN] = describe_mean(&pool, row),
+		[AT_STDDEV] = amount(&pool, row, spread->stddev),
+		[AT_MEDIAN] = amount(&pool, row, spread->median),
 		[AT_N] = pool_printf(&pool, "%u", spread->n),
-		[AT_CHANGE] = isfinite(spread->change)
-				      ? pool_printf(&pool, "%+.2f%%", spread->change)
+		[AT_CHANGE] = isfinite(finding->change)
+				      ? pool_printf(&pool, "%+.2f%%", finding->change)
 				      : NULL,
-		[AT_INTERVAL] = isfinite(spread->ci_low)
-					? pool_printf(&pool, "%+.2f%% to %+.2f%%", spread->ci_low,
-						      spread->ci_high)
+		[AT_INTERVAL] = isfinite(finding->ci_low)
+					? pool_printf(&pool, "%+.2f%% to %+.2f%%", finding->ci_low,
+						      finding->ci_high)
 					: NULL,
-		[AT_P] = isfinite(spread->p) ? pool_printf(&pool, "%.3f", spread->p) : NULL,
-		[AT_VERDICT] = verdict_name(spread->verdict),
+		[AT_P] = isfinite(finding->p) ? pool_printf(&pool, "%.3f", finding->p) : NULL,
+		[AT_VERDICT] = describe_verdict(&pool, spread),
 	};
-	SCOPED(buffer) margin = { 0 };
-	put_margin(&margin, row);
-	if (row->state > STATE_EXACT && state_has_value(row->state))
-		texts[AT_MEAN] = pool_printf(&pool, "%s (%s)%s", texts[AT_MEAN],
-					     state_name(row->state), buffer_string(&margin));
-	struct datum data[COLUMNS];
-	for (size_t i = 0; i < COLUMNS; i++)
-		data[i] = datum_text(texts[i]);
-	sheet_add(&own->sheet, data);
+	VEC(struct datum) data = { 0 };
+	for (size_t column = 0; column < COLUMNS; column++) {
+		vec_push(&data, datum_text(texts[column]));
+		if (column == AT_SIDE)
+			vec_each (parameter, &own->parameters.names)
+				vec_push(&data, datum_text(parameter_value(&pool, query, row,
+									   *parameter)));
+	}
+	sheet_add(&own->sheet, data.at);
+	vec_free(&data);
 }
 
 static int compare_rows(const void *first, const void *second, void *query)
@@ -95,10 +136,13 @@ static void compare_print(struct printer *printer, const struct rowset *rowset)
 {
 	struct compare_printer *own = (struct compare_printer *)printer;
 	VEC(const struct row *) rows = { 0 };
-	vec_each (row, &rowset->rows)
+	bool has_pairs = false;
+	vec_each (row, &rowset->rows) {
+		has_pairs |= row->spread->pairs > 0;
 		if (row->state != STATE_NOT_SUPPORTED ||
 		    query_view(printer->query)->filter.event_patterns.count)
 			vec_push(&rows, row);
+	}
 	if (rows.count)
 		qsort_r(rows.at, rows.count, sizeof(const struct row *), compare_rows,
 			(void *)printer->query);
@@ -106,15 +150,25 @@ static void compare_print(struct printer *printer, const struct rowset *rowset)
 		add_row(own, *row);
 	vec_free(&rows);
 	sheet_finish(&own->sheet);
-	buffer_text(
-		&printer->out->text,
-		"\nEach p allows for the number of rows; each interval is for its row alone.\n");
+
+	struct buffer *text = &printer->out->text;
+	buffer_byte(text, '\n');
+	if (has_pairs)
+		buffer_text(text, "Trials that took turns are compared as pairs, without the "
+				  "highest and lowest of those.\n");
+	buffer_text(text,
+		    "Each p allows for the number of rows; each interval is for its row alone.\n");
+	SCOPED(pool) pool = { 0 };
+	const char *conclusion = conclusion_of(&pool, &own->labels, rowset);
+	if (conclusion)
+		sheet_put_paragraph(&own->sheet, conclusion);
 }
 
 static void compare_clear(struct printer *printer)
 {
 	struct compare_printer *own = (struct compare_printer *)printer;
 	labels_clear(&own->labels);
+	parameters_clear(&own->parameters);
 	sheet_clear(&own->sheet);
 }
 

@@ -124,28 +124,43 @@ const char *label_event(struct labels *labels, const struct row *row)
 {
 	const struct measure *measure = query_measure(labels->query, row);
 	uint32_t flags = measure ? measure->event.flags : 0;
+	const char *name = labels->repeats_names && measure && !row_is_metric(row)
+				   ? measure->event.name
+				   : row->name;
 	if (!(flags & (EVENT_UNCORE | EVENT_CORE_TYPE | EVENT_FELL_BACK)))
-		return row->name;
+		return name;
 	const char *pmu = query_row_text(labels->query, row, KEY_PMU);
-	bool names_pmu =
-		*pmu && (flags & (EVENT_UNCORE | EVENT_CORE_TYPE)) && !strstr(row->name, pmu);
+	bool names_pmu = *pmu && (flags & (EVENT_UNCORE | EVENT_CORE_TYPE)) && !strstr(name, pmu);
 	bool fell_back = (flags & EVENT_FELL_BACK) && !row_is_metric(row);
 	if (!names_pmu && !fell_back)
-		return row->name;
+		return name;
 
 	struct buffer *text = &labels->scratch;
 	bool is_wrapped = names_pmu && (flags & EVENT_CORE_TYPE) && !row_is_metric(row) &&
-			  !strpbrk(row->name, "/: ");
+			  !strpbrk(name, "/: ");
 	text->count = 0;
 	if (is_wrapped)
-		buffer_printf(text, "%s/%s/", pmu, row->name);
+		buffer_printf(text, "%s/%s/", pmu, name);
 	else
-		buffer_text(text, row->name);
+		buffer_text(text, name);
 	if (fell_back)
 		buffer_text(text, text->count && text->at[text->count - 1] == '/' ? "u" : ":u");
 	if (names_pmu && !is_wrapped)
 		buffer_printf(text, " [%s]", pmu);
 	return buffer_string(text);
+}
+
+const char *label_across_sides(struct labels *labels, const struct row *row)
+{
+	struct place place = *row->place;
+	place.id[KEY_COMMAND] = ID_ABSENT;
+	AUTO_FREE char *where = xstrdup(label_place(labels, &place));
+	AUTO_FREE char *event = xstrdup(label_event(labels, row));
+	const char *cgroup = query_row_text(labels->query, row, KEY_CGROUP);
+	labels->scratch.count = 0;
+	buffer_printf(&labels->scratch, "%s%s%s%s%s", where, *where ? " " : "", event,
+		      *cgroup ? " " : "", cgroup);
+	return buffer_string(&labels->scratch);
 }
 
 const char *label_metric(struct labels *labels, const struct row *row, double *value, int *decimals)

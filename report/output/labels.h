@@ -11,6 +11,7 @@ struct labels {
 	enum key keys[KEYS];
 	size_t key_count;
 	int cache_level;
+	bool repeats_names; /* As perf does: a repeated event gets no " #2". */
 	struct buffer scratch;
 };
 
@@ -23,6 +24,8 @@ const char *label_row(struct labels *labels, const struct row *row);
 const char *label_cgroup(struct labels *labels, const struct row *row);
 /* Such as "cycles:u", "cpu_core/cycles/" or "cas_count_read [uncore_imc_0]". */
 const char *label_event(struct labels *labels, const struct row *row);
+/* The place without its command, the event and the cgroup: what the sides of a comparison share. */
+const char *label_across_sides(struct labels *labels, const struct row *row);
 /* A metric's value in the unit that suits its size, and what it is: 1.5 "K/sec". */
 const char *label_metric(struct labels *labels, const struct row *row, double *value,
 			 int *decimals);

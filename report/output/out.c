@@ -1,5 +1,6 @@
 #include "report/output/out.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <locale.h>
 #include <math.h>
@@ -18,7 +19,7 @@ void out_write(struct out *out)
 	if (out->replaces && ftruncate(out->fd, 0) != 0 && errno != EINVAL)
 		out->error = error_os("cannot truncate");
 	out->replaces = false;
-	if (!out->error)
+	if (!out->error && !out->discards)
 		out->error = fd_write_all(out->fd, out->text.at, out->text.count);
 	out->text.count = 0;
 }
@@ -203,6 +204,17 @@ void put_printable(struct buffer *text, const char *value)
 	size_t length = plain_length(value, 0, 0, 0);
 	AUTO_FREE char *safe = length == SIZE_MAX ? text_escape(value, ESCAPE_LINE) : NULL;
 	buffer_put(text, safe ?: value, safe ? strlen(safe) : length);
+}
+
+void put_markdown(struct buffer *text, const char *value)
+{
+	AUTO_FREE char *safe = text_escape(value, ESCAPE_LINE);
+	for (const char *c = safe; *c; c++) {
+		bool is_inside_word = c > safe && isalnum((uint8_t)c[-1]) && isalnum((uint8_t)c[1]);
+		if (strchr("\\|`*~[]<>&$", *c) || (*c == '_' && !is_inside_word))
+			buffer_byte(text, '\\');
+		buffer_byte(text, (uint8_t)*c);
+	}
 }
 
 void put_word(struct buffer *text, const char *value)

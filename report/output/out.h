@@ -6,6 +6,8 @@
 
 struct out {
 	int fd;
+	const char *name; /* For messages. */
+	bool discards;
 	bool replaces; /* The file is emptied at the first write, so an early failure spares it. */
 	struct buffer text;
 	struct error *error; /* Of the first failed write. */
@@ -33,6 +35,7 @@ void separate_thousands(struct buffer *text, size_t start);
 /* Each of these keeps @value plain text for its reader, and for a terminal. */
 void put_json_string(struct buffer *text, const char *value);
 void put_csv_field(struct buffer *text, const char *value, const char *separator);
+void put_markdown(struct buffer *text, const char *value);
 void put_printable(struct buffer *text, const char *value);
 /* The same after a space, or nothing for "". */
 void put_word(struct buffer *text, const char *value);

@@ -1,19 +1,28 @@
 #include "report/output/perf_line.h"
 
+enum { TIME_WIDTH = 16 };
+
+struct error *perf_find_key(uint32_t keeps, const struct key_info **key)
+{
+	keeps &= ~KEYS_BESIDE_EVENT;
+	*key = NULL;
+	for (enum key each = 0; each < KEYS; each++)
+		if (key_table[each].in_perf != IN_PERF_NEVER && keys_of_flag(each) == keeps)
+			*key = &key_table[each];
+	if (*key || !keeps)
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "-x and -j have perf's columns, and perf has none for these keys; "
+			 "use --format=csv or --format=json");
+}
+
 struct error *perf_line_start(struct perf_line *line, const struct printer *printer)
 {
 	*line = (struct perf_line){ .printer = printer,
 				    .is_json = printer->style->format == FORMAT_PERF_JSON };
 	labels_start(&line->labels, printer->query);
-	uint32_t keeps = query_keeps(printer->query) & ~KEYS_BESIDE_EVENT;
-	for (enum key key = 0; key < KEYS; key++)
-		if (key_table[key].in_perf != IN_PERF_NEVER && keys_of_flag(key) == keeps)
-			line->key = &key_table[key];
-	if (line->key || !keeps)
-		return NULL;
-	return error_new(ERROR_USAGE,
-			 "-x and -j have perf's columns, and perf has none for these keys; "
-			 "use --format=csv or --format=json");
+	line->labels.repeats_names = printer->style->stat.is_on;
+	return perf_find_key(query_keeps(printer->query), &line->key);
 }
 
 struct buffer *perf_line_field(struct perf_line *line, const char *json_key)
@@ -39,14 +48,27 @@ void perf_line_text(struct perf_line *line, const char *json_key, const char *va
 		put_csv_field(text, value, line->printer->style->separator);
 }
 
+void perf_line_put_time(const struct perf_line *line, const struct rowset *rowset)
+{
+	const struct style *style = line->printer->style;
+	struct buffer *text = &line->printer->out->text;
+	const size_t start = text->count;
+	if (rowset->is_total)
+		buffer_text(text, "summary");
+	else
+		put_seconds(text, rowset->end_ns - MIN(style->stat.delay_ns, rowset->end_ns));
+	if (style->stat.is_on && !line->is_json)
+		pad_left(text, start, TIME_WIDTH);
+}
+
 void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const struct row *row)
 {
 	const struct printer *printer = line->printer;
-	if (!rowset->is_total)
-		put_seconds(perf_line_field(line, "interval"), rowset->end_ns);
-	else if (view_has_intervals(query_view(printer->query)) && !line->is_json &&
-		 !printer->style->no_csv_summary)
-		perf_line_text(line, "", "summary");
+	if (!rowset->is_total || (view_has_intervals(query_view(printer->query)) &&
+				  !line->is_json && !printer->style->no_csv_summary)) {
+		perf_line_field(line, "interval");
+		perf_line_put_time(line, rowset);
+	}
 	if (!line->key)
 		return;
 	const char *label = label_row(&line->labels, row);

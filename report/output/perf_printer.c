@@ -11,7 +11,10 @@ struct perf_printer {
 static struct error *perf_start(struct printer *printer)
 {
 	struct perf_printer *own = (struct perf_printer *)printer;
-	arrangement_start(&own->arrangement, printer->query, false);
+	if (printer->style->stat.is_on)
+		arrangement_start_as_stat(&own->arrangement, printer->query);
+	else
+		arrangement_start(&own->arrangement, printer->query, false);
 	return perf_line_start(&own->line, printer);
 }
 
@@ -81,6 +84,12 @@ static void put_metric(struct perf_line *line, const struct rowset *rowset, cons
 		put_decimals(text, value, line->is_json ? 6 : decimals);
 	else if (line->is_json)
 		buffer_text(text, row ? "null" : "0.000000");
+	/* recstat prints nothing but rows, and this is the one field that no program depends on. */
+	const struct row *subject = event ?: row;
+	AUTO_FREE char *marked = NULL;
+	if (line->printer->style->stat.is_on && subject && state_is_doubtful(subject->state))
+		label = marked =
+			xasprintf("%s%s(%s)", label, *label ? " " : "", state_name(subject->state));
 	perf_line_text(line, "metric-unit", label);
 	if (query_view(line->printer->query)->has_margins) {
 		/* The label may have made thousands or millions of the value. */
@@ -97,7 +106,7 @@ static void perf_print(struct printer *printer, const struct rowset *rowset)
 	struct perf_line *line = &own->line;
 	arrange(&own->arrangement, rowset);
 	vec_each (entry, &own->arrangement.entries) {
-		if (entry->row->state == STATE_LAGGED || entry->row->state == STATE_PARTIAL)
+		if (state_is_doubtful(entry->row->state) && !printer->style->stat.is_on)
 			diagnose(query_diagnostics(printer->query), DIAG_PERF_LACKS_STATE,
 				 .state = entry->row->state);
 		perf_line_lead(line, rowset, entry->row);

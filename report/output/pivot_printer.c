@@ -1,5 +1,6 @@
 /* --metric-only as a table, -x or -j: a line for each place, and a column for each metric. */
 #include "report/output/perf_line.h"
+#include "report/output/stat_frame.h"
 #include "report/output/synopsis.h"
 #include "report/output/timeline.h"
 
@@ -10,6 +11,7 @@ struct pivot_printer {
 	struct perf_line line;
 	struct synopses synopses;
 	struct timeline timeline;
+	struct stat_frame frame; /* Unused unless it has a line. */
 	size_t place_width;
 	bool is_table, has_heading;
 	struct intern names;
@@ -18,16 +20,31 @@ struct pivot_printer {
 	VEC(const struct row *) row_of_column;
 };
 
+/* perf has no column for a rate, or for CPUs utilized. They stay if there would be nothing else. */
+static bool is_left_out(const struct printer *printer, const struct formula *formula)
+{
+	bool has_others = false;
+	vec_each (other, query_formulas(printer->query))
+		has_others |= !other->builtin || other->builtin->is_in_perfs_columns;
+	return printer->style->stat.is_on && has_others && formula->builtin &&
+	       !formula->builtin->is_in_perfs_columns && !formula->is_chosen;
+}
+
 static struct error *pivot_start(struct printer *printer)
 {
 	struct pivot_printer *own = (struct pivot_printer *)printer;
 	own->is_table = printer->style->format == FORMAT_TABLE;
 	own->place_width = query_keeps(printer->query) ? PLACE_WIDTH : 0;
 	own->synopses.query = printer->query;
+	const bool is_framed = stat_frame_applies(printer->style, printer->query);
+	if (is_framed)
+		stat_frame_start(&own->frame, &own->line);
 	vec_each (formula, query_formulas(printer->query)) {
-		if (intern_text(&own->names, formula->name) < own->headings.count)
+		if (is_left_out(printer, formula) ||
+		    intern_text(&own->names, formula->name) < own->headings.count)
 			continue;
-		bool has_label = formula->builtin && formula->builtin->label && !own->is_table &&
+		bool has_label = formula->builtin && formula->builtin->label &&
+				 (!own->is_table || is_framed) &&
 				 strcmp(formula->name, formula->metric->name) == 0;
 		vec_push(&own->headings,
 			 has_label ? formula->builtin->label
@@ -40,13 +57,18 @@ static struct error *pivot_start(struct printer *printer)
 	return error;
 }
 
+static int decimals_of(const struct pivot_printer *own, const struct row *metric)
+{
+	const struct builtin *builtin = query_formula(own->printer.query, metric)->builtin;
+	return own->printer.style->stat.is_on && builtin ? builtin->decimals : 2;
+}
+
 static size_t column_width(const struct pivot_printer *own, size_t column)
 {
 	return MAX(printed_width(own->headings.at[column]), LEAST_WIDTH) + 2;
 }
 
-/* With no @row, the heading. */
-static void put_table_line(struct pivot_printer *own, const struct rowset *rowset,
+static void put_table_lead(struct pivot_printer *own, const struct rowset *rowset,
 			   const struct row *row)
 {
 	const struct query *query = own->printer.query;
@@ -67,15 +89,26 @@ static void put_table_line(struct pivot_printer *own, const struct rowset *rowse
 		put_word(text, query_row_text(query, row, KEY_PMU));
 	}
 	pad_right(text, start, own->place_width);
+}
+
+/* With no @row, the heading. */
+static void put_table_line(struct pivot_printer *own, const struct rowset *rowset,
+			   const struct row *row)
+{
+	struct buffer *text = &own->printer.out->text;
+	if (own->frame.line)
+		stat_frame_put_lead(&own->frame, rowset, row);
+	else
+		put_table_lead(own, rowset, row);
 	for (size_t i = 0; i < own->headings.count; i++) {
 		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
-		start = text->count;
+		size_t start = text->count;
 		if (!row)
 			put_printable(text, own->headings.at[i]);
 		if (metric && metric->state > STATE_EXACT && state_has_value(metric->state))
 			buffer_byte(text, '~');
 		if (metric) {
-			put_event_value(text, metric, 2);
+			put_event_value(text, metric, decimals_of(own, metric));
 			put_margin(text, metric);
 		}
 		pad_left(text, start, column_width(own, i));
@@ -124,7 +157,8 @@ static void put_perf_line(struct pivot_printer *own, const struct rowset *rowset
 	for (size_t i = 0; i < own->headings.count; i++) {
 		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
 		bool has_value = metric && state_has_value(metric->state);
-		put_perf_field(line, own->headings.at[i], !row, has_value ? metric->value : NAN, 2);
+		put_perf_field(line, own->headings.at[i], !row, has_value ? metric->value : NAN,
+			       has_value ? decimals_of(own, metric) : 0);
 	}
 	for (size_t i = 0; query_view(query)->has_margins && i < own->headings.count; i++) {
 		const struct row *metric = row ? own->row_of_column.at[i] : NULL;
@@ -149,6 +183,8 @@ static void pivot_print(struct printer *printer, const struct rowset *rowset)
 		synopses_meet(&own->synopses, rowset);
 	if (!own->has_heading && own->synopses.of_command.count)
 		own->place_width += SYNOPSIS_WIDTH;
+	if (own->frame.line)
+		own->has_heading = !stat_frame_begin(&own->frame, rowset) && !rowset->is_total;
 	if (!own->has_heading && !own->line.is_json)
 		put_line(own, rowset, NULL);
 	own->has_heading = true;
@@ -167,12 +203,15 @@ static void pivot_print(struct printer *printer, const struct rowset *rowset)
 		put_line(own, rowset, &rows[first]);
 		out_drain(printer->out);
 	}
+	if (own->frame.line)
+		stat_frame_end(&own->frame, rowset);
 }
 
 static void pivot_clear(struct printer *printer)
 {
 	struct pivot_printer *own = (struct pivot_printer *)printer;
 	labels_clear(&own->line.labels);
+	stat_frame_clear(&own->frame);
 	synopses_clear(&own->synopses);
 	intern_clear(&own->names);
 	vec_free(&own->headings);

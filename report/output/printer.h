@@ -14,6 +14,13 @@ struct style {
 	const char *separator; /* Of -x. */
 	uint64_t top;	       /* How many threads a table shows of each event; 0 is all. */
 	bool plain_numbers, no_csv_summary;
+	/* recstat's: text as perf stat prints it, for any question that perf could be asked. */
+	struct {
+		bool is_on;
+		const char *subject; /* Of the title, with its quotes; NULL for the recording's. */
+		uint64_t delay_ns;   /* The times of intervals count from its end. */
+		bool lists_runs, clears_screen;
+	} stat;
 };
 
 struct printer {
@@ -32,7 +39,7 @@ struct printer_ops {
 	void (*clear)(struct printer *printer);
 };
 extern const struct printer_ops schema_printer, table_printer, perf_printer, pivot_printer,
-	compare_printer;
+	compare_printer, markdown_printer, stat_printer;
 
 MUST_CHECK struct error *printer_open(struct out *out, const struct style *style,
 				      const struct query *query, struct printer **ret);

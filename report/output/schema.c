@@ -36,6 +36,10 @@ static const struct {
 	[FIELD_INCLUSIVE] = { "inclusive", "" },
 	[FIELD_INCLUSIVE_STATE] = { "inclusive_state", "TEXT" },
 	[FIELD_WALL] = { "wall_ns", "INTEGER" },
+	[FIELD_MEDIAN] = { "median", "REAL" },
+	[FIELD_PAIRED_CHANGE] = { "paired_change", "REAL" },
+	[FIELD_PAIRED_P] = { "paired_p", "REAL" },
+	[FIELD_DETECTABLE] = { "detectable", "REAL" },
 };
 
 const char *field_name(enum field field)
@@ -90,9 +94,16 @@ static struct datum key_value(const struct query *query, const struct row *row, 
 static struct datum spread_value(const struct spread *spread, enum field field)
 {
 	const double reals[FIELDS] = {
-		[FIELD_STDDEV] = spread->stddev,   [FIELD_BASE] = spread->base,
-		[FIELD_CHANGE] = spread->change,   [FIELD_CI_LOW] = spread->ci_low,
-		[FIELD_CI_HIGH] = spread->ci_high, [FIELD_P] = spread->p,
+		[FIELD_STDDEV] = spread->stddev,
+		[FIELD_BASE] = spread->base,
+		[FIELD_CHANGE] = spread->of_means.change,
+		[FIELD_CI_LOW] = spread->of_means.ci_low,
+		[FIELD_CI_HIGH] = spread->of_means.ci_high,
+		[FIELD_P] = spread->of_means.p,
+		[FIELD_MEDIAN] = spread->median,
+		[FIELD_PAIRED_CHANGE] = spread->of_pairs.change,
+		[FIELD_PAIRED_P] = spread->of_pairs.p,
+		[FIELD_DETECTABLE] = spread->detectable,
 	};
 	if (field == FIELD_N)
 		return datum_integer(spread->n);

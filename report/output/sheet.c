@@ -45,8 +45,38 @@ static void add_json(struct sheet *sheet, const struct datum *row)
 	buffer_text(text, "}\n");
 }
 
+/* The first @row, if there is one, shows which columns hold numbers. */
+static void end_markdown_heading(struct sheet *sheet, const struct datum *row)
+{
+	if (!sheet->goes_right)
+		return;
+	for (size_t i = 0; i < sheet->width; i++) {
+		bool is_number = row && row[i].type != DATUM_TEXT && row[i].type != DATUM_NULL;
+		buffer_text(&sheet->out->text,
+			    is_number || sheet->goes_right[i] ? "|---:" : "|---");
+	}
+	buffer_text(&sheet->out->text, "|\n");
+	free(TAKE(sheet->goes_right));
+}
+
+static void add_markdown(struct sheet *sheet, const struct datum *row)
+{
+	struct buffer *text = &sheet->out->text;
+	end_markdown_heading(sheet, row);
+	for (size_t i = 0; i < sheet->width; i++) {
+		buffer_text(text, "| ");
+		if (row[i].type == DATUM_TEXT)
+			put_markdown(text, row[i].text);
+		else
+			put_number(text, &row[i]);
+		buffer_text(text, i + 1 < sheet->width ? " " : " |\n");
+	}
+}
+
 void sheet_align_right(struct sheet *sheet, size_t column)
 {
+	if (sheet->goes_right)
+		sheet->goes_right[column] = true;
 	if (sheet->table)
 		scols_column_set_flags(scols_table_get_column(sheet->table, column),
 				       SCOLS_FL_RIGHT);
@@ -79,10 +109,16 @@ void sheet_start(struct sheet *sheet, struct out *out, enum format format, const
 		scols_table_set_termforce(sheet->table, SCOLS_TERMFORCE_NEVER);
 		scols_table_set_column_separator(sheet->table, "  ");
 	}
+	if (format == FORMAT_MARKDOWN)
+		sheet->goes_right = xcalloc(width, sizeof(*sheet->goes_right));
 	for (size_t i = 0; i < width; i++) {
 		if (format == FORMAT_TABLE) {
 			AUTO_FREE char *name = text_escape(names[i], ESCAPE_LINE);
 			scols_table_new_column(sheet->table, name, 0, 0);
+		} else if (format == FORMAT_MARKDOWN) {
+			buffer_text(&out->text, "| ");
+			put_markdown(&out->text, names[i]);
+			buffer_text(&out->text, i + 1 < width ? " " : " |\n");
 		} else if (format == FORMAT_CSV) {
 			put_csv_field(&out->text, names[i], ",");
 			buffer_byte(&out->text, i + 1 < width ? ',' : '\n');
@@ -105,6 +141,8 @@ void sheet_add(struct sheet *sheet, const struct datum *row)
 		add_to_table(sheet, row);
 	else if (sheet->format == FORMAT_CSV)
 		add_csv(sheet, row);
+	else if (sheet->format == FORMAT_MARKDOWN)
+		add_markdown(sheet, row);
 	else
 		add_json(sheet, row);
 	out_drain(sheet->out);
@@ -113,6 +151,7 @@ void sheet_add(struct sheet *sheet, const struct datum *row)
 void sheet_finish(struct sheet *sheet)
 {
 	AUTO_FREE char *table = NULL;
+	end_markdown_heading(sheet, NULL);
 	if (!sheet->table)
 		return;
 	/* libsmartcols 2.38 can loop for ever on text that it neither decodes nor escapes. */
@@ -128,8 +167,19 @@ void sheet_finish(struct sheet *sheet)
 	}
 }
 
+void sheet_put_paragraph(struct sheet *sheet, const char *text)
+{
+	buffer_byte(&sheet->out->text, '\n');
+	if (sheet->format == FORMAT_MARKDOWN)
+		put_markdown(&sheet->out->text, text);
+	else
+		put_printable(&sheet->out->text, text);
+	buffer_byte(&sheet->out->text, '\n');
+}
+
 void sheet_clear(struct sheet *sheet)
 {
+	free(sheet->goes_right);
 	for (size_t i = 0; i < sheet->width; i++)
 		buffer_clear(&sheet->json_keys[i]);
 	free(sheet->json_keys);

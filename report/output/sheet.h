@@ -1,4 +1,4 @@
-/* Rows of typed values under named columns, as CSV, JSON lines or an aligned table. */
+/* Rows of typed values under named columns, as CSV, JSON lines, Markdown or an aligned table. */
 #pragma once
 
 #include <math.h>
@@ -38,7 +38,24 @@ static inline struct datum datum_text(const char *value)
 	return (struct datum){ .type = value ? DATUM_TEXT : DATUM_NULL, .text = value };
 }
 
-enum format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON, FORMAT_PERF_CSV, FORMAT_PERF_JSON };
+enum format {
+	FORMAT_TABLE,
+	FORMAT_CSV,
+	FORMAT_JSON,
+	FORMAT_MARKDOWN,
+	FORMAT_PERF_CSV,
+	FORMAT_PERF_JSON
+};
+
+static inline bool format_is_for_people(enum format format)
+{
+	return format == FORMAT_TABLE || format == FORMAT_MARKDOWN;
+}
+
+static inline bool format_has_perfs_columns(enum format format)
+{
+	return format == FORMAT_PERF_CSV || format == FORMAT_PERF_JSON;
+}
 
 struct sheet {
 	struct out *out;
@@ -46,6 +63,7 @@ struct sheet {
 	size_t width;
 	struct buffer *json_keys;
 	struct libscols_table *table;
+	bool *goes_right; /* For Markdown, until the line under the heading has said so. */
 };
 
 void sheet_start(struct sheet *sheet, struct out *out, enum format format, const char *const *names,
@@ -54,4 +72,6 @@ void sheet_add(struct sheet *sheet, const struct datum *row);
 /* In a table, a column of numbers goes to the right by itself; this is for numbers held as text. */
 void sheet_align_right(struct sheet *sheet, size_t column);
 void sheet_finish(struct sheet *sheet);
+/* After that, in a format for people. */
+void sheet_put_paragraph(struct sheet *sheet, const char *text);
 void sheet_clear(struct sheet *sheet);

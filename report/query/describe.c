@@ -16,6 +16,11 @@ bool query_compares(const struct query *query)
 	return query->modes.compare;
 }
 
+const struct criteria *query_criteria(const struct query *query)
+{
+	return &query->criteria;
+}
+
 bool query_averages_trials(const struct query *query)
 {
 	return query->averages_trials;
@@ -102,6 +107,27 @@ int32_t query_find_text(const struct query *query, const char *text, size_t leng
 int query_compare_places(const struct query *query, const struct place *a, const struct place *b)
 {
 	return catalog_compare_places(&query->catalog, a, b);
+}
+
+const char *query_row_parameters(const struct query *query, const struct row *row)
+{
+	int32_t side = row->place->id[KEY_COMMAND];
+	return side == ID_ABSENT ? "" : query->catalog.parameters_of_side.at[side];
+}
+
+const side_vec *query_sides(const struct query *query)
+{
+	return trials_sides(query->trials);
+}
+
+int32_t query_first_side(const struct query *query)
+{
+	return trials_first_side(query->trials);
+}
+
+const char *query_failure(const struct query *query)
+{
+	return query->criteria.ignores_failure ? NULL : trials_failure(query->trials);
 }
 
 bool query_is_in_first_trial(const struct query *query)

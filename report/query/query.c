@@ -93,7 +93,7 @@ static struct error *fit_view(struct query *query)
 	bool has_trials = false, has_sides = false;
 	uint64_t longest_interval = 0;
 	vec_each (site, &query->catalog.sites) {
-		has_trials |= site->run.has_trials;
+		has_trials |= site->run.has_trials && !query->modes.lists_trials;
 		has_sides |= site->run.has_sides;
 		longest_interval = MAX(longest_interval, site->run.interval_ns);
 	}
@@ -170,8 +170,13 @@ static void place_recording(struct query *query, struct replay *replay, uint64_t
 	*place = place_absent();
 	if (query->view.keeps & KEEP(HOST))
 		place->id[KEY_HOST] = catalog_add_text(&query->catalog, recording->machine.host);
-	if (query->view.keeps & KEEP(COMMAND))
+	if (query->view.keeps & KEEP(COMMAND)) {
+		struct catalog *catalog = &query->catalog;
 		place->id[KEY_COMMAND] = side_of(query, replay);
+		if ((size_t)place->id[KEY_COMMAND] == catalog->parameters_of_side.count)
+			vec_push(&catalog->parameters_of_side,
+				 pool_strdup(&catalog->pool, recording->run.parameters));
+	}
 	if (query->view.keeps & KEEP(TRIAL))
 		place->id[KEY_TRIAL] = (int32_t)recording->run.trial;
 	bool is_aligned = recording->run.wall_ns && !query->modes.compare;
@@ -218,6 +223,7 @@ struct error *query_open(struct inputs *inputs, const struct request *request, s
 	OWNED(query) query = xcalloc(1, sizeof(*query));
 	query->view = request->view;
 	query->modes = request->modes;
+	query->criteria = request->criteria;
 	query->hints = request->hints;
 	query->diagnostics = &inputs->diagnostics;
 	query->catalog = (struct catalog){ .view = &query->view,
@@ -228,7 +234,9 @@ struct error *query_open(struct inputs *inputs, const struct request *request, s
 	query->formulas = metrics_formulas(query->metrics);
 	query->builder = row_builder_new(&query->catalog, &query->modes, query->formulas,
 					 query->diagnostics);
-	query->trials = trials_new(&query->catalog, query->modes.compare, query->diagnostics);
+	query->trials =
+		trials_new(&query->catalog, query->formulas,
+			   query->modes.compare ? &query->criteria : NULL, query->diagnostics);
 	vec_reserve(&query->replays, inputs->origins.count);
 	vec_each (origin, &inputs->origins)
 		TRY(replay_open(vec_push(&query->replays, { 0 }), origin, inputs, &query->catalog,
@@ -329,7 +337,7 @@ static struct error *build_next_rowset(struct query *query, const struct rowset 
 	*rowset = rows;
 	query->has_bins = true;
 	query->has_rows |= (*rowset)->rows.count > 0;
-	query->is_cut_trial = is_cut_trial(first);
+	query->last_replay = first;
 	return NULL;
 }
 
@@ -378,10 +386,11 @@ static struct error *next_flat_rowset(struct query *query, const struct rowset *
 			TRY(start_round(query));
 		else if (!query->averages_trials)
 			return NULL;
-		else if (query->is_cut_trial)
+		else if (is_cut_trial(query->last_replay))
 			diagnose(query->diagnostics, DIAG_TRIAL_CUT_SHORT);
 		else
-			trials_add(query->trials, *rowset);
+			trials_add(query->trials, *rowset, &query->last_replay->scope,
+				   vec_index(&query->replays, query->last_replay));
 	}
 	*rowset = trials_finish(query->trials);
 	return check_window(query);

@@ -26,6 +26,7 @@ const struct view *query_view(const struct query *query);
 /* The view's keys, and those that the recordings force apart. */
 uint32_t query_keeps(const struct query *query);
 bool query_compares(const struct query *query);
+const struct criteria *query_criteria(const struct query *query);
 /* True if every row has a spread. */
 bool query_averages_trials(const struct query *query);
 struct diagnostics *query_diagnostics(const struct query *query);
@@ -53,6 +54,16 @@ bool query_passes_for_remainder(const struct query *query, enum key key, int32_t
 int32_t query_find_text(const struct query *query, const char *text, size_t length);
 /* The order in which rows come. */
 int query_compare_places(const struct query *query, const struct place *a, const struct place *b);
+
+/* NAME=VALUE, one to a line, for the side of rec -L that a row is from; else "". */
+const char *query_row_parameters(const struct query *query, const struct row *row);
+
+/* These speak of averaged trials, once their rowset has come. */
+const side_vec *query_sides(const struct query *query);
+/* The id of the command that is the baseline. */
+int32_t query_first_side(const struct query *query);
+/* Says which trial died or ended unlike the first, unless that is to be ignored; else NULL. */
+const char *query_failure(const struct query *query);
 
 /* These speak of the last rowset. True if it is from the first recording of each input. */
 bool query_is_in_first_trial(const struct query *query);

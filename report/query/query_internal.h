@@ -11,6 +11,7 @@
 struct query {
 	struct view view; /* The caller's, adjusted to the recordings. Its lists are borrowed. */
 	struct modes modes;
+	struct criteria criteria;
 	struct hints hints;
 	struct diagnostics *diagnostics;
 	struct catalog catalog;
@@ -25,7 +26,7 @@ struct query {
 	size_t planned_measures;
 	uint32_t round; /* From 1. The nth recording of every origin is played together. */
 	bool has_bins, has_rows, is_done;
-	bool is_cut_trial; /* That of the last rowset. */
+	const struct replay *last_replay; /* That of the last rowset, or the first of them. */
 	uint64_t last_time_ns;
 	struct outcome outcome; /* Of the last recording that ended. */
 	struct bin merged;

@@ -1,20 +1,52 @@
 /* The one result that every output format prints. Each number in it is computed once. */
 #pragma once
 
+#include <math.h>
+
 #include "report/engine/tally.h"
 #include "report/keys.h"
 #include "report/metrics/formula.h"
+#include "report/query/stats.h"
 
 enum verdict { VERDICT_NONE, VERDICT_NO_CHANGE, VERDICT_HIGHER, VERDICT_LOWER, VERDICT_UNDEFINED };
+
+/* What a test says of a row and its baseline. All but p are in percent of the baseline. */
+struct finding {
+	double change, ci_low, ci_high;
+	double p; /* After Holm's correction. */
+};
 
 /* Over trials, and against a baseline. A number that does not apply is NaN. */
 struct spread {
 	uint32_t n, outliers;
-	double stddev, min, max;
-	double base, change, ci_low, ci_high; /* The last three in percent of base. */
-	double p;			      /* After Holm's correction. */
+	double stddev, min, median, max;
+
+	double base;
+	struct finding of_means, of_pairs;
+	uint32_t pairs; /* 0 unless its trials took turns with the baseline's. */
 	enum verdict verdict;
+	double detectable; /* The least change, in percent, that would have had a verdict. */
+	/* With no verdict, how many trials would bring that within a gate's limit; 0 if it is. */
+	double trials_needed;
+	bool is_chosen; /* A gate judges it. */
+	bool higher_is_better;
 };
+
+#define NO_FINDING                                                                                 \
+	{                                                                                          \
+		NAN, NAN, NAN, NAN                                                                 \
+	}
+#define SPREAD_OF_NO_TRIALS                                                                        \
+	{                                                                                          \
+		.stddev = NAN, .min = NAN, .median = NAN, .max = NAN, .base = NAN,                 \
+		.of_means = NO_FINDING, .of_pairs = NO_FINDING, .detectable = NAN                  \
+	}
+
+/* The one that gives the verdict. */
+static inline const struct finding *spread_finding(const struct spread *spread)
+{
+	return spread->pairs ? &spread->of_pairs : &spread->of_means;
+}
 
 /* What a row knows of the entries into its region or phase. */
 struct region_facts {
@@ -76,6 +108,18 @@ static inline int32_t row_key_id(const struct row *row, enum key key)
 	return row->place->id[key];
 }
 
+/* 1 if its trials show that it is better than its baseline, -1 if worse, and else 0. */
+static inline int row_gain(const struct row *row)
+{
+	const struct spread *spread = row->spread;
+	if (!(spread_finding(spread)->p < ALPHA))
+		return 0;
+	/* A change from nothing has no percentage. */
+	bool is_higher = spread->verdict == VERDICT_UNDEFINED ? row->value > 0
+							      : spread->verdict == VERDICT_HIGHER;
+	return is_higher == spread->higher_is_better ? 1 : -1;
+}
+
 /* True if it stands for what no thread, or no region, claims. */
 static inline bool row_is_remainder(const struct row *row)
 {
@@ -86,6 +130,18 @@ static inline bool row_is_remainder(const struct row *row)
 struct rowset {
 	bool is_total;
 	uint64_t start_ns, end_ns;
-	uint64_t wall_ns; /* Of its end; 0 if there is none, as for a mean of trials. */
+	uint64_t counted_ns; /* For how much of that counting was on; 0 for a mean of trials. */
+	uint64_t wall_ns;    /* Of its end; 0 if there is none, as for a mean of trials. */
 	VEC(struct row) rows;
 };
+
+/* The trials of one command. */
+struct side {
+	struct place place; /* With only the keys of SIDE_RUN. */
+	VEC(struct side_trial {
+		uint64_t turn; /* Equal for the trials of several sides that ran in one round. */
+		uint64_t counted_ns;
+	}) trials;
+	struct summary counted_ns;
+};
+typedef VEC(struct side) side_vec;

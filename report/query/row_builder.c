@@ -344,6 +344,8 @@ static void fill_event(const struct row_builder *builder, const struct bin *bin,
 	row->name = measure->name;
 	row->unit = measure->event.unit;
 	row->state = state_of(measure, entry ? &entry->tally : NULL);
+	if (builder->modes->may_stay_off && bin->is_total && row->state == STATE_IDLE)
+		row->state = STATE_NOT_COUNTED;
 	row->is_count = measure->event.scale == 1;
 	row->value = (double)row->tally.count * measure->event.scale;
 	if (!isfinite(row->value))
@@ -418,6 +420,21 @@ static void survey_visits(struct row_builder *builder, const struct bin_entry *e
 		builder->place_state = STATE_PARTIAL;
 }
 
+/* What duration_time would have counted at @place, had it been recorded. */
+static struct bin_entry time_region(const struct row_builder *builder, const struct bin *bin,
+				    const struct place *place)
+{
+	const struct expr_value seconds = duration_at(builder, bin, place);
+	struct bin_entry entry = { .tally.flags = SAW_NO_ESTIMATE,
+				   .visits.entries = builder->visits.entries };
+	if (isnan(seconds.number))
+		return entry;
+	const uint64_t wall_ns = (uint64_t)fmin(wall_time(builder, bin, place), 1e19);
+	entry.tally = tally_of_cell(wall_ns, wall_ns, wall_ns, false);
+	entry.tally.flags |= seconds.grade == STATE_PARTIAL ? SAW_GAP : 0;
+	return entry;
+}
+
 static void add_place(struct row_builder *builder, const struct bin *bin, const struct place *place)
 {
 	const struct catalog *catalog = builder->catalog;
@@ -427,6 +444,11 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 			line->measure == NONE ? NULL : &catalog->measures.at[line->measure];
 		const struct bin_entry *entry =
 			measure ? builder->entry_of_measure.at[line->measure] : NULL;
+		struct bin_entry timed;
+		if (measure && measure->times_regions && !entry) {
+			timed = time_region(builder, bin, place);
+			entry = &timed;
+		}
 		if (measure && measure->is_supported && !entry)
 			continue;
 		struct row *row = &builder->rowset.rows.at[builder->rowset.rows.count++];
@@ -459,6 +481,7 @@ struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *b
 	builder->rowset.is_total = bin->is_total;
 	builder->rowset.start_ns = bin->start_ns;
 	builder->rowset.end_ns = bin->end_ns;
+	builder->rowset.counted_ns = bin_duration(bin, ID_ABSENT);
 	builder->rowset.rows.count = builder->regions.count = 0;
 	sort_entries(builder, bin);
 	const struct placed *order = builder->order.at;

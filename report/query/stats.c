@@ -43,10 +43,16 @@ struct summary stats_summarize(double *values, size_t count)
 		.n = count,
 		.mean = mean,
 		.min = values[0],
+		.median = median,
 		.max = values[count - 1],
 		.stddev = count > 1 ? sqrt(squares / (double)(count - 1)) : NAN,
 		.outliers = count >= 3 ? count_outliers(values, count, median) : 0,
 	};
+}
+
+double summary_error(struct summary summary)
+{
+	return summary.stddev / sqrt((double)summary.n);
 }
 
 /* The regularized incomplete beta function, by its continued fraction, summed from the tail. */
@@ -72,12 +78,14 @@ static double two_tails(double t, double df)
 	return incomplete_beta(df / (df + t * t), df / 2, 0.5);
 }
 
-static double critical_t(double df)
+static double critical_t(double df, double alpha)
 {
-	double low = 1.9, high = 13; /* The values for endless degrees of freedom, and for one. */
+	double low = 1.9, high = 13; /* At ALPHA, for endless degrees of freedom and for one. */
+	while (two_tails(high, df) > alpha)
+		high *= 2;
 	for (int i = 0; i < 40; i++) {
 		double middle = (low + high) / 2;
-		if (two_tails(middle, df) > 0.05)
+		if (two_tails(middle, df) > alpha)
 			low = middle;
 		else
 			high = middle;
@@ -85,20 +93,92 @@ static double critical_t(double df)
 	return high;
 }
 
-struct welch stats_welch(struct summary a, struct summary b)
+/* Rounding is uniform over one step. */
+static double variance_of_rounding(double step)
 {
-	double share_a = a.stddev * a.stddev / (double)a.n,
-	       share_b = b.stddev * b.stddev / (double)b.n;
+	return step * step / 12;
+}
+
+struct t_test stats_welch(struct summary a, struct summary b, double step)
+{
+	double share_a = fmax(a.stddev * a.stddev, variance_of_rounding(step)) / (double)a.n,
+	       share_b = fmax(b.stddev * b.stddev, variance_of_rounding(step)) / (double)b.n;
 	double variance = share_a + share_b;
-	if (variance == 0)
-		return (struct welch){ .p = a.mean == b.mean };
 	double weight_a = share_a / variance, weight_b = share_b / variance;
-	double df = 1 / (weight_a * weight_a / (double)(a.n - 1) +
-			 weight_b * weight_b / (double)(b.n - 1));
-	double t = (b.mean - a.mean) / sqrt(variance);
-	if (!isfinite(df) || isnan(t))
-		return (struct welch){ .p = 1, .margin = NAN };
-	return (struct welch){ t, df, two_tails(t, df), critical_t(df) * sqrt(variance) };
+	return (struct t_test){ .difference = b.mean - a.mean,
+				.error = sqrt(variance),
+				.df = 1 / (weight_a * weight_a / (double)(a.n - 1) +
+					   weight_b * weight_b / (double)(b.n - 1)),
+				.n = MIN(a.n, b.n),
+				.choices = 1 };
+}
+
+/*
+ * Yuen's test: the mean of @sorted without @cut values at each end. Its error comes from the
+ * winsorized values, in which each of those is replaced by the nearest that is kept.
+ */
+static struct t_test trimmed_test(const double *sorted, size_t count, size_t cut, double step)
+{
+	const double *kept = sorted + cut;
+	const size_t left = count - 2 * cut;
+	const double lowest = kept[0], highest = kept[left - 1];
+	double offsets = 0, squares = 0;
+	for (size_t i = 0; i < left; i++)
+		offsets += kept[i] - lowest;
+	double centre = lowest + (offsets + (double)cut * (highest - lowest)) / (double)count;
+	for (size_t i = 0; i < count; i++)
+		squares += pow(fmin(fmax(sorted[i], lowest), highest) - centre, 2);
+	squares = fmax(squares, 2 * variance_of_rounding(step) * (double)(count - 1));
+	return (struct t_test){ .difference = lowest + offsets / (double)left,
+				.error = sqrt(squares / ((double)left * (double)(left - 1))),
+				.df = (double)(left - 1),
+				.n = count,
+				.choices = 1 };
+}
+
+struct t_test stats_paired(double *differences, size_t count, double step)
+{
+	qsort(differences, count, sizeof(*differences), compare_doubles);
+	const size_t cut = count / 5;
+	struct t_test trimmed = trimmed_test(differences, count, cut, step);
+	if (cut != 1)
+		return trimmed;
+	/* Five to nine pairs have no degrees of freedom to spare, unless one is an outlier. */
+	struct t_test whole = trimmed_test(differences, count, 0, step);
+	trimmed.choices = whole.choices = 2;
+	return t_test_margin(whole, ALPHA) < t_test_margin(trimmed, ALPHA) ? whole : trimmed;
+}
+
+/* Values near the largest double overflow when they are squared. */
+static bool is_sound(struct t_test test)
+{
+	return isfinite(test.df) && !isnan(test.difference / test.error);
+}
+
+double t_test_p(struct t_test test)
+{
+	if (test.error == 0)
+		return test.difference == 0;
+	if (!is_sound(test))
+		return 1;
+	return fmin(test.choices * two_tails(test.difference / test.error, test.df), 1);
+}
+
+double t_test_margin(struct t_test test, double alpha)
+{
+	if (test.error == 0)
+		return 0;
+	return is_sound(test) ? critical_t(test.df, alpha / test.choices) * test.error : NAN;
+}
+
+/* Guenther's rule: the number for a known variance, and z^2 / 2 degrees of freedom to estimate it.
+ */
+double t_test_trials_for(struct t_test test, double alpha, double margin)
+{
+	enum { MANY = 1000 };
+	const double n = (double)test.n, z = critical_t(MANY, alpha);
+	double needed = n * pow(z * test.error / margin, 2) + z * z / 2 * n / (test.df + 1);
+	return fmax(ceil(needed), n + 1);
 }
 
 static int compare_pointed(const void *a, const void *b)

@@ -125,7 +125,7 @@ static struct row empty_row(const struct growth *growth, const struct row *child
 			    const struct place *place)
 {
 	static const struct region_facts no_entries = { .wall_ns = NAN, .entry_mean = NAN };
-	static const struct spread no_trials = { 0, 0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN };
+	static const struct spread no_trials = SPREAD_OF_NO_TRIALS;
 	struct row row = *child;
 	row.place = place;
 	if (view_keeps_cgroups(growth->catalog->view))

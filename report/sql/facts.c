@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "format/roster.h"
 #include "report/engine/cgroups.h"
+#include "report/output/parameters.h"
 #include "report/sql/relation.h"
 
 struct facts_cursor {
@@ -68,7 +69,8 @@ static void fill_recording(struct facts_cursor *own, const struct source *source
 		outcome->has_command ? datum_unsigned(outcome->system_ns) : NO_DATUM,
 		known(outcome->max_rss_kb), datum_unsigned(source->missed_ticks),
 		datum_unsigned(outcome->records_lost), datum_unsigned(outcome->threads_alive),
-		known(outcome->signal));
+		known(outcome->signal),
+		known_text(parameters_as_json(&own->pool, run->parameters)));
 }
 
 static const struct relation_column recording_columns[] = {
@@ -98,6 +100,7 @@ static const struct relation_column recording_columns[] = {
 	{ "records_lost", "INTEGER" },
 	{ "threads_alive", "INTEGER" },
 	{ "exit_signal", "INTEGER" },
+	{ "parameters", "TEXT" },
 	{ 0 },
 };
 

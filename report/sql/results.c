@@ -63,6 +63,10 @@ static const enum field column_order[] = {
 	FIELD_INCLUSIVE,
 	FIELD_INCLUSIVE_STATE,
 	FIELD_WALL,
+	FIELD_MEDIAN,
+	FIELD_PAIRED_CHANGE,
+	FIELD_PAIRED_P,
+	FIELD_DETECTABLE,
 };
 _Static_assert(ARRAY_SIZE(column_order) == FIELDS, "every key and field needs a place in SQL");
 

@@ -182,3 +182,24 @@ def write_trials(path, trials, levels="uk", flags=None, **fields):
     with open(path, "wb") as file:
         file.write(fmt.pack_file(blocks))
     return path
+
+
+def write_turns(sides, path="run.dat", outcomes=None):
+    """Commands that took turns. `sides` maps each to its trials, as write_trials() takes them.
+
+    outcomes(command, trial) gives the fields of a trial's outcome, and may give its `length`.
+    """
+    blocks, number = [], 0
+    for trial, turn in enumerate(zip(*sides.values()), 1):
+        for command, counts in zip(sides, turn):
+            recording = Recording(trial=trial, has_trials=1, has_sides=1, command=command)
+            if outcomes:
+                recording.outcome = dict(has_command=1) | outcomes(command, trial)
+            length = recording.outcome.pop("length", S)
+            for name, count in (counts if isinstance(counts, dict) else {"x": counts}).items():
+                recording.series(recording.event(name), {length: (count, length, length)})
+            blocks += recording.blocks(number)
+            number += 1
+    with open(path, "wb") as file:
+        file.write(fmt.pack_file(blocks))
+    return path

@@ -28,7 +28,7 @@ RECORDS = {
             "id:u trial:u has_trials:u has_sides:u command:t command_line:t build_id:t"
             " read_method:t wall:u monotonic:u interval:u keeps_cpus:u keeps_threads:u"
             " keeps_regions:u follows_children:u counts_cpus:u core_wide:u is_timed_by_command:u"
-            " has_slices:u collector:t collector_reason:t"
+            " has_slices:u collector:t collector_reason:t parameters:t"
         ),
     ),
     "event": (
@@ -61,7 +61,7 @@ RECORDS = {
         (
             "continues:u has_command:u was_damaged:u status:u user:u system:u peak:u forks:u"
             " counters_per_fork:u alive:u lost:u region_cost:u was_interrupted:u signal:u"
-            " switches:u outlived_counting:u switches_seen:u switch_cost:u"
+            " switches:u outlived_counting:u switches_seen:u switch_cost:u sliced:u forked_rss:u"
         ),
     ),
     "span": (13, "offset:u recording:u sequence:u time:u flags:u"),

@@ -52,10 +52,10 @@ static void welch_agrees_with_the_table_of_students_t(void **state UNUSED)
 		struct summary a = { .n = table[i].n, .stddev = sqrt((double)table[i].n / 2) },
 			       b = a;
 		b.mean = table[i].critical;
-		struct welch welch = stats_welch(a, b);
+		struct t_test welch = stats_welch(a, b, 0);
 		assert_true(fabs(welch.df - 2 * (double)(table[i].n - 1)) < 1e-6);
-		assert_true(fabs(welch.p - 0.05) < 1e-6 &&
-			    fabs(welch.margin - table[i].critical) < 1e-5);
+		assert_true(fabs(t_test_p(welch) - 0.05) < 1e-6 &&
+			    fabs(t_test_margin(welch, ALPHA) - table[i].critical) < 1e-5);
 	}
 }
 

@@ -125,8 +125,9 @@ static void cpu_tick(struct collector *collector, const struct tick *tick UNUSED
 	}
 	/* A CPU can go and come back between two looks at the list, but its clocks stay stopped. */
 	vec_each (group, &self->groups) {
-		bool should_run = self->is_on && !group->planned->cgroup_folder &&
-				  !group->planned->is_uncore && !group->has_failed;
+		bool should_run = self->is_on && !group->planned->is_held &&
+				  !group->planned->cgroup_folder && !group->planned->is_uncore &&
+				  !group->has_failed;
 		uint64_t ena_before = self->ena_before.at[vec_index(&self->groups, group)];
 		if (should_run && group_values(group)[COLUMN_ENA] == ena_before)
 			group->is_dead = true;

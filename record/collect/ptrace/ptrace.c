@@ -395,7 +395,7 @@ static void tracer_close(struct collector *collector)
 		discard(tracee);
 		tracee = next;
 	}
-	tree_clear(&self->tree);
+	traced_tree_clear(&self->tree);
 	vec_free(&self->early);
 }
 

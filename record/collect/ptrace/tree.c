@@ -139,7 +139,7 @@ void branch_clear(struct branch *branch)
 	free(TAKE(branch->values));
 }
 
-void tree_clear(struct traced_tree *tree)
+void traced_tree_clear(struct traced_tree *tree)
 {
 	branch_clear(&tree->root);
 	free(TAKE(tree->sums));

@@ -39,4 +39,4 @@ void tree_put_totals(struct traced_tree *tree, struct branch *branch, uint32_t t
 /* Gives the sums to the open tick. */
 void tree_store(const struct traced_tree *tree);
 void branch_clear(struct branch *branch);
-void tree_clear(struct traced_tree *tree);
+void traced_tree_clear(struct traced_tree *tree);

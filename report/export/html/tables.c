@@ -114,6 +114,27 @@ static void learn_facts(struct html_page *page, const struct query *query)
 				    *first->machine.host ? first->machine.host : "an unknown host");
 }
 
+static void put_time_elapsed(struct buffer *text, const char *side, double ns)
+{
+	buffer_text(text, "\n<tr><td>");
+	put_html(text, side);
+	buffer_printf(text, "%stime elapsed<td class=\"number\">%.3f<td>s<td>", *side ? " " : "",
+		      ns / 1e9);
+}
+
+/* Commands have nothing in common to be averaged. */
+static void put_times_elapsed(struct html_page *page, struct totals *totals)
+{
+	const side_vec *sides = query_sides(totals->query);
+	if (sides->count < 2) {
+		put_time_elapsed(&page->body, "", (double)page->duration_ns);
+		return;
+	}
+	vec_each (side, sides)
+		put_time_elapsed(&page->body, label_place(&totals->labels, &side->place),
+				 side->counted_ns.mean);
+}
+
 struct error *html_add_summary(struct html_page *page)
 {
 	struct buffer *text = &page->body;
@@ -144,8 +165,7 @@ struct error *html_add_summary(struct html_page *page)
 		}
 		TRY(totals_next(&totals));
 	}
-	buffer_printf(text, "\n<tr><td>time elapsed<td class=\"number\">%.3f<td>s<td>",
-		      clock_seconds(page->duration_ns));
+	put_times_elapsed(page, &totals);
 	end_table(text, rows, MOST_ROWS);
 	return NULL;
 }
@@ -164,7 +184,8 @@ void html_add_comparison(struct html_page *page)
 	size_t rows = 0;
 	vec_each (row, &totals.rowset->rows) {
 		const struct spread *spread = row->spread;
-		if (!isfinite(spread->change) || ++rows > MOST_ROWS)
+		const struct finding *finding = spread_finding(spread);
+		if (!isfinite(finding->change) || ++rows > MOST_ROWS)
 			continue;
 		buffer_printf(text, "\n<tr class=\"%s\">",
 			      spread->verdict == VERDICT_HIGHER || spread->verdict == VERDICT_LOWER
@@ -172,12 +193,12 @@ void html_add_comparison(struct html_page *page)
 				      : "");
 		put_name_td(text, &totals, row);
 		put_number_td(text, row);
-		buffer_printf(text, "<td class=\"number\">%+.2f%%", spread->change);
-		if (spread->verdict != VERDICT_NONE && isfinite(spread->ci_low))
+		buffer_printf(text, "<td class=\"number\">%+.2f%%", finding->change);
+		if (spread->verdict != VERDICT_NONE && isfinite(finding->ci_low))
 			buffer_printf(text,
 				      "<td class=\"number\">%+.2f%% to %+.2f%%<td "
 				      "class=\"number\">%.3f<td>%s",
-				      spread->ci_low, spread->ci_high, spread->p,
+				      finding->ci_low, finding->ci_high, finding->p,
 				      verdict_name(spread->verdict));
 	}
 	end_table(text, rows, MOST_ROWS);

@@ -1,0 +1,14 @@
+/* Times and sizes in the unit that suits them: 51.23 ms, not 51,230,118 ns. */
+#pragma once
+
+#include "common/memory.h"
+
+struct readable_unit {
+	const char *name; /* NULL if there is none but the value's own. */
+	double factor;	  /* From the value's own. */
+	int decimals;	  /* For four digits. */
+};
+
+/* It knows ns, msec and KiB. */
+struct readable_unit unit_for(double value, const char *own_unit);
+const char *unit_spell_time(struct pool *pool, double ns);
