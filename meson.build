@@ -44,10 +44,12 @@ subdir('common')
 subdir('format')
 subdir('record')
 subdir('report')
+subdir('stat')
 
 programs = [
   executable('rec', 'record/main.c', dependencies: record, install: true),
   executable('rep', 'report/main.c', dependencies: report, install: true),
+  executable('recstat', stat_sources, dependencies: [record, report], install: true),
 ]
 
 if get_option('static_rec')
@@ -73,7 +75,7 @@ manual = get_option('datadir') / 'doc/recrep'
 subdir('docs')
 install_data('README.md', install_dir: manual)
 install_data('contrib/recrep.service', install_dir: manual / 'contrib')
-foreach program : ['rec', 'rep']
+foreach program : ['rec', 'rep', 'recstat']
   install_data(
     'contrib/completion.bash',
     rename: program,

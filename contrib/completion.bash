@@ -1,4 +1,4 @@
-# Bash completion for rec and rep. The flags come from --help, so the two cannot drift apart.
+# Bash completion for rec, rep and recstat. The flags come from --help, so the two cannot drift apart.
 
 # Completes the last item of a list. Bash itself splits words at colons.
 _recrep_offer() {
@@ -27,22 +27,22 @@ _recrep() {
 	local program=$1 word=$2 flag=${COMP_LINE:0:COMP_POINT} help valued
 	[[ ${flag##* } == --*=* ]] && flag=${flag%=*} || flag=${flag% *}
 	case ${program##*/}:${flag##* } in
-	rec:-e | rec:--event)
-		_recrep_offer "$("$program" --list | awk '!/\[metric/ { print $1 }')" "$word" ;;
-	rec:-M | rec:--metrics)
-		_recrep_offer "$("$program" --list metric | awk '/\[metric/ { print $1 }')" "$word" ;;
-	rec:--split) _recrep_offer "cpu thread none" "$word" ;;
-	rec:--read) _recrep_offer "auto syscall user" "$word" ;;
-	rep:--format) _recrep_offer "table csv json" "$word" ;;
+	rec*:-e | rec*:--event)
+		_recrep_offer "$("${program%stat}" --list | awk '!/\[metric/ { print $1 }')" "$word" ;;
+	rec*:-M | rec*:--metrics)
+		_recrep_offer "$("${program%stat}" --list metric | awk '/\[metric/ { print $1 }')" "$word" ;;
+	rec*:--split) _recrep_offer "cpu thread none" "$word" ;;
+	rec*:--read) _recrep_offer "auto syscall user" "$word" ;;
+	rep:--format | recstat:--format) _recrep_offer "table csv json markdown" "$word" ;;
 	*)
 		help=$("$program" --help | sed /^Examples/q)
 		valued=$(grep -oP -- '-[-\w]+(?= ([A-Z]{1,8}\b|fifo))' <<<"$help")
 		if [[ $word == -* ]]; then
 			_recrep_offer "$(grep -oE -- '--[a-z][a-z-]+' <<<"$help" | sort -u)" "$word"
-		elif [[ ${program##*/} == rec && $word != */* ]] && _recrep_is_at_command "$valued"; then
+		elif [[ ${program##*/} == rec* && $word != */* ]] && _recrep_is_at_command "$valued"; then
 			mapfile -t COMPREPLY < <(compgen -c -- "$word")
 		fi ;;
 	esac
 }
 
-complete -o default -F _recrep rec rep
+complete -o default -F _recrep rec rep recstat

@@ -1,6 +1,6 @@
 scdoc = find_program('scdoc', native: true, required: false)
 if scdoc.found()
-  foreach page : ['rec.1', 'rep.1', 'recrep.3']
+  foreach page : ['rec.1', 'rep.1', 'recstat.1', 'recrep.3']
     custom_target(
       input: 'man' / page + '.scd',
       output: page,

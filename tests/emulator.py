@@ -12,7 +12,7 @@ BUILD = Path(os.environ.get("RECREP_BUILD", ROOT / "build")).resolve()
 GUEST = ROOT.parent / "shared/rig/guest"
 KERNELS = ["5.10", "6.1", "6.12", "new"]
 WORKLOADS = ["known", "plain_reads", "miscount.so", "no_read_value.so"]
-PROGRAMS = ["rec", *(f"tests/workloads/{name}" for name in WORKLOADS)]
+PROGRAMS = ["rec", "recstat", *(f"tests/workloads/{name}" for name in WORKLOADS)]
 
 
 def output_of(*argv: object, env: dict[str, str] | None = None) -> str:

@@ -50,6 +50,12 @@ def wall_seconds(command: Command) -> float:
     return time.perf_counter() - start
 
 
+def milliseconds_after_pause(command: Command) -> float:
+    # A second after the last event of a task has closed, the kernel unhooks them all.
+    time.sleep(1.2)
+    return 1000 * wall_seconds(command)
+
+
 def cpu_seconds_of(command: Command) -> float:
     """With its children."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from gate import gate
 from measure import (
     Command,
     cpu_per_tick,
     cpu_seconds_of,
     interleaved,
     lost_per_tick,
+    milliseconds_after_pause,
     output_of,
     peak_megabytes,
     running,
@@ -100,14 +102,18 @@ def start() -> None:
     commands: list[Command] = [
         ["rec", "--collector=inherit", "true"],
         ["rec", "--split=cpu", "true"],
+        ["recstat", "true"],
         ["perf", "stat", "record", "-o", "perf.data", "true"],
         ["perf", "stat", "true"],
     ]
     # Back to back: after a pause, the kernel takes some milliseconds to switch perf events on.
     with running(["perf", "stat", "-e", "task-clock,cs,migrations,faults", "known", "wait", 1]):
-        ours, ringless, *perfs = milliseconds(commands, 61)
+        ours, ringless, one_step, *perfs = milliseconds(commands, 61)
     ratio_row("start to exit around `true`; best is plain `perf stat`", "ms", [ours, *perfs], 25)
     ratio_row("the same with --split=cpu", "ms", [ringless, *perfs])
+    ratio_row("`recstat true`, beside `perf stat true`", "ms", [one_step, perfs[1]], 1)
+    after_pause = interleaved(milliseconds_after_pause, [commands[2], commands[4]], 7 * ROUNDS)
+    ratio_row("the same after a pause", "ms", after_pause, 1)
     commands = [[*command, "sleep", 3] for command in recorders(["-a"], 32, 1)]
     ratio_row(
         "recorder memory, -a --split=cpu, 32 events at 1 ms",
@@ -267,6 +273,7 @@ PARTS: list[Callable[[], None]] = [
     switch_ticks,
     switch_start,
     growth,
+    gate,
 ]
 
 

@@ -6,6 +6,7 @@ import time
 
 import emulator
 from measure import (
+    milliseconds_after_pause,
     Command,
     cpu_per_tick,
     cpu_seconds,
@@ -107,11 +108,6 @@ def switch_ticks() -> None:
 
 
 def switch_start() -> None:
-    def milliseconds_after_pause(command: Command) -> float:
-        # A second after the last event of a task has closed, the kernel unhooks them all.
-        time.sleep(1.2)
-        return 1000 * wall_seconds(command)
-
     commands: list[Command] = [
         ["rec", "-a", *EVENTS, "true"],
         ["perf", "stat", "-a", "--per-thread", *EVENTS, "true"],

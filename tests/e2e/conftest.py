@@ -9,7 +9,7 @@ from harness import BUILD, IS_ROOT, NOBODY, PARANOID, rec, rows, run
 for sanitizer in "ASAN", "UBSAN", "TSAN", "LSAN":
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99:halt_on_error=1"
 os.environ.pop("RECREP_TABLES", None)
-pytest.register_assert_rewrite("switching")
+pytest.register_assert_rewrite("shapes", "switching")
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def programs():
     with tempfile.TemporaryDirectory(prefix="recrep-bin-") as folder:
         os.chmod(folder, 0o755)
         workloads = (f"tests/workloads/{name}" for name in ("known", "plain_reads", "uring"))
-        for program in "rec", "rep", *workloads:
+        for program in "rec", "rep", "recstat", *workloads:
             shutil.copy(BUILD / program, folder)
         os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
         yield

@@ -64,6 +64,7 @@ def run(*argv, status=0, user=None, **how):
 
 rec = functools.partial(run, "rec")
 rep = functools.partial(run, "rep")
+recstat = functools.partial(run, "recstat")
 
 
 def rows(*args, kind="event", **how):

@@ -7,6 +7,7 @@ import pytest
 from guest_machine import boot, needs_guest, shape
 from harness import counts, metrics, needs_plain_build, rep, rows, run, sql
 from machines import TABLES
+from shapes import assert_same_shapes
 
 pytestmark = [needs_guest, needs_plain_build]
 ONE_CPU = shape()
@@ -111,3 +112,28 @@ def test_metrics_recorded_there_are_shown_here_with_no_tables():
         0,
     )
     assert "ipc" in rep().stdout
+
+
+def test_recstat_prints_hardware_counts_as_perf_does():
+    boot("recstat.sh", MANY, machine=TWO_SOCKETS)
+
+    def printed(name):
+        return [Path(f"{name}.{who}").read_text() for who in ("perf", "ours")]
+
+    for name in "fits", "many", "sockets", "cores":
+        assert_same_shapes(*printed(name))
+    theirs, ours = (re.findall(r"(\d+) +instructions:u", text) for text in printed("fits"))
+    # With several emulated CPUs, perf's count varies by some thousands from run to run.
+    assert int(ours[0]) == pytest.approx(int(theirs[0]), rel=0.005)
+    estimates = re.findall(r"(\d+) +instructions:u +\(\d\d\.\d\d%\)$", printed("many")[1], re.M)
+    assert [int(count) for count in estimates] == [pytest.approx(2e8, rel=0.05)] * 12
+    theirs, ours = (text.splitlines()[3:5] for text in printed("metrics"))
+    # Here perf 6.1 leaves its own heading blank.
+    assert ours[0].split() == ["GHz", "insn", "per", "cycle"]
+    assert [len(word) for word in ours[1].split()] == [len(word) for word in theirs[1].split()]
+    assert re.fullmatch(r"20\d{6},,instructions:u,\d+,100.00,,\n", Path("user.ours").read_text())
+    # Only the second loop, and the start of two programs, come after the event is enabled.
+    for text in printed("alone"):
+        assert 2e7 < int(re.search(r"(\d+),,instructions:u", text)[1]) < 2.2e7
+        assert "<not counted>,,cycles:u" in text
+    assert "must take turns" in Path("refused.ours").read_text()

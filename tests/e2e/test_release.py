@@ -37,9 +37,12 @@ def prefix(monkeypatch):
 def test_the_readme_and_the_tutorial_run_as_written(prefix):
     Path("main.c").write_text("int main(void) { return 0; }\n")
     Path("Makefile").write_text(".PHONY: all\nall:\n\tcc -O2 main.c\n\tsleep 0.2\n")
-    examples = blocks_in("README.md", "sh")[1:] + blocks_in("docs/tutorial.md", "sh")
+    readme = [block for block in blocks_in("README.md", "sh") if "./setup" not in block]
+    examples = readme + blocks_in("docs/tutorial.md", "sh")
+    assert examples[0].startswith("recstat ")
     for example in examples:
-        assert run("sh", "-ec", example).stdout or example.startswith("rec")
+        result = run("sh", "-ec", example)
+        assert result.stdout or (example.startswith("rec") and result.stderr)
     assert len(examples) > 4
 
 
@@ -79,6 +82,8 @@ def completions(line):
         ("rec -e cs,task-c", {"cs,task-clock"}),
         ("rec --split=cpu,t", {"cpu,thread"}),
         ("rep --format j", {"json"}),
+        ("recstat -e cs,task-c", {"cs,task-clock"}),
+        ("recstat -x , -r 3 plain_r", {"plain_reads"}),
         ("rec -a -I 10 plain_r", {"plain_reads"}),
         ("rec cat plain_r", set()),
         ("rec -p plain_r", set()),
@@ -88,7 +93,7 @@ def test_completion_knows_what_belongs_where(line, expected):
     assert completions(line) == expected
 
 
-@pytest.mark.parametrize("program", ["rec", "rep"])
+@pytest.mark.parametrize("program", ["rec", "rep", "recstat"])
 def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
     def flags_in(text):
         return set(re.findall(r"--[a-z][a-z-]+", text))
