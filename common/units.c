@@ -19,8 +19,10 @@ struct readable_unit unit_for(double value, const char *own_unit)
 				       size == 0 ? 0 : (size < 10) + (size < 100) + (size < 1000) };
 }
 
-const char *unit_spell_time(struct pool *pool, double ns)
+const char *unit_spell(struct pool *pool, double value, const char *own_unit)
 {
-	const struct readable_unit unit = unit_for(ns, "ns");
-	return pool_printf(pool, "%.*f %s", unit.decimals, ns * unit.factor, unit.name);
+	const struct readable_unit unit = unit_for(value, own_unit);
+	if (!unit.name)
+		return pool_printf(pool, "%.6g%s%s", value, *own_unit ? " " : "", own_unit);
+	return pool_printf(pool, "%.*f %s", unit.decimals, value * unit.factor, unit.name);
 }

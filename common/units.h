@@ -11,4 +11,5 @@ struct readable_unit {
 
 /* It knows ns, msec and KiB. */
 struct readable_unit unit_for(double value, const char *own_unit);
-const char *unit_spell_time(struct pool *pool, double ns);
+/* @value with that unit, or else with its own. */
+const char *unit_spell(struct pool *pool, double value, const char *own_unit);

@@ -421,6 +421,7 @@ static const char *find_conflict(const struct rec_options *options)
 	const struct settings *settings = &options->settings;
 	const struct target *target = &settings->request.target;
 	bool has_command = settings->commands.count, counts_cpus = target->counts_cpus;
+	bool ends_by_itself = settings->timeout_ns || settings->tick_limit;
 	const struct {
 		bool holds;
 		const char *message;
@@ -448,8 +449,8 @@ static const char *find_conflict(const struct rec_options *options)
 		{ settings->request.regions && (!has_command || !target_is_command_tree(target)),
 		  "--regions needs a command whose threads are counted, so no -a, -C, -G, -p, -t "
 		  "or -i" },
-		{ (settings->repeats || settings->warmups) && !has_command,
-		  "-r and --warmup need a command" },
+		{ !has_command && (settings->warmups || (settings->repeats && !ends_by_itself)),
+		  "-r and --warmup need a command; for -r, --timeout will do" },
 		{ (options->sweeps.count || settings->common.input) && !has_command,
 		  "-L and --input need a command" },
 		{ output_rotates(&settings->output) &&
@@ -511,7 +512,7 @@ struct error *rec_options_parse(int argc, char **argv, struct rec_options *optio
 			     .topdown_depth = 1,
 			     .target.split = SPLIT_CPU | SPLIT_THREAD,
 			     .interval_ns = 100 * NS_PER_MS },
-		.output.path = "run.dat",
+		.output = { .path = "run.dat", .flag = "-o" },
 		.flush_ns = NS_PER_S,
 		.common = { .parameters = "", .name_suffix = "" },
 		.trials = 1,

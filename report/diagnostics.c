@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "report/keys.h"
 
 enum { MOST_LINES = 200 };
@@ -60,6 +61,13 @@ static const char *word_losses(struct pool *pool, const bool *losses)
 		if (losses[loss])
 			buffer_printf(&list, "%s%s", list.count ? "; " : "", names[loss]);
 	return pool_printf(pool, "perf.data leaves out: %s", buffer_string(&list));
+}
+
+static const char *word_change(struct pool *pool, const char *name, const struct regression *change)
+{
+	return pool_printf(pool, "%s went from %s to %s with '%s'", name,
+			   unit_spell(pool, change->base, change->unit),
+			   unit_spell(pool, change->value, change->unit), change->side);
 }
 
 /* With no default, so that the compiler names a kind that has no words. */
@@ -231,16 +239,25 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 		return pool_printf(pool, "some rows of %s have no counterpart in the baseline",
 				   d->name);
 	case DIAG_NOT_JUDGED:
-		return "--fail-above passes over rows with no verdict";
+		return pool_printf(pool, "--fail-above passes over rows with no verdict: %s",
+				   d->name);
+	case DIAG_NONE_IS_BETTER_HIGHER:
+		return pool_printf(pool,
+				   "--higher-is-better names '%s', which no row is called, so "
+				   "lower is still taken for better",
+				   d->name);
+	case DIAG_HEAVY_TAIL:
+		return pool_printf(
+			pool, "%s, but in too few trials to fail the gate; --per-trial shows them",
+			word_change(pool, d->name, d->regression));
 	case DIAG_INCONCLUSIVE:
 		return pool_printf(pool,
 				   "inconclusive: in some rows these trials could not have shown a "
 				   "change of %g%%; record more, or judge fewer rows with -e",
 				   d->limit_percent);
 	case DIAG_REGRESSION:
-		return pool_printf(pool,
-				   "regression: %s went from %.6g to %.6g, past --fail-above %g",
-				   d->name, d->regression->base, d->regression->value,
+		return pool_printf(pool, "regression: %s, past --fail-above %g",
+				   word_change(pool, d->name, d->regression),
 				   d->regression->limit_percent);
 	case DIAG_PERF_LACKS_STATE:
 		return pool_printf(
@@ -264,6 +281,8 @@ static bool passes_filter(const struct diagnostics *diagnostics, enum diagnostic
 {
 	switch (kind) {
 	case DIAG_NOT_JUDGED:
+	case DIAG_NONE_IS_BETTER_HIGHER:
+	case DIAG_HEAVY_TAIL:
 	case DIAG_INCONCLUSIVE:
 	case DIAG_REGRESSION:
 		return true;

@@ -64,10 +64,12 @@ enum diagnostic_kind {
 	DIAG_LEVELS_DIFFER,    /* name, sides' events */
 	DIAG_ENCODINGS_DIFFER, /* name */
 	DIAG_ONE_TRIAL,
-	DIAG_NO_BASELINE, /* name */
-	DIAG_NOT_JUDGED,
-	DIAG_INCONCLUSIVE, /* limit_percent */
-	DIAG_REGRESSION,   /* name, regression */
+	DIAG_NO_BASELINE,	    /* name */
+	DIAG_NOT_JUDGED,	    /* name */
+	DIAG_NONE_IS_BETTER_HIGHER, /* name that matches no row */
+	DIAG_HEAVY_TAIL,	    /* name, regression */
+	DIAG_INCONCLUSIVE,	    /* limit_percent */
+	DIAG_REGRESSION,	    /* name, regression */
 
 	/* What a format cannot hold. */
 	DIAG_PERF_LACKS_STATE,	   /* state */
@@ -119,6 +121,7 @@ struct diagnostic {
 			uint64_t counted_ns;
 		} * uncounted;
 		const struct regression {
+			const char *side, *unit;
 			double base, value, limit_percent;
 		} * regression;
 	};

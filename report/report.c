@@ -75,13 +75,15 @@ static struct error *run_export(struct report *report, const struct export *expo
 	return outfile_commit(&file);
 }
 
-static struct error *check_destinations(const struct options *options)
+struct error *report_check_destinations(const struct options *options, const char *const *others,
+					size_t count)
 {
 	string_vec paths = { 0 };
 	vec_each (export, &options->exports)
 		vec_push(&paths, export->path);
-	if (options->output && strcmp(options->output, "-") != 0)
-		vec_push(&paths, options->output);
+	for (size_t i = 0; i < count; i++)
+		if (others[i])
+			vec_push(&paths, others[i]);
 	struct error *error = refuse_sharing(&paths);
 	vec_free(&paths);
 	return error;
@@ -97,25 +99,27 @@ bool report_reads_twice(const struct options *options)
 struct error *report_run(struct report *report)
 {
 	const struct options *options = report->options;
-	TRY(check_destinations(options));
+	const char *output =
+		options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+	TRY(report_check_destinations(options, &output, 1));
 	report->request = options->request;
 	TRY(window_resolve(&options->window, &report->inputs.origins, &report->request));
-	if (options->output && strcmp(options->output, "-") != 0) {
-		TRY(refuse_overwriting(options->output, &report->inputs));
+	if (output) {
+		TRY(refuse_overwriting(output, &report->inputs));
 		report->out.fd = open(
-			options->output,
-			O_WRONLY | O_CREAT | O_CLOEXEC | (options->appends ? O_APPEND : 0), 0666);
+			output, O_WRONLY | O_CREAT | O_CLOEXEC | (options->appends ? O_APPEND : 0),
+			0666);
 		report->out.replaces = !options->appends;
 		if (report->out.fd < 0)
-			return error_os("cannot create %s", options->output);
+			return error_os("cannot create %s", output);
 	}
 	report->inputs.diagnostics.prints_at_once = options->request.modes.follow;
 	vec_each (export, &options->exports)
 		TRY(run_export(report, export));
 	struct error *error = act(report);
 	report->out.replaces &= !error || report->out.text.count;
-	return error_first(error, error_wrap(out_flush(&report->out), "%s",
-					     options->output ?: report->out.name));
+	return error_first(error,
+			   error_wrap(out_flush(&report->out), "%s", output ?: report->out.name));
 }
 
 enum report_status report_finish(struct report *report, struct error *failure)

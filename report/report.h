@@ -23,6 +23,9 @@ struct report {
 
 /* True if the origins must be files, which can be read more than once. */
 bool report_reads_twice(const struct options *options);
+/* An error if any two of the exports and @others, of which some may be NULL, are one file. */
+MUST_CHECK struct error *report_check_destinations(const struct options *options,
+						   const char *const *others, size_t count);
 MUST_CHECK struct error *report_run(struct report *report);
-/* Says what was found besides the rows, and then @error, if any. Frees both. */
-enum report_status report_finish(struct report *report, struct error *error);
+/* Says what was found besides the rows, and then @failure, if any. Frees both. */
+enum report_status report_finish(struct report *report, struct error *failure);

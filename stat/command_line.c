@@ -8,19 +8,43 @@
 #include "common/text.h"
 #include "stat/reporting.h"
 
-enum route {
-	TO_REC = 1 << 0,
-	TO_REP = 1 << 1,
-	TO_US = 1 << 2,	     /* take_own_flag() knows it by name. */
-	AGGREGATES = 1 << 3, /* For perf, the last of these is the only one. */
-	REFUSED = 1 << 4,
+enum route { TO_REC = 1 << 0, TO_REP = 1 << 1, REFUSED = 1 << 2 };
+
+/* What we ourselves make of a flag. */
+enum own_flag {
+	OWN_NONE,
+	OWN_AGGREGATION, /* For perf, the last of these is the only one. */
+	OWN_ALL_CPUS,
+	OWN_APPEND,
+	OWN_CLEAR,
+	OWN_CPU,
+	OWN_EVENT,
+	OWN_HELP,
+	OWN_INHERIT,
+	OWN_LOG_FD,
+	OWN_METRIC_ONLY,
+	OWN_NO_INHERIT,
+	OWN_NO_METRIC_ONLY,
+	OWN_NO_SCALE,
+	OWN_OUTPUT,
+	OWN_QUIET,
+	OWN_RECORD,
+	OWN_SCALE,
+	OWN_TABLE,
+	OWN_TASKS,
+	OWN_TOP,
+	OWN_TOPDOWN,
+	OWN_VERBOSE,
+	OWN_VERSION,
+	OWN_FLAGS,
 };
 
 struct flag {
 	const char *name;
-	char letter;
+	int letter;
 	int has_arg;
 	unsigned routes;
+	enum own_flag own;
 	const char *instead; /* Its spelling there, if that differs; or why it is refused. */
 };
 
@@ -28,12 +52,12 @@ struct flag {
 #define NO_ROTATION "a recording that rotates is rec's job"
 
 /* rep's other flags follow these. A name that is here wins. */
-static const struct flag own_flags[] = {
+static const struct flag listed_flags[] = {
 	/* perf stat's. */
-	{ "event", 'e', required_argument, TO_REC | TO_US },
+	{ "event", 'e', required_argument, TO_REC, OWN_EVENT },
 	{ "filter", 0, required_argument, TO_REC },
 	{ "metrics", 'M', required_argument, TO_REC },
-	{ "topdown", 0, no_argument, TO_REC | TO_REP | TO_US },
+	{ "topdown", 0, no_argument, TO_REC | TO_REP, OWN_TOPDOWN },
 	{ "td-level", 0, required_argument, TO_REC | TO_REP },
 	{ "detailed", 'd', no_argument, TO_REC },
 	{ "transaction", 'T', no_argument, TO_REC },
@@ -44,61 +68,67 @@ static const struct flag own_flags[] = {
 	{ "all-user", 0, no_argument, TO_REC },
 	{ "all-kernel", 0, no_argument, TO_REC },
 	{ "cputype", 0, required_argument, TO_REC },
-	{ "all-cpus", 'a', no_argument, TO_US },
-	{ "cpu", 'C', required_argument, TO_US },
-	{ "pid", 'p', required_argument, TO_REC | TO_US },
-	{ "tid", 't', required_argument, TO_REC | TO_US },
+	{ "all-cpus", 'a', no_argument, 0, OWN_ALL_CPUS },
+	{ "cpu", 'C', required_argument, 0, OWN_CPU },
+	{ "pid", 'p', required_argument, TO_REC, OWN_TASKS },
+	{ "tid", 't', required_argument, TO_REC, OWN_TASKS },
 	{ "cgroup", 'G', required_argument, TO_REC },
 	{ "for-each-cgroup", 0, required_argument, TO_REC },
-	{ "no-inherit", 'i', no_argument, TO_REC },
+	{ "no-inherit", 'i', no_argument, 0, OWN_NO_INHERIT },
+	{ "inherit", 0, no_argument, 0, OWN_INHERIT },
 	{ "interval-print", 'I', required_argument, TO_REC },
 	{ "interval-count", 0, required_argument, TO_REC },
-	{ "interval-clear", 0, no_argument, TO_US },
+	{ "interval-clear", 0, no_argument, 0, OWN_CLEAR },
 	{ "delay", 'D', required_argument, TO_REC },
 	{ "timeout", 0, required_argument, TO_REC },
-	{ "time", 0, required_argument, TO_REC, "--timeout" },
+	{ "time", 0, required_argument, TO_REC, .instead = "--timeout" },
 	{ "control", 0, required_argument, TO_REC },
 	{ "repeat", 'r', required_argument, TO_REC },
-	{ "table", 0, no_argument, TO_US },
+	{ "table", 0, no_argument, 0, OWN_TABLE },
 	{ "pre", 0, required_argument, TO_REC },
 	{ "post", 0, required_argument, TO_REC },
-	{ "sync", 'S', no_argument, TO_REC, "-S" },
-	{ "no-aggr", 'A', no_argument, AGGREGATES, "--per-cpu" },
-	{ "per-socket", 0, no_argument, AGGREGATES },
-	{ "per-die", 0, no_argument, AGGREGATES },
-	{ "per-cluster", 0, no_argument, AGGREGATES },
-	{ "per-cache", 0, optional_argument, AGGREGATES },
-	{ "per-core", 0, no_argument, AGGREGATES },
-	{ "per-node", 0, no_argument, AGGREGATES },
-	{ "per-thread", 0, no_argument, AGGREGATES },
-	{ "no-merge", 0, no_argument, TO_REP, "--per-pmu" },
+	{ "sync", 'S', no_argument, TO_REC, .instead = "-S" },
+	{ "no-aggr", 'A', no_argument, 0, OWN_AGGREGATION, "--per-cpu" },
+	{ "per-socket", 0, no_argument, 0, OWN_AGGREGATION },
+	{ "per-die", 0, no_argument, 0, OWN_AGGREGATION },
+	{ "per-cluster", 0, no_argument, 0, OWN_AGGREGATION },
+	{ "per-cache", 0, optional_argument, 0, OWN_AGGREGATION },
+	{ "per-core", 0, no_argument, 0, OWN_AGGREGATION },
+	{ "per-node", 0, no_argument, 0, OWN_AGGREGATION },
+	{ "per-thread", 0, no_argument, 0, OWN_AGGREGATION },
+	{ "no-merge", 0, no_argument, TO_REP, .instead = "--per-pmu" },
 	{ "field-separator", 'x', required_argument, TO_REP },
 	{ "json-output", 'j', no_argument, TO_REP },
 	{ "big-num", 'B', no_argument, TO_REP },
-	{ "scale", 0, no_argument, TO_US },
-	{ "no-scale", 0, no_argument, TO_US },
-	{ "metric-only", 0, no_argument, TO_US },
-	{ "no-metric-only", 0, no_argument, TO_US },
-	{ "output", 'o', required_argument, TO_US },
-	{ "append", 0, no_argument, TO_US },
-	{ "log-fd", 0, required_argument, TO_US },
-	{ "quiet", 'q', no_argument, TO_US },
-	{ "verbose", 'v', no_argument, TO_REC | TO_US },
-	{ "help", 'h', no_argument, TO_US },
-	{ "version", 'V', no_argument, TO_US },
-	{ "group", 'g', no_argument, REFUSED, "write a group as -e '{A,B}'" },
-	{ "bpf-prog", 'b', required_argument, REFUSED, "BPF programs cannot be counted" },
-	{ "bpf-counters", 0, no_argument, REFUSED, NO_BPF },
-	{ "bpf-attr-map", 0, required_argument, REFUSED, NO_BPF },
+	{ "scale", 0, no_argument, 0, OWN_SCALE },
+	{ "no-scale", 0, no_argument, 0, OWN_NO_SCALE },
+	{ "metric-only", 0, no_argument, 0, OWN_METRIC_ONLY },
+	{ "no-metric-only", 0, no_argument, 0, OWN_NO_METRIC_ONLY },
+	{ "output", 'o', required_argument, 0, OWN_OUTPUT },
+	{ "append", 0, no_argument, 0, OWN_APPEND },
+	{ "log-fd", 0, required_argument, 0, OWN_LOG_FD },
+	{ "quiet", 'q', no_argument, 0, OWN_QUIET },
+	{ "verbose", 'v', no_argument, TO_REC, OWN_VERBOSE },
+	{ "help", 'h', no_argument, 0, OWN_HELP },
+	{ "version", 'V', no_argument, 0, OWN_VERSION },
+	{ "group", 'g', no_argument, REFUSED, .instead = "write a group as -e '{A,B}'" },
+	{ "bpf-prog", 'b', required_argument, REFUSED,
+	  .instead = "BPF programs cannot be counted" },
+	{ "bpf-counters", 0, no_argument, REFUSED, .instead = NO_BPF },
+	{ "bpf-attr-map", 0, required_argument, REFUSED, .instead = NO_BPF },
 	{ "pfm-events", 0, required_argument, REFUSED,
-	  "name events with -e; rec --list shows them" },
-	{ "record-tpebs", 0, no_argument, REFUSED, "retirement latencies cannot be sampled" },
-	{ "smi-cost", 0, no_argument, REFUSED, "-a -e msr/smi/,msr/aperf/,cycles has its inputs" },
-	{ "iostat", 0, optional_argument, REFUSED, "name the uncore_iio events with -e" },
-	{ "percore-show-thread", 0, no_argument, REFUSED, "--per-core shows the same sums" },
+	  .instead = "name events with -e; rec --list shows them" },
+	{ "record-tpebs", 0, no_argument, REFUSED,
+	  .instead = "retirement latencies cannot be sampled" },
+	{ "smi-cost", 0, no_argument, REFUSED,
+	  .instead = "-a -e msr/smi/,msr/aperf/,cycles has its inputs" },
+	{ "iostat", 0, optional_argument, REFUSED,
+	  .instead = "name the uncore_iio events with -e" },
+	{ "percore-show-thread", 0, no_argument, REFUSED,
+	  .instead = "--per-core shows the same sums" },
 
 	/* rec's, and our one. */
-	{ "record", 0, required_argument, TO_REC | TO_US, "--output" },
+	{ "record", 0, required_argument, TO_REC, OWN_RECORD, "--output" },
 	{ "tables", 0, required_argument, TO_REC | TO_REP },
 	{ "split", 0, required_argument, TO_REC },
 	{ "collector", 0, required_argument, TO_REC },
@@ -112,12 +142,12 @@ static const struct flag own_flags[] = {
 	{ "single", 0, no_argument, TO_REC },
 	{ "input", 0, required_argument, TO_REC },
 	{ "parameter-list", 'L', required_argument, TO_REC },
-	{ "rotate-size", 0, required_argument, REFUSED, NO_ROTATION },
-	{ "rotate-age", 0, required_argument, REFUSED, NO_ROTATION },
+	{ "rotate-size", 0, required_argument, REFUSED, .instead = NO_ROTATION },
+	{ "rotate-age", 0, required_argument, REFUSED, .instead = NO_ROTATION },
 
 	/* rep's that need more than passing on. */
-	{ "top", 0, required_argument, TO_REP | TO_US },
-	{ "follow", 0, no_argument, REFUSED, "-I prints intervals as they end" },
+	{ "top", 0, required_argument, TO_REP, OWN_TOP },
+	{ "follow", 0, no_argument, REFUSED, .instead = "-I prints intervals as they end" },
 };
 
 /* After the word "report", -i names the file. */
@@ -132,7 +162,7 @@ struct parser {
 	struct buffer letters;
 
 	const char *aggregation;
-	bool all_cpus, attaches, no_scale, topdown;
+	bool all_cpus, attaches, no_inherit, no_scale, topdown;
 	enum { UNSAID, SAID_YES, SAID_NO } metric_only;
 };
 
@@ -164,8 +194,8 @@ static void list_flags(struct parser *parser)
 	buffer_text(&parser->letters, "+:");
 	if (parser->line->task == TASK_REPORT)
 		add_flag(parser, data_input);
-	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
-		add_flag(parser, own_flags[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(listed_flags); i++)
+		add_flag(parser, listed_flags[i]);
 	const struct option *theirs = reporting_flags(&parser->line->pool);
 	for (const struct option *flag = theirs; flag->name; flag++)
 		if (!flags_is_short_form(flag, theirs))
@@ -173,53 +203,42 @@ static void list_flags(struct parser *parser)
 	vec_push(&parser->options, { 0 });
 }
 
-static bool is_named(const struct flag *flag, const char *name)
+static struct error *take_log_fd(struct command_line *line, const char *value)
 {
-	return strcmp(flag->name, name) == 0;
-}
-
-static struct error *take_own_flag(struct parser *parser, const struct flag *flag,
-				   const char *value)
-{
-	struct command_line *line = parser->line;
-	const struct {
-		const char *name;
-		bool *is_set;
-		const char **text;
-	} plain[] = {
-		{ "event", &line->has_events },
-		{ "topdown", &parser->topdown },
-		{ "all-cpus", &parser->all_cpus },
-		{ "cpu", NULL, &line->cpu_list },
-		{ "pid", &parser->attaches },
-		{ "tid", &parser->attaches },
-		{ "interval-clear", &line->clears_screen },
-		{ "table", &line->lists_runs },
-		{ "output", NULL, line->task == TASK_RECORD ? &line->perf_data : &line->output },
-		{ "append", &line->appends },
-		{ "quiet", &line->is_quiet },
-		{ "verbose", &line->is_verbose },
-		{ "record", NULL, &line->record_path },
-		{ "top", &line->has_top },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
-		if (is_named(flag, plain[i].name) && plain[i].is_set)
-			*plain[i].is_set = true;
-		else if (is_named(flag, plain[i].name))
-			*plain[i].text = value;
-	}
-	if (text_ends_with(flag->name, "scale"))
-		parser->no_scale = is_named(flag, "no-scale");
-	if (text_ends_with(flag->name, "metric-only"))
-		parser->metric_only = is_named(flag, "metric-only") ? SAID_YES : SAID_NO;
-	if (is_named(flag, "help") || is_named(flag, "version"))
-		line->task = is_named(flag, "help") ? TASK_HELP : TASK_VERSION;
-	if (!is_named(flag, "log-fd"))
-		return NULL;
 	uint64_t fd = 0;
 	TRY(flag_u64("--log-fd", value, 0, INT32_MAX, &fd));
 	line->log_fd = fd ? (int)fd : STDERR_FILENO;
 	return NULL;
+}
+
+static struct error *take_own_flag(struct parser *parser, enum own_flag own, const char *value)
+{
+	struct command_line *line = parser->line;
+	bool *const switches[OWN_FLAGS] = {
+		[OWN_ALL_CPUS] = &parser->all_cpus, [OWN_APPEND] = &line->appends,
+		[OWN_CLEAR] = &line->clears_screen, [OWN_EVENT] = &line->has_events,
+		[OWN_QUIET] = &line->is_quiet,	    [OWN_TABLE] = &line->lists_runs,
+		[OWN_TASKS] = &parser->attaches,    [OWN_TOP] = &line->has_top,
+		[OWN_TOPDOWN] = &parser->topdown,   [OWN_VERBOSE] = &line->is_verbose,
+	};
+	const char **const texts[OWN_FLAGS] = {
+		[OWN_CPU] = &line->cpu_list,
+		[OWN_OUTPUT] = line->task == TASK_RECORD ? &line->perf_data : &line->output,
+		[OWN_RECORD] = &line->record_path,
+	};
+	if (switches[own])
+		*switches[own] = true;
+	else if (texts[own])
+		*texts[own] = value;
+	else if (own == OWN_INHERIT || own == OWN_NO_INHERIT)
+		parser->no_inherit = own == OWN_NO_INHERIT;
+	else if (own == OWN_SCALE || own == OWN_NO_SCALE)
+		parser->no_scale = own == OWN_NO_SCALE;
+	else if (own == OWN_METRIC_ONLY || own == OWN_NO_METRIC_ONLY)
+		parser->metric_only = own == OWN_METRIC_ONLY ? SAID_YES : SAID_NO;
+	else if (own == OWN_HELP || own == OWN_VERSION)
+		line->task = own == OWN_HELP ? TASK_HELP : TASK_VERSION;
+	return own == OWN_LOG_FD ? take_log_fd(line, value) : NULL;
 }
 
 static struct error *take_flag(struct parser *parser, const struct flag *flag, const char *value)
@@ -237,9 +256,9 @@ static struct error *take_flag(struct parser *parser, const struct flag *flag, c
 		vec_push(&line->for_rec, word);
 	if (flag->routes & TO_REP)
 		vec_push(&line->for_rep, word);
-	if (flag->routes & AGGREGATES)
+	if (flag->own == OWN_AGGREGATION)
 		parser->aggregation = word;
-	return flag->routes & TO_US ? take_own_flag(parser, flag, value) : NULL;
+	return take_own_flag(parser, flag->own, value);
 }
 
 /* Takes those from argv[1] on, and sets *end to the first word that is none. */
@@ -272,6 +291,8 @@ static void settle_flags(struct parser *parser)
 		vec_push(&line->for_rec, "--all-cpus");
 	if (line->cpu_list && !parser->attaches)
 		vec_push(&line->for_rec, pool_printf(&line->pool, "--cpu=%s", line->cpu_list));
+	if (parser->no_inherit)
+		vec_push(&line->for_rec, "--no-inherit");
 	if (parser->aggregation)
 		vec_push(&line->for_rep, parser->aggregation);
 	if (parser->no_scale)
@@ -318,6 +339,10 @@ struct error *command_line_parse(int argc, char **argv, struct command_line *lin
 		vec_push(words, argv[end++]);
 	if (line->output && line->log_fd != STDERR_FILENO)
 		return error_new(ERROR_USAGE, "give -o or --log-fd, not both");
+	if (strcmp(line->perf_data, "-") == 0)
+		return error_new(
+			ERROR_USAGE,
+			"perf.data cannot go to a pipe; --record - sends a recording to rep");
 	if (line->record_path && strcmp(line->record_path, "-") == 0 &&
 	    line->log_fd == STDOUT_FILENO)
 		return error_new(ERROR_USAGE, "--record - and --log-fd 1 would share stdout");

@@ -95,7 +95,8 @@ static void review_events(struct recording_half *half)
 		if (request->no_events && !request->event_lists.count &&
 		    event_tool(&planned->event) == TOOL_EVENT_DURATION)
 			planned->event.flags |= EVENT_FOR_METRICS;
-		vec_push(&half->job.events, planned->event.name);
+		if (planned->is_typed)
+			vec_push(&half->job.events, planned->event.name);
 	}
 }
 
@@ -114,6 +115,7 @@ struct error *recording_plan(struct recording_half *half, struct needs needs)
 	settings->command_line = line->whole;
 	if (!line->record_path)
 		settings->output.path = NULL;
+	settings->output.flag = "--record";
 	settings->grace_ns = GRACE_NS;
 	settings->quiet = line->is_quiet || (needs.is_for_program && !line->is_verbose);
 	settings->has_report = true;
@@ -132,6 +134,7 @@ bool recording_run(struct recording_half *half, const u32_vec *fds)
 	vec_each (fd, fds)
 		vec_push(&settings->output.copies, *fd);
 	half->session = session_record(settings, &half->plan);
+	half->job.stop_signal = half->job.is_endless ? 0 : session_stop_signal(half->session);
 	return session_has_trials(half->session);
 }
 

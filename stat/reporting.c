@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/text.h"
 #include "record/run/process.h"
 #include "report/output/perf_line.h"
 #include "report/report.h"
@@ -32,7 +33,7 @@ const struct option *reporting_flags(struct pool *pool)
 static bool has_word(const string_vec *words, const char *wanted)
 {
 	vec_each (word, words)
-		if (strcmp(*word, wanted) == 0)
+		if (text_starts_with(*word, wanted))
 			return true;
 	return false;
 }
@@ -56,6 +57,7 @@ static void choose_style(struct reporting_half *half)
 	style->stat.subject = half->job->subject;
 	style->stat.delay_ns = half->job->delay_ns;
 	style->stat.lists_runs = line->lists_runs;
+	style->stat.has_variance = half->job->repeats && !half->job->is_endless;
 	style->stat.clears_screen = line->clears_screen;
 	if (is_text && !locale_separates_thousands())
 		style->plain_numbers = true;
@@ -109,7 +111,12 @@ struct error *reporting_parse(const struct command_line *line, const struct job 
 		vec_push(words, *word);
 	if (job->interval_ns)
 		vec_push(words, "--ticks");
-	if (job->has_sides && !has_word(words, "--ticks") && !has_word(words, "--per-trial"))
+	const bool has_totals = !has_word(words, "--ticks") && !has_word(words, "--per-trial");
+	const bool must_compare = has_word(words, "--fail-above") || has_word(words, "--compare");
+	if (must_compare && !has_totals)
+		return error_new(ERROR_USAGE, "a comparison is of the means of whole trials, so it "
+					      "cannot be had with -I, --ticks or --per-trial");
+	if (must_compare || (job->has_sides && has_totals))
 		vec_push(words, "--compare");
 	vec_push(words, NULL);
 	options->default_path = "perf.data";
@@ -134,7 +141,9 @@ struct needs reporting_needs(const struct reporting_half *half)
 
 bool reporting_needs_file(const struct reporting_half *half)
 {
-	return !half->needs.is_watched || half->options.exports.count;
+	const bool prints_at_end = !half->needs.is_watched && !half->line->is_quiet;
+	return prints_at_end || half->options.exports.count ||
+	       half->options.request.criteria.has_gate;
 }
 
 static struct error *open_file(struct reporting_half *half)
@@ -154,24 +163,11 @@ static struct error *open_file(struct reporting_half *half)
 	return NULL;
 }
 
-static struct error *check_destinations(const struct reporting_half *half)
-{
-	string_vec paths = { 0 };
-	if (half->line->output)
-		vec_push(&paths, half->line->output);
-	if (half->line->record_path)
-		vec_push(&paths, half->line->record_path);
-	vec_each (export, &half->options.exports)
-		vec_push(&paths, export->path);
-	struct error *error = refuse_sharing(&paths);
-	vec_free(&paths);
-	return error;
-}
-
 struct error *reporting_open(struct reporting_half *half)
 {
 	const struct command_line *line = half->line;
-	TRY(check_destinations(half));
+	const char *const files[] = { line->output, line->record_path };
+	TRY(report_check_destinations(&half->options, files, ARRAY_SIZE(files)));
 	if (line->is_quiet)
 		return NULL;
 	if (line->output)
@@ -259,9 +255,12 @@ void reporting_conclude(struct reporting_half *half, int fd)
 
 int reporting_status(const struct reporting_half *half, int recorded)
 {
-	if (half->has_judged && recorded != STATUS_FAILED)
-		return (int)half->status;
-	return half->status ? STATUS_FAILED : recorded;
+	if (!half->has_judged || recorded == STATUS_FAILED)
+		return half->status ? STATUS_FAILED : recorded;
+	/* A gate that was interrupted has not seen the trials that were asked for. */
+	if (!half->status && half->job->stop_signal)
+		return 128 + half->job->stop_signal;
+	return (int)half->status;
 }
 
 /* perf prints the intervals of a file that has them. */

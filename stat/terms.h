@@ -10,7 +10,8 @@ struct job {
 	bool has_sides, repeats, is_endless;
 	bool may_stay_off;  /* A delay or --control decides when events count. */
 	string_vec metrics; /* Of -M. */
-	string_vec events;  /* Once the recording has been planned. */
+	int stop_signal;    /* Once it has run: the one that cut it short, or 0. */
+	string_vec events;  /* Of -e, once the recording has been planned. */
 };
 
 /* What the question needs to have recorded. */

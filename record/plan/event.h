@@ -28,6 +28,7 @@ struct planned_event {
 	uint64_t user_read_config1;	/* Bits that ask an Arm PMU to let user space read it. */
 	bool has_own_levels, has_own_guest; /* The user chose them, so there is no falling back. */
 	bool is_weak;			    /* Its group may be broken up. */
+	bool is_typed;			    /* It is not there only for a metric. */
 	bool is_slots,
 		needs_slots; /* Intel's topdown-* events count only in a group led by slots. */
 };

@@ -124,6 +124,7 @@ static struct error *add_draft_group(const struct draft *draft, const struct dra
 				"the events of a group must be in one cgroup, and %s is not",
 				member->event.name);
 		struct planned_event *planned = vec_push(&plan->events, *member);
+		planned->is_typed = vec_index(&draft->groups, group) < draft->typed;
 		planned->event.group = group->is_group && group->members.count > 1 ? leader : NONE;
 		if (is_machine_wide)
 			planned->event.cgroup = "";

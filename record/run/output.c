@@ -114,7 +114,7 @@ static struct error *move_aside(const struct output_settings *settings)
 	TRY(refuse_if_in_use(older));
 	if (rename(path, older) != 0)
 		return error_hint(error_os("cannot rename %s to %s", path, older),
-				  "choose another name with -o");
+				  "choose another name with %s", settings->flag);
 	/* The file about to be written is one of those that are kept. */
 	u64_vec numbers = settings->keep ? list_rotated(path, &pool) : (u64_vec){ 0 };
 	for (size_t i = 0; i + settings->keep <= numbers.count && i < numbers.count; i++) {
@@ -223,7 +223,7 @@ static struct error *create_file(const struct output_settings *settings, int own
 		   settings->is_private ? 0600 : 0644);
 	if (*fd < 0)
 		return error_hint(error_os("cannot create %s", path),
-				  "choose another place with -o");
+				  "choose another place with %s", settings->flag);
 	/* While we hold this, rep --follow waits for more, and no recorder moves the file. */
 	lock(*fd);
 	if (settings->syncs)
@@ -239,7 +239,8 @@ struct error *output_create(const struct output_settings *settings, int own_fd, 
 	if (strcmp(path, "-") == 0 || is_descriptor_name(path))
 		return open_stream(settings, fd);
 	if (exists && S_ISDIR(old.st_mode))
-		return error_new(ERROR_USAGE, "%s is a folder; -o takes the name of a file", path);
+		return error_new(ERROR_USAGE, "%s is a folder; %s takes the name of a file", path,
+				 settings->flag);
 	/* Somebody else's FIFO could be there to read the recording, or to stall it. */
 	if (exists && !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode) &&
 	    (old.st_uid == 0 || old.st_uid == geteuid()))

@@ -6,6 +6,7 @@
 
 struct output_settings {
 	const char *path; /* NULL if only the copies are wanted. */
+	const char *flag; /* That names it, for messages. */
 	u32_vec copies;	  /* Descriptors that get the same bytes. They are borrowed. */
 	bool syncs;
 	bool is_private;			/* Only its owner may read a regular file. */

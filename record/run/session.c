@@ -330,8 +330,10 @@ static void show_progress(const struct session *session, uint64_t run, uint64_t 
 	SCOPED(pool) pool = { 0 };
 	const char *estimate = round < warmups ? "warming up" : "first trial";
 	if (round > warmups)
-		estimate = unit_spell_time(&pool, (double)session->time_of_command.at[command] /
-							  (double)(round - warmups));
+		estimate = unit_spell(&pool,
+				      (double)session->time_of_command.at[command] /
+					      (double)(round - warmups),
+				      "ns");
 	progress_show(pool_printf(&pool, "%s: %s", estimate, session->names.at[command].name), run,
 		      runs);
 }
@@ -412,9 +414,20 @@ bool session_has_trials(const struct session *session)
 	return session->trials;
 }
 
-int session_finish(struct session *finished)
+int session_stop_signal(const struct session *session)
 {
-	AUTO_FREE struct session *session = finished;
+	return session->process.stop_signal;
+}
+
+static int exit_status(const struct session *session)
+{
+	if (session->has_failed)
+		return session->trials || !session->status ? STATUS_FAILED : session->status;
+	return session->trials ? session->status : 128 + session->process.stop_signal;
+}
+
+int session_finish(struct session *session)
+{
 	if (session->straggler.pid) {
 		child_wait(&session->straggler, &session->process, TIME_NEVER);
 		if (!session->ignores_status)
@@ -424,7 +437,7 @@ int session_finish(struct session *finished)
 	intern_clear(&session->said);
 	vec_free(&session->names);
 	vec_free(&session->time_of_command);
-	if (session->has_failed)
-		return session->trials || !session->status ? STATUS_FAILED : session->status;
-	return session->trials ? session->status : 128 + session->process.stop_signal;
+	const int status = exit_status(session);
+	free(session);
+	return status;
 }

@@ -13,6 +13,8 @@ struct session;
  */
 struct session *session_record(const struct settings *settings, struct plan *plan);
 bool session_has_trials(const struct session *session);
+/* The first signal that asked us to stop, or 0. */
+int session_stop_signal(const struct session *session);
 /* Waits for a command that has outlived its recording, frees @session, and gives the exit status.
  */
 int session_finish(struct session *session);

@@ -35,13 +35,15 @@ static void time_regions(struct catalog *catalog, uint32_t duration)
 void outcomes_find_measures(const struct scope *scope, u32_vec *measures)
 {
 	measures->count = 0;
+	if (scope->modes->is_cell_table)
+		return;
 	for (enum tool_event tool = TOOL_EVENT_DURATION; tool < TOOL_EVENTS; tool++) {
 		const struct event *recorded = find_recorded(scope->recording, tool);
 		const bool is_asked_for = is_named(scope->view, tool);
 		uint32_t measure;
 		if (recorded)
 			measure = scope->measure_of.at[recorded - scope->recording->events.at];
-		else if (!scope->modes->is_cell_table && (is_asked_for || joins_comparison(scope)))
+		else if (is_asked_for || joins_comparison(scope))
 			measure = catalog_add_outcome(scope->catalog, tool);
 		else
 			continue;
@@ -82,11 +84,12 @@ static bool find_value(const struct scope *scope, const struct bin *bin, enum to
 
 /*
  * exec_mmap() (Linux 6.12) counts what a process held before its exec toward its peak. That is a
- * copy of the recorder, and the few pages that the exec itself runs through.
+ * copy of the recorder, and the pages that it runs through after it was measured: up to 470 KB were
+ * seen, and the kernel's count is rough.
  */
 static bool hides_behind_recorder(const struct outcome *outcome)
 {
-	enum { EXEC_KB = 320 };
+	enum { EXEC_KB = 1024 };
 	return outcome->forked_rss_kb && outcome->max_rss_kb <= outcome->forked_rss_kb + EXEC_KB;
 }
 

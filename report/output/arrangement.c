@@ -45,6 +45,7 @@ void arrangement_start(struct arrangement *arrangement, const struct query *quer
 void arrangement_start_as_stat(struct arrangement *arrangement, const struct query *query)
 {
 	arrangement_start(arrangement, query, false);
+	arrangement->drops_second_rates = true;
 	vec_each (site, query_sites(query))
 		arrangement->drops_zeros |=
 			site->run.counts_cpus && (query_keeps(query) & KEEP(TID));
@@ -58,6 +59,14 @@ static void drop_zeros(struct arrangement *arrangement)
 						       : entry->row->state != STATE_NOT_SUPPORTED)
 			arrangement->entries.at[kept++] = *entry;
 	arrangement->entries.count = kept;
+}
+
+static bool is_dropped(const struct arrangement *arrangement, const struct entry *host,
+		       const struct row *metric)
+{
+	const struct builtin *builtin = query_formula(arrangement->query, metric)->builtin;
+	return arrangement->drops_second_rates && host->first_metric != NONE && builtin &&
+	       !builtin->label;
 }
 
 void arrange(struct arrangement *arrangement, const struct rowset *rowset)
@@ -77,7 +86,7 @@ void arrange(struct arrangement *arrangement, const struct rowset *rowset)
 				arrangement->entry_of_measure.at[row->measure] =
 					(uint32_t)arrangement->entries.count;
 			vec_push(&arrangement->entries, { row, NONE, NONE });
-		} else if (state_has_value(row->state)) {
+		} else if (state_has_value(row->state) && !is_dropped(arrangement, host, row)) {
 			if (host->last_metric == NONE)
 				host->first_metric = index;
 			else

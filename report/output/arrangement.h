@@ -13,8 +13,9 @@ struct arrangement {
 	u32_vec entry_of_measure;
 	bool only_builtins;
 	bool drops_zeros;
-	bool is_by_event; /* The entries of one event lie together. */
-	bool is_by_size;  /* And the largest of them come first. */
+	bool drops_second_rates; /* A built-in rate stands only where no other metric does. */
+	bool is_by_event;	 /* The entries of one event lie together. */
+	bool is_by_size;	 /* And the largest of them come first. */
 };
 
 /* With @only_builtins, other metrics stand alone. Threads go largest first. */

@@ -76,7 +76,10 @@ static const char *describe_mean(struct pool *pool, const struct row *row)
 static const char *describe_verdict(struct pool *pool, const struct spread *spread)
 {
 	const char *verdict = verdict_name(spread->verdict);
-	if (!spread->trials_needed)
+	if (spread_has_heavy_tail(spread))
+		verdict = pool_printf(pool, "%s; outliers move the mean %+.2f%%", verdict,
+				      spread->of_means.change);
+	if (spread->trials_needed == 0)
 		return verdict;
 	if (spread->trials_needed > 1e6)
 		return pool_printf(pool, "%s; inconclusive: over a million trials needed", verdict);

@@ -1,5 +1,7 @@
 #include "report/output/conclusion.h"
 
+#include "common/units.h"
+
 static bool is_judged(const struct row *row)
 {
 	return row->spread->is_chosen && !isnan(row->spread->of_means.p);
@@ -74,8 +76,7 @@ static const char *describe_change(struct pool *pool, const struct row *row)
 {
 	const double change = spread_finding(row->spread)->change;
 	if (isnan(change))
-		return pool_printf(pool, "%.6g%s%s against 0", row->value, *row->unit ? " " : "",
-				   row->unit);
+		return pool_printf(pool, "%s against 0", unit_spell(pool, row->value, row->unit));
 	if (change >= 100 && row->spread->base > 0)
 		return pool_printf(pool, "%.2f times as much", 1 + change / 100);
 	return pool_printf(pool, "%.*f%% %s", fabs(change) < 10 ? 2 : 1, fabs(change),

@@ -86,7 +86,8 @@ static void markdown_finish(struct printer *printer)
 	SCOPED(pool) pool = { 0 };
 	sheet_put_paragraph(
 		&own->sheet,
-		pool_printf(&pool, "%s elapsed%s.", unit_spell_time(&pool, (double)own->elapsed_ns),
+		pool_printf(&pool, "%s elapsed%s.",
+			    unit_spell(&pool, (double)own->elapsed_ns, "ns"),
 			    query_averages_trials(printer->query) ? " on average" : ""));
 }
 

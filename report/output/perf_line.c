@@ -61,6 +61,16 @@ void perf_line_put_time(const struct perf_line *line, const struct rowset *rowse
 		pad_left(text, start, TIME_WIDTH);
 }
 
+/* perf puts what has no place, such as duration_time, at the first. */
+const char *perf_line_label(struct perf_line *line, const struct rowset *rowset,
+			    const struct row *row)
+{
+	const char *label = label_row(&line->labels, row);
+	if (*label || !line->printer->style->stat.is_on)
+		return label;
+	return label_row(&line->labels, rowset->rows.at);
+}
+
 void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const struct row *row)
 {
 	const struct printer *printer = line->printer;
@@ -71,7 +81,7 @@ void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const s
 	}
 	if (!line->key)
 		return;
-	const char *label = label_row(&line->labels, row);
+	const char *label = perf_line_label(line, rowset, row);
 	if (line->is_json && *label && line->key->in_perf == IN_PERF_AS_NUMBER &&
 	    strcmp(label, LABEL_UNATTRIBUTED) != 0)
 		label += strlen(line->key->label.prefix);

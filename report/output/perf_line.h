@@ -21,6 +21,9 @@ struct buffer *perf_line_field(struct perf_line *line, const char *json_key);
 void perf_line_text(struct perf_line *line, const char *json_key, const char *value);
 /* The end of an interval, as perf would give it. */
 void perf_line_put_time(const struct perf_line *line, const struct rowset *rowset);
+/* That of the row's place, borrowed until the next label. */
+const char *perf_line_label(struct perf_line *line, const struct rowset *rowset,
+			    const struct row *row);
 /* The time and the keys. */
 void perf_line_lead(struct perf_line *line, const struct rowset *rowset, const struct row *row);
 /* With --wall-clock, the time of @rowset is the last field. NULL ends a heading. */

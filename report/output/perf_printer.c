@@ -18,6 +18,14 @@ static struct error *perf_start(struct printer *printer)
 	return perf_line_start(&own->line, printer);
 }
 
+static void skip_fields(struct perf_line *line, int count)
+{
+	if (line->is_json)
+		return;
+	for (int i = 0; i < count; i++)
+		perf_line_field(line, "");
+}
+
 static void put_counter(struct perf_line *line, const struct row *row)
 {
 	const struct query *query = line->printer->query;
@@ -38,17 +46,11 @@ static void put_counter(struct perf_line *line, const struct row *row)
 	if (row->spread) {
 		put_decimals(perf_line_field(line, "variance"), noise_percent(row), 2);
 		buffer_text(text, line->is_json ? "" : "%");
+	} else if (line->printer->style->stat.has_variance) {
+		skip_fields(line, 1);
 	}
 	put_u64(perf_line_field(line, "event-runtime"), row->tally.run);
 	put_decimals(perf_line_field(line, "pcnt-running"), running_percent(row), 2);
-}
-
-static void skip_fields(struct perf_line *line, int count)
-{
-	if (line->is_json)
-		return;
-	for (int i = 0; i < count; i++)
-		perf_line_field(line, "");
 }
 
 /* A line with only a metric has as many fields as the others. */
@@ -58,7 +60,7 @@ static void skip_counter(struct perf_line *line, const struct row *row)
 	skip_fields(line, 3); /* The value, the unit and the event. */
 	if (query_keeps(query) & KEEP(CGROUP))
 		perf_line_text(line, "cgroup", query_row_text(query, row, KEY_CGROUP));
-	if (row->spread)
+	if (row->spread || line->printer->style->stat.has_variance)
 		skip_fields(line, 1); /* The variance. */
 	skip_fields(line, 2);	      /* The time running, and its share. */
 }

@@ -19,6 +19,7 @@ struct style {
 		bool is_on;
 		const char *subject; /* Of the title, with its quotes; NULL for the recording's. */
 		uint64_t delay_ns;   /* The times of intervals count from its end. */
+		bool has_variance;   /* With -r, -x has that field even for an interval. */
 		bool lists_runs, clears_screen;
 	} stat;
 };

@@ -76,13 +76,14 @@ bool stat_frame_begin(struct stat_frame *frame, const struct rowset *rowset)
 	return true;
 }
 
-static void put_place(const struct stat_frame *frame, const struct row *row, enum key key)
+static void put_place(const struct stat_frame *frame, const struct rowset *rowset,
+		      const struct row *row, enum key key)
 {
 	struct buffer *text = text_of(frame);
 	const size_t start = text->count;
-	const char *label = label_row(&frame->line->labels, row);
+	const char *label = perf_line_label(frame->line, rowset, row);
 	const char *dash = key == KEY_TID ? strrchr(label, '-') : NULL;
-	/* What no CPU counts, such as duration_time, must not shift the fields after it. */
+	/* Even if no row has a place, the fields after it must not shift. */
 	put_printable(text, *label ? label : "all");
 	if (key == KEY_TID)
 		pad_left(text, start, COMM_WIDTH + (dash ? strlen(dash) : 0));
@@ -106,7 +107,7 @@ void stat_frame_put_lead(struct stat_frame *frame, const struct rowset *rowset,
 		return;
 	const enum key key = (enum key)(frame->line->key - key_table);
 	if (row)
-		put_place(frame, row, key);
+		put_place(frame, rowset, row, key);
 	else
 		buffer_printf(text, "%*s", (int)strlen(columns[key].heading),
 			      rowset->is_total ? "" : columns[key].heading);

@@ -109,19 +109,22 @@ static void put_entry(struct stat_printer *own, const struct rowset *rowset,
 	}
 	stat_frame_put_lead(&own->frame, rowset, row);
 	put_counter(own, row);
-	uint32_t next = entry->first_metric;
-	const struct row *metric = next == NONE ? NULL : &rowset->rows.at[next];
-	if (metric)
-		put_comment(own, metric);
-	else
+	if (entry->first_metric == NONE) {
 		pad_right(text, text->count,
 			  state_has_value(row->state) ? COMMENT_WIDTH : BARE_COMMENT_WIDTH);
+		put_caveats(own, row);
+		buffer_byte(text, '\n');
+		return;
+	}
+	const struct row *metric = rowset->rows.at + entry->first_metric;
+	put_comment(own, metric);
 	put_caveats(own, row);
-	if (metric && state_is_doubtful(metric->state) && metric->state != row->state)
+	if (state_is_doubtful(metric->state) && metric->state != row->state)
 		buffer_printf(text, "  (%s metric)", state_name(metric->state));
 	buffer_byte(text, '\n');
-	while (next != NONE && (next = own->arrangement.next_metric.at[next]) != NONE)
-		put_metric_line(own, rowset, row, &rowset->rows.at[next]);
+	const uint32_t *next_metric = own->arrangement.next_metric.at;
+	for (uint32_t i = next_metric[entry->first_metric]; i != NONE; i = next_metric[i])
+		put_metric_line(own, rowset, row, rowset->rows.at + i);
 }
 
 static void stat_print(struct printer *printer, const struct rowset *rowset)

@@ -119,7 +119,7 @@ static void test_pairs(const struct comparison *comparison, const struct average
 }
 
 static void compare_with(const struct comparison *comparison, struct average *average,
-			 const struct average *baseline, tested_vec *all)
+			 struct average *baseline, tested_vec *all)
 {
 	struct spread *spread = &average->spread;
 	const double base = baseline->summary.mean;
@@ -138,6 +138,7 @@ static void compare_with(const struct comparison *comparison, struct average *av
 				 fabs(base) };
 	spread->of_means = describe(tested.test, tested.unit);
 	test_pairs(comparison, average, baseline, &tested);
+	baseline->spread.rivals++;
 	vec_push(all, tested);
 }
 
@@ -215,9 +216,23 @@ static void find_detectable(const struct criteria *criteria, const tested_vec *a
 	}
 }
 
+/* A name that is mistyped would turn a gate around. */
+static void check_higher_is_better(const struct comparison *comparison, const average_vec *averages)
+{
+	vec_each (pattern, &comparison->criteria->higher_is_better) {
+		bool matches = false;
+		vec_each (average, averages)
+			matches |= pattern_matches(*pattern, average->row.name);
+		if (!matches)
+			diagnose(comparison->diagnostics, DIAG_NONE_IS_BETTER_HIGHER,
+				 .name = *pattern);
+	}
+}
+
 void comparison_judge(const struct comparison *comparison, average_vec *averages)
 {
 	tested_vec all = { 0 };
+	check_higher_is_better(comparison, averages);
 	vec_each (average, averages) {
 		average->spread.is_chosen = is_chosen(comparison, &average->row);
 		average->spread.higher_is_better = higher_is_better(comparison, &average->row);
@@ -228,7 +243,7 @@ void comparison_judge(const struct comparison *comparison, average_vec *averages
 				 .name = average->row.name);
 			continue;
 		}
-		const struct average *baseline = &averages->at[average->baseline];
+		struct average *baseline = &averages->at[average->baseline];
 		if (baseline != average && baseline->samples.count)
 			compare_with(comparison, average, baseline, &all);
 	}

@@ -28,7 +28,8 @@ struct spread {
 	double detectable; /* The least change, in percent, that would have had a verdict. */
 	/* With no verdict, how many trials would bring that within a gate's limit; 0 if it is. */
 	double trials_needed;
-	bool is_chosen; /* A gate judges it. */
+	bool is_chosen;	 /* A gate judges it. */
+	uint32_t rivals; /* For a baseline, how many rows were tested against it. */
 	bool higher_is_better;
 };
 
@@ -106,6 +107,12 @@ static inline int32_t row_key_id(const struct row *row, enum key key)
 	if (key == KEY_PMU)
 		return row->pmu;
 	return row->place->id[key];
+}
+
+/* True if its pairs show no change, but the few that their test leaves out move the mean. */
+static inline bool spread_has_heavy_tail(const struct spread *spread)
+{
+	return spread->pairs && spread->verdict == VERDICT_NO_CHANGE && spread->of_means.p < ALPHA;
 }
 
 /* 1 if its trials show that it is better than its baseline, -1 if worse, and else 0. */

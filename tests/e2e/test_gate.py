@@ -103,6 +103,8 @@ def test_outliers_on_one_side_make_no_verdict():
     a, b = ([round(rng.gauss(1e6, 1e3)) for _ in range(50)] for _ in "ab")
     row = paired(a, [3 * value for value in b[:6]] + b[6:], "--fail-above", 2)
     assert row["p"] < 0.05 and row["verdict"] == "no change"
+    result = rep("--compare", "--fail-above", 2)
+    assert "outliers move the mean +2" in result.stdout and "in too few trials" in result.stderr
 
 
 def test_a_change_of_exactly_the_limit_passes():
@@ -175,7 +177,7 @@ def test_times_and_peak_memory_are_judged_unless_others_are_chosen(name, field):
 def test_a_candidate_that_only_waits_longer_fails_the_gate():
     rec("-r", 5, "sleep", 0.02, ":::", "sleep", 0.3)
     result = rep("--compare", "--fail-above", 2, status=4)
-    assert "regression: duration_time" in result.stderr
+    assert re.search(r"regression: duration_time went from .* to [\d.]+ ms with", result.stderr)
     assert re.search(r"duration_time +sleep 0.3 +3\d\d\.\d ms ", result.stdout)
     assert re.fullmatch(
         r"'sleep 0.02' won on duration_time: 'sleep 0.3' had \d+\.\d\d times as much\.",
@@ -234,6 +236,12 @@ def test_an_event_that_the_first_side_lacks_is_no_rise():
     files = write_trials("a", [5, 5]), write_trials("b", [dict(x=5, y=9)] * 2)
     said = rep("--compare", *files, "--per-cpu", "--fail-above", 2).stderr
     assert "y have no counterpart" in said
+
+
+def test_a_gate_names_what_it_could_not_judge_or_find():
+    files = write_trials("a", [dict(x=5, y=9)] * 2), write_trials("b", [5, 5])
+    said = rep("--compare", *files, "--fail-above", 2, "--higher-is-better", "x,z").stderr
+    assert "no verdict: y\n" in said and "names 'z'" in said and len(said.splitlines()) == 2
 
 
 @pytest.mark.parametrize(

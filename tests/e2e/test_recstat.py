@@ -199,11 +199,14 @@ def test_a_bad_question_does_not_cost_the_counts(hits):
         ("-o absent/out", "cannot create absent/out"),
         ("-o out --record out", "two outputs"),
         ("-x, --per-comm", "--format=csv"),
-        ("--fail-above 2", "--compare"),
+        ("--fail-above 2", "two commands"),
+        ("--fail-above 2 -I 10", "with -I"),
+        ("--record absent/kept", "with --record"),
         ("--smi-cost", "--smi-cost is left out"),
         ("--per-sokcet", "did you mean --per-socket"),
         ("-e page-fautls", "page-faults"),
         ("-r 2 record", "--record FILE"),
+        ("record -o -", "--record -"),
     ],
 )
 def test_mistakes_are_named_before_the_command_runs(flags, cause):
@@ -230,6 +233,24 @@ def test_commands_are_compared_and_the_status_is_the_gates(hits):
     recstat(*flags, *crashes, status=1)
     recstat(*flags, "--ignore-failure", *crashes)
     assert "max_rss" in recstat("-r", 2, "true", ":::", "true").stderr
+
+
+def test_a_gate_judges_what_was_named_and_not_a_metrics_inputs(hits):
+    Path("m.json").write_text('[{"MetricName": "one", "MetricExpr": "faults / faults"}]')
+    flags = ["--tables", "m.json", "-M", "one", "-r", 5, "--fail-above", 2]
+    sides = ["true", ":::", "sh", "-c", "ls; ls"]
+    recstat(*flags, "-e", hits, *sides)
+    recstat(*flags, "-e", "minor-faults", *sides, status=4)
+
+
+def test_a_gate_that_is_interrupted_does_not_pass(hits):
+    flags = ["-r", 1000, "--fail-above", 2, "-e", hits, "-L", "n=1,2"]
+    with background("recstat", *flags, "known", "wait", "{n}") as counter:
+        for _ in range(7):
+            reach(counter)
+            resume(counter)
+        counter.terminate()
+        assert counter.wait(60) == 143 and "No side won" in counter.stderr.read()
 
 
 @needs_root

@@ -91,6 +91,7 @@ def test_every_form_time_and_target(hits, target):
         "--time 150 -e task-clock sleep 5",
         "-I 100 --interval-count 2 -e task-clock known spin 5000",
         "--quiet true",
+        "-i --inherit -e faults true",
         "-o - --event=faults --field-separator=, true",
     ],
 )
@@ -113,6 +114,17 @@ def test_attaching(form, split, flag):
         flags = [*form, *split, flag, workload.pid, "-e", "task-clock,cycles"]
         theirs, ours = both(*flags, "sleep", 0.1)
     assert_same_shapes(theirs, re.sub(r" +\(partial\)", "", ours))
+
+
+@needs_root
+@pytest.mark.parametrize("flags", ["-A -e duration_time,cs true", "-r 2 --timeout 100 -e cs"])
+def test_flags_of_all_cpus(flags):
+    assert_same_shapes(*both("-a", "-x,", *flags.split()))
+
+
+def test_intervals_of_repeated_runs_have_perfs_fields():
+    theirs, ours = both("-x,", "-r", 2, "-I", 60000, "-e", "faults", "true")
+    assert ours.splitlines()[0].count(",") == theirs.splitlines()[0].count(",")
 
 
 @needs_root
