@@ -280,6 +280,9 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 static bool passes_filter(const struct diagnostics *diagnostics, enum diagnostic_kind kind)
 {
 	switch (kind) {
+	case DIAG_DAMAGE:
+	case DIAG_DAMAGE_SOMEWHERE:
+	case DIAG_METRIC_LEFT_OUT:
 	case DIAG_NOT_JUDGED:
 	case DIAG_NONE_IS_BETTER_HIGHER:
 	case DIAG_HEAVY_TAIL:
@@ -296,7 +299,7 @@ static bool passes_filter(const struct diagnostics *diagnostics, enum diagnostic
 	case DIAG_PERF_DATA_LOSSES:
 		return diagnostics->filter == SAY_ALL;
 	default:
-		return diagnostics->filter != SAY_ONLY_VERDICTS;
+		return diagnostics->filter != SAY_ONLY_VITAL;
 	}
 }
 

@@ -132,7 +132,7 @@ struct diagnostics {
 	struct intern lines;
 	bool prints_at_once; /* As a run that may never end needs. */
 	/* For a report that follows the recorder at once, and is read by programs made for perf. */
-	enum { SAY_ALL, SAY_UNEXPECTED, SAY_ONLY_VERDICTS } filter;
+	enum { SAY_ALL, SAY_UNEXPECTED, SAY_ONLY_VITAL } filter;
 	uint32_t printed;
 };
 

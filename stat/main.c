@@ -96,6 +96,17 @@ static void channels_clear(struct channels *channels)
 	vec_free(&channels->for_recorder);
 }
 
+/* Waits for the command, and gives the exit status: the gate's if there is one, else rec's. */
+static int finish(struct recording_half *recording, const struct reporting_half *reporting)
+{
+	const int recorded = recording_finish(recording), reported = reporting_status(reporting);
+	if (!reporting_has_judged(reporting) || recorded == STATUS_FAILED)
+		return reported ? STATUS_FAILED : recorded;
+	/* A gate that was interrupted has not seen the trials that were asked for. */
+	const int stop_signal = recording_job(recording)->stop_signal;
+	return !reported && stop_signal ? 128 + stop_signal : reported;
+}
+
 static struct error *count(const struct command_line *line, int *status)
 {
 	OWNED(recording_half) recording = NULL;
@@ -103,9 +114,9 @@ static struct error *count(const struct command_line *line, int *status)
 	SCOPED(channels) channels = { -1, { -1, -1 } };
 	TRY(recording_parse(line, &recording));
 	TRY(reporting_parse(line, recording_job(recording), &reporting));
-	TRY(reporting_open(reporting));
 	const struct needs needs = reporting_needs(reporting);
 	TRY(recording_plan(recording, needs));
+	TRY(reporting_open(reporting));
 	TRY(channels_open(&channels, reporting));
 
 	struct reporter watcher = { reporting, channels.ends[1] };
@@ -124,7 +135,7 @@ static struct error *count(const struct command_line *line, int *status)
 		if (!error)
 			reporter_wait(&concluder);
 	}
-	*status = reporting_status(reporting, recording_finish(recording));
+	*status = finish(recording, reporting);
 	return error;
 }
 

@@ -10,7 +10,6 @@
 
 #include "common/file.h"
 #include "common/text.h"
-#include "record/run/process.h"
 #include "report/output/perf_line.h"
 #include "report/report.h"
 
@@ -187,7 +186,7 @@ static struct report start_report(const struct reporting_half *half, const struc
 	struct report report = { options, .out = { half->fd, line->output ?: "the results" } };
 	report.out.discards = line->is_quiet;
 	if (line->is_quiet || (half->needs.is_for_program && !line->is_verbose))
-		report.inputs.diagnostics.filter = SAY_ONLY_VERDICTS;
+		report.inputs.diagnostics.filter = SAY_ONLY_VITAL;
 	else if (line->task != TASK_REPORT)
 		report.inputs.diagnostics.filter = SAY_UNEXPECTED;
 	return report;
@@ -249,18 +248,17 @@ void reporting_conclude(struct reporting_half *half, int fd)
 	/* The question was bad, but the run may have been long. */
 	struct options plain = { .style = options->style };
 	plain.request.view.time = (struct view_time){ true, .window_end_ns = TIME_NEVER };
-	if (half->status != REPORT_DAMAGED)
-		run_report(half, &plain, fd);
+	run_report(half, &plain, fd);
 }
 
-int reporting_status(const struct reporting_half *half, int recorded)
+int reporting_status(const struct reporting_half *half)
 {
-	if (!half->has_judged || recorded == STATUS_FAILED)
-		return half->status ? STATUS_FAILED : recorded;
-	/* A gate that was interrupted has not seen the trials that were asked for. */
-	if (!half->status && half->job->stop_signal)
-		return 128 + half->job->stop_signal;
 	return (int)half->status;
+}
+
+bool reporting_has_judged(const struct reporting_half *half)
+{
+	return half->has_judged;
 }
 
 /* perf prints the intervals of a file that has them. */

@@ -26,8 +26,9 @@ MUST_CHECK struct error *reporting_open(struct reporting_half *half);
 /* These read the recording from @fd, which they borrow, and say their own errors. */
 void reporting_watch(struct reporting_half *half, int fd);
 void reporting_conclude(struct reporting_half *half, int fd);
-/* recstat's exit status, where rec's would be @recorded. */
-int reporting_status(const struct reporting_half *half, int recorded);
+/* rep's exit status so far, and whether that is a gate's. */
+int reporting_status(const struct reporting_half *half);
+bool reporting_has_judged(const struct reporting_half *half);
 
 /* perf stat report: prints the files that the command line names, and gives rep's exit status. */
 int reporting_replay(struct reporting_half *half);

@@ -203,6 +203,7 @@ static void add_counterparts(struct trials *trials, uint32_t index)
 			continue;
 		struct row row = move_to_side(trials, model, side->place.id[KEY_COMMAND]);
 		struct average *average = average_of(trials, &row, (uint32_t)id.side);
+		average->has_counterparts = true;
 		if (average->row.place)
 			continue;
 		row.tally = (struct tally){ 0 };
@@ -300,7 +301,8 @@ const struct rowset *trials_finish(struct trials *trials)
 	trials->is_finished = true;
 	const bool compares = trials->comparison.criteria;
 	for (uint32_t i = 0, seen = (uint32_t)trials->averages.count; compares && i < seen; i++)
-		if (absence_means_zero(trials, &trials->averages.at[i]))
+		if (!trials->averages.at[i].has_counterparts &&
+		    absence_means_zero(trials, &trials->averages.at[i]))
 			add_counterparts(trials, i);
 	vec_each (average, &trials->averages) {
 		if (absence_means_zero(trials, average))
