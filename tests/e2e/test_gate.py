@@ -25,7 +25,7 @@ def paired(a, b, *flags, **how):
 
 
 def busy_machine(rng, pairs, rise):
-    """Both halves of a pair share a drift of 10%. Each has 1% noise, and one in 20 is an outlier."""
+    """The halves of a pair share a drift of 10%. Each has 1% noise; one in 20 is an outlier."""
 
     def trial(level):
         stall = rng.uniform(1.2, 3) if rng.random() < 0.05 else 1
