@@ -37,10 +37,8 @@ def fails_our_gate(old: Command, new: Command) -> list[bool]:
     """With the default rows, and with wall time alone."""
     output_of("recstat", "--record", "run.dat", "-r", RUNS, *old, ":::", *new)
     judge = ["rep", "--compare", "--fail-above", "1"]
-    return [
-        subprocess.run([*judge, *rows], capture_output=True).returncode == 4
-        for rows in ([], ["-e", "duration_time"])
-    ]
+    choices: list[list[str]] = [[], ["-e", "duration_time"]]
+    return [subprocess.run(judge + rows, capture_output=True).returncode == 4 for rows in choices]
 
 
 def looks_slower_to_hyperfine(old: Command, new: Command) -> list[bool]:

@@ -11,6 +11,7 @@ from harness import (
     background,
     needs,
     needs_counters,
+    needs_plain_build,
     needs_program,
     needs_root,
     reach,
@@ -158,6 +159,7 @@ def test_a_signal_is_reported_first(form):
     assert ours.startswith("sh: Segmentation fault\n")
 
 
+@needs_plain_build  # glibc's newlocale() leaks its copy of LOCPATH.
 @needs_program("localedef")
 @needs(Path("/usr/share/i18n/locales").is_dir(), "the sources of locales")
 @pytest.mark.parametrize(
