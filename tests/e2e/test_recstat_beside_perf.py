@@ -46,6 +46,8 @@ def hits_in(text):
     return sum(map(int, found))
 
 
+# With -I, perf prints no interval for a command that ends before perf has begun to wait.
+OUTLAST_PERFS_START = ["sleep", 100]
 FORMS = [[], ["-x,"], ["-j"]]
 TIMES = [[], ["-r", 3], ["-r", 1], ["-I", 60000], ["-I", 60000, "--summary"]]
 SPLITS = ["-A", "--per-core", "--per-die", "--per-socket", "--per-node"]
@@ -69,6 +71,7 @@ def test_every_form_time_and_target(hits, target):
     for form, time in itertools.product(FORMS, TIMES):
         events = ["-e", f"task-clock,{hits}", "-e", "faults,faults,cycles"]
         work = ["taskset", "-c", CPUS[0], "known", "hit", 1234]
+        work += OUTLAST_PERFS_START if "-I" in time else []
         theirs, ours = both(*form, *time, *target, *events, *work)
         assert_same_shapes(theirs, ours)
         assert hits_in(ours) == hits_in(theirs) == 1234 * (2 if "--summary" in time else 1)
@@ -86,7 +89,7 @@ def test_every_form_time_and_target(hits, target):
         "-e faults --no-scale --scale -B --no-big-num --no-merge --hybrid-merge true",
         "-e {faults,minor-faults},faults:u --all-user true",
         "-e duration_time,faults true",
-        "-x, -I 60000 --summary --no-csv-summary -e faults true",
+        "-x, -I 60000 --summary --no-csv-summary -e faults known sleep 100",
         "-e faults --pre true --post true true",
         "-D 1 -e task-clock known spin 50",
         "--time 150 -e task-clock sleep 5",
@@ -124,7 +127,7 @@ def test_flags_of_all_cpus(flags):
 
 
 def test_intervals_of_repeated_runs_have_perfs_fields():
-    theirs, ours = both("-x,", "-r", 2, "-I", 60000, "-e", "faults", "true")
+    theirs, ours = both("-x,", "-r", 2, "-I", 60000, "-e", "faults", "known", *OUTLAST_PERFS_START)
     assert ours.splitlines()[0].count(",") == theirs.splitlines()[0].count(",")
 
 
