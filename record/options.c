@@ -511,7 +511,7 @@ struct error *rec_options_parse(int argc, char **argv, struct rec_options *optio
 		.request = { .levels = "",
 			     .topdown_depth = 1,
 			     .target.split = SPLIT_CPU | SPLIT_THREAD,
-			     .interval_ns = 100 * NS_PER_MS },
+			     .interval_ns = DEFAULT_INTERVAL_NS },
 		.output = { .path = "run.dat", .flag = "-o" },
 		.flush_ns = NS_PER_S,
 		.common = { .parameters = "", .name_suffix = "" },

@@ -18,7 +18,6 @@ enum own_flag {
 	OWN_APPEND,
 	OWN_CLEAR,
 	OWN_CPU,
-	OWN_EVENT,
 	OWN_HELP,
 	OWN_INHERIT,
 	OWN_LOG_FD,
@@ -54,7 +53,7 @@ struct flag {
 /* rep's other flags follow these. A name that is here wins. */
 static const struct flag listed_flags[] = {
 	/* perf stat's. */
-	{ "event", 'e', required_argument, TO_REC, OWN_EVENT },
+	{ "event", 'e', required_argument, TO_REC },
 	{ "filter", 0, required_argument, TO_REC },
 	{ "metrics", 'M', required_argument, TO_REC },
 	{ "topdown", 0, no_argument, TO_REC | TO_REP, OWN_TOPDOWN },
@@ -216,10 +215,10 @@ static struct error *take_own_flag(struct parser *parser, enum own_flag own, con
 	struct command_line *line = parser->line;
 	bool *const switches[OWN_FLAGS] = {
 		[OWN_ALL_CPUS] = &parser->all_cpus, [OWN_APPEND] = &line->appends,
-		[OWN_CLEAR] = &line->clears_screen, [OWN_EVENT] = &line->has_events,
-		[OWN_QUIET] = &line->is_quiet,	    [OWN_TABLE] = &line->lists_runs,
-		[OWN_TASKS] = &parser->attaches,    [OWN_TOP] = &line->has_top,
-		[OWN_TOPDOWN] = &parser->topdown,   [OWN_VERBOSE] = &line->is_verbose,
+		[OWN_CLEAR] = &line->clears_screen, [OWN_QUIET] = &line->is_quiet,
+		[OWN_TABLE] = &line->lists_runs,    [OWN_TASKS] = &parser->attaches,
+		[OWN_TOP] = &line->has_top,	    [OWN_TOPDOWN] = &parser->topdown,
+		[OWN_VERBOSE] = &line->is_verbose,
 	};
 	const char **const texts[OWN_FLAGS] = {
 		[OWN_CPU] = &line->cpu_list,

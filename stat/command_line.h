@@ -24,7 +24,7 @@ struct command_line {
 	const char *record_path, *perf_data;
 	const char *cpu_list;  /* As typed. */
 	bool has_dropped_cpus; /* -p or -t has overridden -a or -C. */
-	bool has_events, has_top;
+	bool has_top;
 	bool lists_runs, clears_screen, is_quiet, is_verbose;
 };
 

@@ -5,7 +5,6 @@
 #include "record/run/commands.h"
 #include "record/run/session.h"
 
-#define USUAL_INTERVAL_NS (100 * NS_PER_MS)
 /* Enough for a command to die of Ctrl-C, and too short to keep anyone waiting for the counts. */
 #define GRACE_NS (200 * NS_PER_MS)
 
@@ -95,7 +94,7 @@ static void review_events(struct recording_half *half)
 		if (request->no_events && !request->event_lists.count &&
 		    event_tool(&planned->event) == TOOL_EVENT_DURATION)
 			planned->event.flags |= EVENT_FOR_METRICS;
-		if (planned->is_typed)
+		if (planned->is_typed && request->event_lists.count)
 			vec_push(&half->job.events, planned->event.name);
 	}
 }
@@ -109,7 +108,7 @@ struct error *recording_plan(struct recording_half *half, struct needs needs)
 	request->regions |= needs.regions && target_is_command_tree(&request->target) &&
 			    request->target.collector != CHOOSE_SWITCH;
 	if (needs.ticks && !request->interval_ns)
-		request->interval_ns = USUAL_INTERVAL_NS;
+		request->interval_ns = DEFAULT_INTERVAL_NS;
 	request->holds_events = settings->control;
 	request->has_perfs_defaults = true;
 	settings->command_line = line->whole;

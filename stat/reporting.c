@@ -222,8 +222,7 @@ static void choose_rows(struct reporting_half *half)
 	vec_each (name, &half->job->metrics)
 		vec_push(&view->metrics.names, *name);
 	vec_each (name, &half->job->events)
-		if (half->line->has_events)
-			vec_push(&view->filter.event_patterns, *name);
+		vec_push(&view->filter.event_patterns, *name);
 }
 
 static void keep_older(const char *path)

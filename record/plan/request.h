@@ -1,8 +1,11 @@
 /* What the user asks to have counted. */
 #pragma once
 
+#include "common/clock.h"
 #include "common/machine.h"
 #include "record/plan/target.h"
+
+#define DEFAULT_INTERVAL_NS (100 * NS_PER_MS)
 
 enum read_method { READ_AUTO, READ_SYSCALL, READ_USER };
 

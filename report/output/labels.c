@@ -150,17 +150,22 @@ const char *label_event(struct labels *labels, const struct row *row)
 	return buffer_string(text);
 }
 
-const char *label_across_sides(struct labels *labels, const struct row *row)
+const char *label_in_full(struct labels *labels, const char *place, const struct row *row)
 {
-	struct place place = *row->place;
-	place.id[KEY_COMMAND] = ID_ABSENT;
-	AUTO_FREE char *where = xstrdup(label_place(labels, &place));
+	AUTO_FREE char *where = xstrdup(place);
 	AUTO_FREE char *event = xstrdup(label_event(labels, row));
 	const char *cgroup = query_row_text(labels->query, row, KEY_CGROUP);
 	labels->scratch.count = 0;
 	buffer_printf(&labels->scratch, "%s%s%s%s%s", where, *where ? " " : "", event,
 		      *cgroup ? " " : "", cgroup);
 	return buffer_string(&labels->scratch);
+}
+
+const char *label_across_sides(struct labels *labels, const struct row *row)
+{
+	struct place place = *row->place;
+	place.id[KEY_COMMAND] = ID_ABSENT;
+	return label_in_full(labels, label_place(labels, &place), row);
 }
 
 const char *label_metric(struct labels *labels, const struct row *row, double *value, int *decimals)

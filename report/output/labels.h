@@ -24,7 +24,9 @@ const char *label_row(struct labels *labels, const struct row *row);
 const char *label_cgroup(struct labels *labels, const struct row *row);
 /* Such as "cycles:u", "cpu_core/cycles/" or "cas_count_read [uncore_imc_0]". */
 const char *label_event(struct labels *labels, const struct row *row);
-/* The place without its command, the event and the cgroup: what the sides of a comparison share. */
+/* @place, which may be the last label, and then the event and the cgroup. */
+const char *label_in_full(struct labels *labels, const char *place, const struct row *row);
+/* The same for its place without the command: what the sides of a comparison share. */
 const char *label_across_sides(struct labels *labels, const struct row *row);
 /* A metric's value in the unit that suits its size, and what it is: 1.5 "K/sec". */
 const char *label_metric(struct labels *labels, const struct row *row, double *value,

@@ -20,14 +20,19 @@ struct pivot_printer {
 	VEC(const struct row *) row_of_column;
 };
 
-/* perf has no column for a rate, or for CPUs utilized. They stay if there would be nothing else. */
-static bool is_left_out(const struct printer *printer, const struct formula *formula)
+/* perf has no column for a rate, or for CPUs utilized. */
+static bool perf_has_column(const struct formula *formula)
 {
-	bool has_others = false;
-	vec_each (other, query_formulas(printer->query))
-		has_others |= !other->builtin || other->builtin->is_in_perfs_columns;
-	return printer->style->stat.is_on && has_others && formula->builtin &&
-	       !formula->builtin->is_in_perfs_columns && !formula->is_chosen;
+	return !formula->builtin || formula->builtin->is_in_perfs_columns;
+}
+
+/* recstat does, unless there would be none. */
+static bool keeps_to_perfs_columns(const struct printer *printer)
+{
+	vec_each (formula, query_formulas(printer->query))
+		if (perf_has_column(formula))
+			return printer->style->stat.is_on;
+	return false;
 }
 
 static struct error *pivot_start(struct printer *printer)
@@ -39,9 +44,11 @@ static struct error *pivot_start(struct printer *printer)
 	const bool is_framed = stat_frame_applies(printer->style, printer->query);
 	if (is_framed)
 		stat_frame_start(&own->frame, &own->line);
+	const bool has_only_perfs = keeps_to_perfs_columns(printer);
 	vec_each (formula, query_formulas(printer->query)) {
-		if (is_left_out(printer, formula) ||
-		    intern_text(&own->names, formula->name) < own->headings.count)
+		if (has_only_perfs && !perf_has_column(formula) && !formula->is_chosen)
+			continue;
+		if (intern_text(&own->names, formula->name) < own->headings.count)
 			continue;
 		bool has_label = formula->builtin && formula->builtin->label &&
 				 (!own->is_table || is_framed) &&

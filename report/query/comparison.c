@@ -177,16 +177,11 @@ static void correct_findings(const tested_vec *all)
 	}
 }
 
-static bool is_significant(const struct spread *spread)
-{
-	return spread_finding(spread)->p < ALPHA;
-}
-
 static void give_verdict(struct spread *spread)
 {
 	if (spread->verdict == VERDICT_UNDEFINED)
 		return;
-	if (!is_significant(spread))
+	if (!spread_is_significant(spread))
 		spread->verdict = VERDICT_NO_CHANGE;
 	else if (spread_finding(spread)->change > 0)
 		spread->verdict = VERDICT_HIGHER;
@@ -199,13 +194,14 @@ static void find_detectable(const struct criteria *criteria, const tested_vec *a
 {
 	size_t unchanged = 0, unchanged_chosen = 0;
 	vec_each (tested, all) {
-		unchanged += !is_significant(tested->spread);
-		unchanged_chosen += !is_significant(tested->spread) && tested->spread->is_chosen;
+		unchanged += !spread_is_significant(tested->spread);
+		unchanged_chosen +=
+			!spread_is_significant(tested->spread) && tested->spread->is_chosen;
 	}
 	vec_each (tested, all) {
 		struct spread *spread = tested->spread;
 		size_t sharing = spread->is_chosen ? unchanged_chosen : unchanged;
-		double alpha = ALPHA / (double)(sharing + is_significant(spread));
+		double alpha = ALPHA / (double)(sharing + spread_is_significant(spread));
 		spread->detectable = to_percent(t_test_margin(tested->test, alpha), tested->unit);
 		if (criteria->has_gate && spread->is_chosen &&
 		    spread->verdict == VERDICT_NO_CHANGE &&

@@ -109,6 +109,11 @@ static inline int32_t row_key_id(const struct row *row, enum key key)
 	return row->place->id[key];
 }
 
+static inline bool spread_is_significant(const struct spread *spread)
+{
+	return spread_finding(spread)->p < ALPHA;
+}
+
 /* True if its pairs show no change, but the few that their test leaves out move the mean. */
 static inline bool spread_has_heavy_tail(const struct spread *spread)
 {
@@ -119,7 +124,7 @@ static inline bool spread_has_heavy_tail(const struct spread *spread)
 static inline int row_gain(const struct row *row)
 {
 	const struct spread *spread = row->spread;
-	if (!(spread_finding(spread)->p < ALPHA))
+	if (!spread_is_significant(spread))
 		return 0;
 	/* A change from nothing has no percentage. */
 	bool is_higher = spread->verdict == VERDICT_UNDEFINED ? row->value > 0

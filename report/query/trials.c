@@ -12,6 +12,7 @@ struct trials {
 	average_vec averages;
 	struct intern side_places;
 	side_vec sides;
+	int32_t first_side;
 	/* The events that each side counted, and the worst state of their rows. */
 	struct intern counted;
 	VEC(enum state) worst_of_counted;
@@ -29,6 +30,7 @@ struct trials *trials_new(struct catalog *catalog, const formula_vec *formulas,
 {
 	struct trials *trials = xcalloc(1, sizeof(*trials));
 	*trials = (struct trials){ .catalog = catalog,
+				   .first_side = INT32_MAX,
 				   .comparison = { catalog, formulas, criteria, diagnostics } };
 	return trials;
 }
@@ -64,6 +66,7 @@ static uint32_t add_side(struct trials *trials, const struct scope *scope)
 	uint32_t side = intern_add(&trials->side_places, &scope->place, sizeof(scope->place));
 	if (side == trials->sides.count)
 		vec_push(&trials->sides, { .place = scope->place });
+	trials->first_side = MIN(trials->first_side, scope->place.id[KEY_COMMAND]);
 	vec_each (event, &scope->recording->events) {
 		uint32_t measure =
 			scope->measure_of.at[vec_index(&scope->recording->events, event)];
@@ -269,19 +272,10 @@ static void summarize_side(struct side *side)
 	side->counted_ns = stats_summarize(values, side->trials.count);
 }
 
-int32_t trials_first_side(const struct trials *trials)
-{
-	int32_t first_side = INT32_MAX;
-	vec_each (side, &trials->sides)
-		first_side = MIN(first_side, side->place.id[KEY_COMMAND]);
-	return first_side;
-}
-
 static void find_baselines(struct trials *trials)
 {
-	const int32_t first_side = trials_first_side(trials);
 	vec_each (average, &trials->averages) {
-		const struct row baseline = move_to_side(trials, average->row, first_side);
+		const struct row baseline = move_to_side(trials, average->row, trials->first_side);
 		const struct row_id id = id_of(&baseline);
 		average->baseline = intern_find(&trials->ids, &id, sizeof(id));
 	}
@@ -332,6 +326,11 @@ const struct rowset *trials_finish(struct trials *trials)
 const side_vec *trials_sides(const struct trials *trials)
 {
 	return &trials->sides;
+}
+
+int32_t trials_first_side(const struct trials *trials)
+{
+	return trials->first_side;
 }
 
 const char *trials_failure(const struct trials *trials)

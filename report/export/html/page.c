@@ -38,10 +38,7 @@ struct request html_request(const struct html_page *page, uint32_t keeps)
 
 char *html_row_name(struct labels *labels, const struct row *row, bool with_place)
 {
-	const char *cgroup = query_row_text(labels->query, row, KEY_CGROUP);
-	AUTO_FREE char *place = xstrdup(with_place ? label_row(labels, row) : "");
-	return xasprintf("%s%s%s%s%s", place, *place ? " " : "", label_event(labels, row),
-			 *cgroup ? " " : "", cgroup);
+	return xstrdup(label_in_full(labels, with_place ? label_row(labels, row) : "", row));
 }
 
 static void html_page_clear(struct html_page *page)
