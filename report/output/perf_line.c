@@ -54,7 +54,7 @@ void perf_line_put_time(const struct perf_line *line, const struct rowset *rowse
 	struct buffer *text = &line->printer->out->text;
 	const size_t start = text->count;
 	if (rowset->is_total)
-		buffer_text(text, "summary");
+		put_csv_field(text, "summary", style->separator);
 	else
 		put_seconds(text, rowset->end_ns - MIN(style->stat.delay_ns, rowset->end_ns));
 	if (style->stat.is_on && !line->is_json)

@@ -448,6 +448,7 @@ def test_a_generic_event_is_chosen_by_any_of_its_names():
     assert re.findall(r"1,?234,?567", Path("out.txt").read_text()) == ["1,234,567", "1234567"]
     assert "summary" in rep("-x,", "--ticks", "--summary").stdout
     assert "summary" not in rep("-x,", "--ticks", "--summary", "--no-csv-summary").stdout
+    assert '\n"summary"m' in rep("-xm", "--ticks", "--summary").stdout
 
 
 @pytest.mark.parametrize("text", ["1 é", "é", "x ±", "日本"])
