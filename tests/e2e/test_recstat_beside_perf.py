@@ -140,9 +140,13 @@ def test_a_process_overrides_all_cpus():
 
 
 @needs_root
+@pytest.mark.alone
 @pytest.mark.parametrize("form", FORMS, ids=name)
 def test_cgroups(form):
     printed = both(*form, "-a", "-e", "cpu-clock,cs", "-G", "/", "sleep", 0.01)
+    assert "<not counted>" not in printed[1]
+    if "<not counted>" in printed[0]:
+        pytest.skip("the kernel's clock for the cgroup stood still, so perf dropped a count")
     # Now and then the kernel gives a cgroup's events some time in which they did not run.
     assert_same_shapes(*(re.sub(r"  \([\d.]+%\)", "", text) for text in printed))
 
