@@ -31,6 +31,7 @@ libm = cc.find_library('m')
 threads = dependency('threads')
 jansson = dependency('jansson')
 libelf = dependency('libelf')
+ncurses = dependency('ncursesw')
 smartcols = dependency('smartcols')
 sqlite = dependency('sqlite3', version: '>= 3.38')
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('switch'))
@@ -48,7 +49,7 @@ subdir('stat')
 
 programs = [
   executable('rec', 'record/main.c', dependencies: record, install: true),
-  executable('rep', 'report/main.c', dependencies: report, install: true),
+  executable('rep', rep_sources, dependencies: [report, ncurses], install: true),
   executable('recstat', stat_sources, dependencies: [record, report], install: true),
 ]
 

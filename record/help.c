@@ -59,7 +59,7 @@ struct error *rec_options_redirect(const char *flag)
 		  "--hybrid-merge --no-scale -j "
 		  "--json-output --metric-only -B --big-num"
 		  " --no-big-num --summary --no-csv-summary --compare --ticks --fail-above "
-		  "--format ",
+		  "--format --browse ",
 		  NULL },
 		{ " -x --field-separator ", "-x SEP" },
 		{ " --table ", "--per-trial" },

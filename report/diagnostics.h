@@ -75,7 +75,8 @@ enum diagnostic_kind {
 	DIAG_PERF_LACKS_STATE,	   /* state */
 	DIAG_PROMETHEUS_ROUNDS,	   /* name */
 	DIAG_OPENMETRICS_ESTIMATE, /* name */
-	DIAG_PERF_DATA_LOSSES,	   /* losses */
+	DIAG_TOO_MANY_SERIES,
+	DIAG_PERF_DATA_LOSSES, /* losses */
 };
 
 /* What perf.data has no place for. */

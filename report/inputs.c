@@ -94,6 +94,32 @@ void inputs_clear(struct inputs *inputs)
 	diagnostics_clear(&inputs->diagnostics);
 }
 
+struct aside aside_of(struct inputs *inputs)
+{
+	return (struct aside){ .inputs.origins = inputs->origins, .owner = inputs };
+}
+
+void aside_list_news(const struct aside *aside, size_t most, string_vec *lines)
+{
+	const struct diagnostics *found = &aside->inputs.diagnostics;
+	for (uint32_t i = 0; i < diagnostics_count(found) && lines->count < most; i++) {
+		const char *line = diagnostics_line(found, i);
+		if (intern_find(&aside->owner->diagnostics.lines, line, strlen(line)) == NONE)
+			vec_push(lines, line);
+	}
+}
+
+void aside_clear(struct aside *aside)
+{
+	struct inputs *owner = aside->owner;
+	if (aside->inputs.is_damaged && !owner->is_damaged) {
+		owner->is_damaged = true;
+		diagnose(&owner->diagnostics, DIAG_DAMAGE_SOMEWHERE,
+			 .file = owner->origins.count == 1 ? owner->origins.at->name : "a file");
+	}
+	diagnostics_clear(&aside->inputs.diagnostics);
+}
+
 struct error *walk_next(struct walk *walk, enum step *step)
 {
 	if (walk->is_in_recording) {

@@ -15,6 +15,18 @@ void inputs_review(struct inputs *inputs, const struct source *source, enum item
 void inputs_close(struct inputs *inputs, struct source **source);
 void inputs_clear(struct inputs *inputs);
 
+/*
+ * For questions that the user did not ask: the same files, with findings of their own, which are
+ * not printed. Damage is passed on to the inputs when the aside is cleared.
+ */
+struct aside {
+	struct inputs inputs, *owner;
+};
+struct aside aside_of(struct inputs *inputs);
+/* Lists up to @most of its findings that the inputs lack. They last as long as the aside. */
+void aside_list_news(const struct aside *aside, size_t most, string_vec *lines);
+void aside_clear(struct aside *aside);
+
 /* Steps through every item of every recording of every origin. */
 struct walk {
 	struct inputs *inputs;

@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "common/progress.h"
+#include "report/browse/browse.h"
 #include "report/report.h"
 
 static struct error *run(struct report *report)
@@ -15,9 +16,11 @@ static struct error *run(struct report *report)
 		return out_flush(&report->out);
 	}
 	TRY(origins_find(&options->paths, report_reads_twice(options), &report->inputs.origins));
-	if (!options->request.modes.follow)
+	const bool browses = options->action == ACTION_BROWSE;
+	if (!options->request.modes.follow && !browses)
 		progress_enable(NS_PER_S);
-	return report_run(report);
+	TRY(report_run(report));
+	return browses ? browse(&report->inputs, &report->request) : NULL;
 }
 
 int main(int argc, char **argv)

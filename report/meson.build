@@ -1,4 +1,5 @@
 report_sources = files(
+  'command.c',
   'diagnostics.c',
   'engine/account.c',
   'engine/aggregator.c',
@@ -29,13 +30,21 @@ report_sources = files(
   'engine/threads.c',
   'engine/witness.c',
   'export/convert.c',
-  'export/html/charts.c',
+  'export/history.c',
+  'export/html/amount.c',
+  'export/html/columns.c',
+  'export/html/explorer.c',
+  'export/html/header.c',
   'export/html/page.c',
+  'export/html/ranking.c',
   'export/html/tables.c',
+  'export/html/text.c',
+  'export/label_set.c',
   'export/openmetrics.c',
   'export/outfile.c',
   'export/perf_data.c',
   'export/perfetto.c',
+  'export/prometheus.c',
   'export/sqlite.c',
   'gate.c',
   'help.c',
@@ -48,6 +57,7 @@ report_sources = files(
   'metrics/metrics.c',
   'options.c',
   'output/arrangement.c',
+  'output/compare_columns.c',
   'output/compare_printer.c',
   'output/conclusion.c',
   'output/insights.c',
@@ -87,26 +97,30 @@ report_sources = files(
   'window.c',
 )
 
-# --html embeds the chart library. Without it, that one flag says so.
-fs = import('fs')
-assets = ['-DASSETS="@0@"'.format(meson.current_source_dir() / 'export/html')]
-foreach macro, name : {'DYGRAPHS_SCRIPT': 'dygraph.min.js', 'DYGRAPHS_STYLE': 'dygraph.min.css'}
-  path = get_option('dygraphs') / name
-  assets += '-D@0@="@1@"'.format(macro, fs.exists(path) ? path : '/dev/null')
-endforeach
-summary('--html', fs.exists(path), bool_yn: true)
-# The compiler does not list embedded files as dependencies, so their hashes stand in.
-foreach name : ['page.css', 'page.js']
-  assets += '-D@0@=0x@1@'.format(name.underscorify().to_upper(), fs.hash('export/html' / name, 'md5').substring(0, 8))
-  fs.read('export/html' / name)
-endforeach
+subdir('export/html')
 
 report = declare_dependency(
   link_with: static_library(
     'report',
     report_sources,
-    c_args: assets,
+    page_assets,
     dependencies: [format, smartcols, sqlite],
   ),
   dependencies: format,
+)
+
+# Only rep has these, so that recstat starts without loading ncurses.
+rep_sources = files(
+  'browse/browse.c',
+  'browse/browser.c',
+  'browse/controls.c',
+  'browse/files.c',
+  'browse/job.c',
+  'browse/question.c',
+  'browse/reading.c',
+  'browse/screen.c',
+  'browse/sparklines.c',
+  'browse/survey.c',
+  'browse/table.c',
+  'main.c',
 )

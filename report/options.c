@@ -34,6 +34,7 @@ enum {
 	FLAG_COMM,
 	FLAG_TREE,
 	FLAG_WALL_CLOCK,
+	FLAG_MAX_SERIES,
 	/* Each of these is followed by one value for each entry of its table. */
 	FLAG_ACTIONS = 512,
 	FLAG_EXPORTS = 768,
@@ -47,6 +48,7 @@ static const struct {
 	{ "convert", export_convert },	       { "sqlite", export_sqlite },
 	{ "perf-data", export_perf_data },     { "perfetto", export_perfetto },
 	{ "openmetrics", export_openmetrics }, { "html", export_html },
+	{ "prometheus", export_prometheus },
 };
 
 static const struct option plain_flags[] = {
@@ -89,14 +91,17 @@ static const struct option plain_flags[] = {
 	{ "fail-above", required_argument, NULL, FLAG_FAIL_ABOVE },
 	{ "higher-is-better", required_argument, NULL, FLAG_HIGHER_IS_BETTER },
 	{ "ignore-failure", no_argument, NULL, FLAG_IGNORE_FAILURE },
+	{ "max-series", required_argument, NULL, FLAG_MAX_SERIES },
 	{ "sql", required_argument, NULL, FLAG_ACTIONS + ACTION_SQL },
 	{ "info", no_argument, NULL, FLAG_ACTIONS + ACTION_INFO },
 	{ "dump", no_argument, NULL, FLAG_ACTIONS + ACTION_DUMP },
 	{ "list", no_argument, NULL, FLAG_ACTIONS + ACTION_LIST },
 	{ "check", no_argument, NULL, FLAG_ACTIONS + ACTION_CHECK },
+	{ "browse", no_argument, NULL, FLAG_ACTIONS + ACTION_BROWSE },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	/* Short forms that later flags would make ambiguous. */
+	{ "b", no_argument, NULL, 'B' },
 	{ "com", no_argument, NULL, FLAG_COMPARE },
 	{ "ta", required_argument, NULL, FLAG_TABLES },
 	{ "tab", required_argument, NULL, FLAG_TABLES },
@@ -142,11 +147,10 @@ static struct error *take_key(struct view *view, enum key key, const char *level
 	return NULL;
 }
 
-static struct error *take_window(struct options *options, const char *text)
+struct error *options_parse_window(struct pool *pool, const char *text, struct window *window,
+				   struct view_time *time)
 {
-	struct view_time *time = &options->request.view.time;
-	struct window *window = &options->window;
-	char *start = pool_strdup(&options->pool, text), *end = strchr(start, ',');
+	char *start = pool_strdup(pool, text), *end = strchr(start, ',');
 	if (!end || strchr(end + 1, ','))
 		return error_new(
 			ERROR_USAGE,
@@ -199,23 +203,21 @@ static struct error *take_format(struct style *style, const char *name)
 			 name);
 }
 
-static struct error *take_comms(struct options *options, const char *text)
+static struct error *take_comms(struct pool *pool, const char *text, string_vec *comms)
 {
-	string_vec *comms = &options->request.view.filter.comms;
 	size_t before = comms->count;
-	text_split(&options->pool, text, ",\n", comms);
+	text_split(pool, text, ",\n", comms);
 	return comms->count > before
 		       ? NULL
 		       : error_new(ERROR_USAGE, "--comm takes a list of names, such as cc1,'ld*'");
 }
 
-static struct error *take_cgroups(struct options *options, const char *text)
+static struct error *take_cgroups(struct pool *pool, const char *text, string_vec *cgroups)
 {
 	/* Paths get pasted from the file system, and from /proc/PID/cgroup. */
 	static const char *const roots[] = { "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/", "0::/" };
-	string_vec *cgroups = &options->request.view.filter.cgroups;
 	size_t before = cgroups->count;
-	text_split(&options->pool, text, ",\n", cgroups);
+	text_split(pool, text, ",\n", cgroups);
 	for (size_t i = before; i < cgroups->count; i++)
 		for (size_t root = 0; root < ARRAY_SIZE(roots); root++)
 			if (text_starts_with(cgroups->at[i], roots[root]))
@@ -224,6 +226,38 @@ static struct error *take_cgroups(struct options *options, const char *text)
 		       ? NULL
 		       : error_new(ERROR_USAGE,
 				   "-G takes a list of cgroups, such as user.slice,'*redis*'");
+}
+
+static struct error *take_filter(struct pool *pool, int flag, const char *value,
+				 struct view_filter *filter)
+{
+	switch (flag) {
+	case 'C':
+		TRY(error_wrap(cpus_parse(pool, value, &filter->cpus), "-C"));
+		return filter->cpus.count
+			       ? NULL
+			       : error_new(ERROR_USAGE, "-C takes a list of CPUs, such as 0-3,8");
+	case 'p':
+		return flag_ids("-p", value, &filter->pids);
+	case 't':
+		return flag_ids("-t", value, &filter->tids);
+	case 'G':
+		return take_cgroups(pool, value, &filter->cgroups);
+	default:
+		return take_comms(pool, value, &filter->comms);
+	}
+}
+
+struct error *options_parse_filter(struct pool *pool, const char *flag, const char *value,
+				   struct view_filter *filter)
+{
+	struct error *error =
+		take_filter(pool, flag[1] == '-' ? FLAG_COMM : flag[1], value, filter);
+	pool_keep(pool, filter->pids.at);
+	pool_keep(pool, filter->tids.at);
+	pool_keep(pool, filter->comms.at);
+	pool_keep(pool, filter->cgroups.at);
+	return error;
 }
 
 static struct error *take_view_flag(struct options *options, int flag, const char *value)
@@ -235,18 +269,11 @@ static struct error *take_view_flag(struct options *options, int flag, const cha
 		text_split_events(&options->pool, value, &view->filter.event_patterns);
 		return NULL;
 	case 'C':
-		TRY(error_wrap(cpus_parse(&options->pool, value, &view->filter.cpus), "-C"));
-		return view->filter.cpus.count
-			       ? NULL
-			       : error_new(ERROR_USAGE, "-C takes a list of CPUs, such as 0-3,8");
 	case 'p':
-		return flag_ids("-p", value, &view->filter.pids);
 	case 't':
-		return flag_ids("-t", value, &view->filter.tids);
 	case 'G':
-		return take_cgroups(options, value);
 	case FLAG_COMM:
-		return take_comms(options, value);
+		return take_filter(&options->pool, flag, value, &view->filter);
 	case FLAG_TREE:
 		view->keeps |= keys_of_flag(KEY_PID);
 		view->has_process_tree = true;
@@ -264,7 +291,7 @@ static struct error *take_view_flag(struct options *options, int flag, const cha
 		view->keeps |= KEEP(CPU) | KEEP(PMU);
 		return NULL;
 	case FLAG_TIME:
-		return take_window(options, value);
+		return options_parse_window(&options->pool, value, &options->window, &view->time);
 	case FLAG_METRIC:
 	case FLAG_CONST:
 		return take_definition(options, flag, value);
@@ -319,8 +346,9 @@ static struct error *take_listed_flag(struct options *options, int flag, const c
 		return NULL;
 	}
 	if (options->action != ACTION_REPORT)
-		return error_new(ERROR_USAGE,
-				 "give only one of --sql, --info, --dump, --list and --check");
+		return error_new(
+			ERROR_USAGE,
+			"give only one of --sql, --info, --dump, --list, --check and --browse");
 	options->action = (enum action)(flag - FLAG_ACTIONS);
 	options->sql = value;
 	return NULL;
@@ -360,6 +388,9 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 		return take_format(style, value);
 	case FLAG_TOP:
 		return flag_u64("--top", value, 0, UINT32_MAX, &style->top);
+	case FLAG_MAX_SERIES:
+		return flag_u64("--max-series", value, 1, UINT32_MAX,
+				&options->request.most_series);
 	case FLAG_FAIL_ABOVE:
 		criteria->has_gate = true;
 		if (!text_to_double(pool_strndup(&options->pool, value, strcspn(value, "%")),
@@ -377,6 +408,16 @@ static struct error *take_flag(struct options *options, int flag, const char *va
 			return take_listed_flag(options, flag, value);
 		return take_view_flag(options, flag, value);
 	}
+}
+
+static bool can_follow(const struct options *options)
+{
+	if (options->exports.count)
+		return options->exports.count == 1 &&
+		       options->exports.at->write == export_prometheus &&
+		       options->action == ACTION_REPORT;
+	return options->action == ACTION_REPORT || options->action == ACTION_DUMP ||
+	       options->action == ACTION_BROWSE;
 }
 
 static struct error *reconcile(struct options *options)
@@ -398,14 +439,19 @@ static struct error *reconcile(struct options *options)
 		return error_new(ERROR_USAGE,
 				 "--tree adds up events; with --compare, --metric-only "
 				 "or --topdown, use --per-process or --per-comm");
+	if (options->action == ACTION_BROWSE &&
+	    (modes->compare || options->output || options->style.format != FORMAT_TABLE))
+		return error_new(ERROR_USAGE,
+				 "--browse draws on the terminal, so it takes no -o and no format; "
+				 "for a comparison, use --compare alone or with --html");
 	if (has_gate && (!modes->compare || options->action != ACTION_REPORT))
 		return error_new(ERROR_USAGE,
 				 "--fail-above judges the report of --compare, and needs it");
-	if (modes->follow && (options->exports.count ||
-			      (options->action != ACTION_REPORT && options->action != ACTION_DUMP)))
+	if (modes->follow && !can_follow(options))
 		return error_new(
 			ERROR_USAGE,
-			"--follow prints rows as they come; it cannot export or query them");
+			"--follow prints rows as they come; it cannot export or query them, "
+			"but for one file of --prometheus");
 	if (is_perf_style && options->action != ACTION_REPORT)
 		return error_new(ERROR_USAGE, "-x and -j print counts in perf's columns; use "
 					      "--format=csv or --format=json here");
@@ -434,11 +480,12 @@ static bool names_tables(const char *word)
 
 struct error *options_parse(int argc, char **argv, struct options *options)
 {
-	enum { USUAL_TOP = 25 };
+	enum { USUAL_TOP = 25, USUAL_MOST_SERIES = 10000 };
 	const struct option *flags = options_list_flags(&options->pool);
 	options->request.view.time.window_end_ns = TIME_NEVER;
 	options->window.start.text = options->window.end.text = "";
 	options->style.top = USUAL_TOP;
+	options->request.most_series = USUAL_MOST_SERIES;
 	opterr = optind = 0;
 	for (;;) {
 		int flag = getopt_long(argc, argv, "-:i:o:e:C:p:t:G:I:M:x:jABhV", flags, NULL);

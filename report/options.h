@@ -15,6 +15,7 @@ enum action {
 	ACTION_DUMP,
 	ACTION_LIST,
 	ACTION_CHECK,
+	ACTION_BROWSE,
 	ACTION_HELP,
 	ACTION_VERSION
 };
@@ -38,6 +39,12 @@ struct options {
 /* *options must start zeroed, and be cleared even after a failure. */
 MUST_CHECK struct error *options_parse(int argc, char **argv, struct options *options);
 void options_clear(struct options *options);
+/* These read one flag's value apart from a command line. What they make lives in @pool. */
+MUST_CHECK struct error *options_parse_window(struct pool *pool, const char *text,
+					      struct window *window, struct view_time *time);
+/* @flag is -C, -p, -t, -G or --comm. */
+MUST_CHECK struct error *options_parse_filter(struct pool *pool, const char *flag,
+					      const char *value, struct view_filter *filter);
 /* Every long flag, for getopt_long(). */
 const struct option *options_list_flags(struct pool *pool);
 extern const char options_help[];

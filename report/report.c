@@ -68,6 +68,8 @@ static struct error *act(struct report *report)
 
 static struct error *run_export(struct report *report, const struct export *export)
 {
+	if (report->request.modes.follow)
+		return prometheus_follow(&report->inputs, &report->request, export->path);
 	SCOPED(outfile) file = { 0 };
 	TRY(outfile_open(&file, export->path, &report->inputs));
 	TRY(error_wrap(export->write(&report->inputs, &report->request, &file), "%s",
@@ -91,7 +93,7 @@ struct error *report_check_destinations(const struct options *options, const cha
 
 bool report_reads_twice(const struct options *options)
 {
-	return !options->request.modes.follow &&
+	return !options->request.modes.follow && options->action != ACTION_BROWSE &&
 	       (options->exports.count || options->action == ACTION_SQL ||
 		view_needs_threads(&options->request.view) || window_needs_files(&options->window));
 }

@@ -33,6 +33,7 @@ struct request {
 	struct modes modes;
 	struct criteria criteria;
 	struct hints hints;
+	uint64_t most_series; /* For --prometheus. */
 };
 
 /* True unless its table has a layout of its own, with no room for a tree. */

@@ -2,23 +2,10 @@
 
 #include "common/clock.h"
 
-/* A time of one recording, or of all, with what the wall clock showed then. */
-struct instant {
-	uint64_t time_ns, wall_ns;
-};
-
-/* Of all the recordings, whose time 0 is that of the earliest. */
-struct extent {
-	const struct origin *earliest;
-	uint64_t zero_wall_ns;
-	struct instant first, last;
-	const char *undated; /* The name of one with no wall clock, if any. */
-};
-
 /* What a pass over an origin finds, in its own time. */
 struct glance {
 	bool has_recording, has_trials;
-	uint64_t zero_wall_ns;
+	uint64_t zero_wall_ns, interval_ns;
 	struct instant first, last;
 };
 
@@ -48,6 +35,7 @@ static struct error *glance_at(const struct origin *origin, uint64_t time_ns, st
 	const struct recording *recording = &source->recording;
 	ret->has_trials = recording->run.has_trials || recording->run.has_sides;
 	ret->zero_wall_ns = recording->run.wall_ns;
+	ret->interval_ns = recording->run.interval_ns;
 	ret->first = instant_at(recording, recording->start_ns);
 	want_no_columns(source);
 	for (enum item item = ITEM_NOTES; item != ITEM_END && source->last_tick_ns <= time_ns;) {
@@ -65,15 +53,15 @@ static struct error *refuse_trials(void)
 			 "--time takes only seconds from the start, such as 1.5,3");
 }
 
-static struct error *find_extent(const origin_vec *origins, struct extent *extent)
+struct error *extent_find(const origin_vec *origins, struct extent *extent)
 {
 	AUTO_FREE struct glance *glances = xcalloc(origins->count, sizeof(*glances));
 	*extent = (struct extent){ .zero_wall_ns = TIME_NEVER, .first.time_ns = TIME_NEVER };
 	vec_each (origin, origins) {
 		struct glance *glance = &glances[vec_index(origins, origin)];
 		TRY(glance_at(origin, TIME_NEVER, glance));
-		if (glance->has_trials)
-			return refuse_trials();
+		extent->has_trials |= glance->has_trials;
+		extent->longest_interval_ns = MAX(extent->longest_interval_ns, glance->interval_ns);
 		if (glance->has_recording && !glance->zero_wall_ns)
 			extent->undated = origin->name;
 		if (glance->zero_wall_ns && glance->zero_wall_ns < extent->zero_wall_ns) {
@@ -227,7 +215,9 @@ struct error *window_resolve(const struct window *window, const origin_vec *orig
 					 "--follow cannot look ahead in a pipe; give "
 					 "--time in seconds from the start, or follow a file");
 	struct extent extent;
-	TRY(find_extent(origins, &extent));
+	TRY(extent_find(origins, &extent));
+	if (extent.has_trials)
+		return refuse_trials();
 	/* The query says what is wrong with files that hold no recording. */
 	if (extent.first.time_ns == TIME_NEVER)
 		return NULL;

@@ -147,6 +147,8 @@ static const struct flag listed_flags[] = {
 	/* rep's that need more than passing on. */
 	{ "top", 0, required_argument, TO_REP, OWN_TOP },
 	{ "follow", 0, no_argument, REFUSED, .instead = "-I prints intervals as they end" },
+	{ "browse", 0, no_argument, REFUSED,
+	  .instead = "give --record FILE, and run rep FILE --browse" },
 };
 
 /* After the word "report", -i names the file. */

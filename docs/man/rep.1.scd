@@ -103,8 +103,25 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 *--ignore-failure*
 	Judge although a trial died of a signal, or exit statuses differ. Without it such a gate exits 1.
 
-*--sqlite*, *--html*, *--perfetto*, *--openmetrics*, *--perf-data*, *--convert* _FILE_
-	Export.
+*--browse*
+	Explore on a full screen: a ranked table for one window, under a sparkline of the run. The files may
+	be a rotated set, and may still be growing. Keys and filters, *--time* and *-I* say what it opens
+	with. ? lists the keys, and q quits.
+
+*--html* _FILE_
+	Write one page that needs nothing else, in which a selected window ranks programs, processes,
+	threads, cgroups, regions and CPUs. *-I* sets its narrowest bin.
+
+*--perfetto* _FILE_
+	Write a trace with a counter for each row, and a slice for each phase, process and thread.
+
+*--prometheus* _FILE_, *--max-series* _N_
+	Write the latest values for node_exporter's textfile collector; with *--follow*, anew at each block.
+	It has at most _N_ series (10000), and sums the other rows under the label overflow="1".
+
+*--sqlite*, *--openmetrics*, *--perf-data*, *--convert* _FILE_
+	Write the SQL tables; every interval, for loading into Prometheus; a file for *perf stat report*; a
+	clean copy in our own format.
 
 *--info*, *--dump*, *--list*, *--check*
 	Describe the file; print its raw reads; list the metrics that it can answer; read all of it.
@@ -114,7 +131,7 @@ Each number has a state: idle, exact, scaled, lagged, partial, undefined, not-co
 # ENVIRONMENT
 
 *TZ*
-	The time zone of *--time* and *--wall-clock*. A recording does not store that of its machine.
+	The time zone of *--time*, *--wall-clock*, *--browse* and *--html*. A recording does not store that of its machine.
 
 *RECREP_TABLES*
 	Tables that lie under those of *--tables*.

@@ -398,6 +398,14 @@ struct bin *aggregator_next(struct aggregator *aggregator)
 	return NULL;
 }
 
+bool aggregator_is_drained(const struct aggregator *aggregator)
+{
+	for (size_t cut = aggregator->next_cut; cut < aggregator->edges.cuts.count; cut++)
+		if (aggregator->edges.cuts.at[cut].kind == CUT_BIN)
+			return false;
+	return true;
+}
+
 uint64_t aggregator_horizon(const struct aggregator *aggregator)
 {
 	uint64_t horizon = edges_horizon(&aggregator->edges);

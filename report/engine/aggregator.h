@@ -21,6 +21,8 @@ struct aggregator *aggregator_new(const struct scope *scope, bool is_total);
 void aggregator_feed(struct aggregator *aggregator, enum item item);
 /* The next bin that has ended, borrowed until the next call. The caller may add to it. */
 struct bin *aggregator_next(struct aggregator *aggregator);
+/* True if the item that was last fed ends no more bins. */
+bool aggregator_is_drained(const struct aggregator *aggregator);
 /* No tick before this time of the recording will end a bin. */
 uint64_t aggregator_horizon(const struct aggregator *aggregator);
 /* Nor will any slice before this time be summed. */

@@ -36,6 +36,14 @@ static inline bool state_is_doubtful(enum state state)
 	return state == STATE_LAGGED || state == STATE_PARTIAL;
 }
 
+/* That of the sum of two tallies, of which only the states are known. */
+static inline enum state state_of_sum(enum state a, enum state b)
+{
+	if (state_has_value(a) != state_has_value(b) && MIN(a, b) != STATE_IDLE)
+		return STATE_PARTIAL;
+	return MAX(a, b);
+}
+
 /* What was seen among the cells of a tally. */
 enum tally_flag {
 	SAW_ESTIMATE = 1 << 0,

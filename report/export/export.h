@@ -13,4 +13,9 @@ MUST_CHECK export_fn export_sqlite;
 MUST_CHECK export_fn export_perf_data;
 MUST_CHECK export_fn export_perfetto;
 MUST_CHECK export_fn export_openmetrics;
+MUST_CHECK export_fn export_prometheus;
 MUST_CHECK export_fn export_html;
+
+/* The same as export_prometheus(), anew after each block of a recording that is being written. */
+MUST_CHECK struct error *prometheus_follow(struct inputs *inputs, const struct request *request,
+					   const char *path);

@@ -6,27 +6,26 @@
 
 #include "common/clock.h"
 #include "report/export/export.h"
-#include "report/output/schema.h"
+#include "report/export/label_set.h"
 
 enum family { FAMILY_EVENTS, FAMILY_METRIC, FAMILY_MARGIN };
 
 static const struct {
 	const char *sample_name, *heading;
 } families[] = {
-	[FAMILY_EVENTS] = { "recrep_events_total", "# TYPE recrep_events counter\n# HELP "
-						   "recrep_events Events counted since the "
-						   "recording began. Times are CLOCK_REALTIME.\n" },
-	[FAMILY_METRIC] = { "recrep_metric", "# TYPE recrep_metric gauge\n# HELP recrep_metric A "
-					     "metric over the interval "
-					     "that ends here. Times are CLOCK_REALTIME.\n" },
-	[FAMILY_MARGIN] = { "recrep_margin",
+	[FAMILY_EVENTS] = { SERIES_OF_EVENTS, "# TYPE recrep_events counter\n# HELP "
+					      "recrep_events Events counted since the "
+					      "recording began. Times are CLOCK_REALTIME.\n" },
+	[FAMILY_METRIC] = { SERIES_OF_METRICS, "# TYPE recrep_metric gauge\n# HELP recrep_metric A "
+					       "metric over the interval "
+					       "that ends here. Times are CLOCK_REALTIME.\n" },
+	[FAMILY_MARGIN] = { SERIES_OF_MARGINS,
 			    "# TYPE recrep_margin gauge\n# HELP recrep_margin Half the width of "
 			    "the 95% "
 			    "interval of a count or metric, over the interval that ends here.\n" },
 };
 
 struct points {
-	struct diagnostics *diagnostics;
 	sqlite3 *db;
 	sqlite3_stmt *add, *list;
 	struct intern label_sets; /* Each one's name and labels. */
@@ -69,44 +68,14 @@ static struct error *points_open(struct points *points)
 	return NULL;
 }
 
-static void put_label(struct buffer *text, const char *name, struct datum value)
-{
-	SCOPED(buffer) plain = { 0 };
-	if (value.type == DATUM_NULL)
-		return;
-	if (value.type == DATUM_TEXT)
-		put_printable(&plain, value.text);
-	else
-		put_u64(&plain, value.unsigned_integer);
-	buffer_printf(text, "%s%s=\"", text->at[text->count - 1] == '{' ? "" : ",", name);
-	vec_each (c, &plain) {
-		if (*c == '"' || *c == '\\')
-			buffer_byte(text, '\\');
-		buffer_byte(text, *c);
-	}
-	buffer_byte(text, '"');
-}
-
-static bool row_bears_name_of_remainder(const struct query *query, const struct row *row)
-{
-	for (enum key key = 0; key < KEYS; key++)
-		if (query_passes_for_remainder(query, key, row_key_id(row, key)))
-			return true;
-	return false;
-}
-
 static uint32_t label_set_of(struct points *points, enum family family, const struct query *query,
 			     const struct rowset *rowset, const struct row *row)
 {
 	struct buffer *text = &points->text;
 	text->count = 0;
 	buffer_printf(text, "%s{", families[family].sample_name);
-	put_label(text, row_is_metric(row) ? "metric" : "event", datum_text(row->name));
-	for (enum field field = FIELD_KEYS; field_is_key(field); field++)
-		put_label(text, field_name(field), field_value(query, rowset, row, field));
-	/* The remainder keeps its labels, so a real name that is the same gets one more. */
-	if (row_bears_name_of_remainder(query, row))
-		put_label(text, field_name(FIELD_REMAINDER), datum_integer(0));
+	put_name_label(text, row);
+	put_key_labels(text, query, rowset, row, UINT32_MAX);
 	buffer_byte(text, '}');
 	return intern_add(&points->label_sets, text->at, text->count);
 }
@@ -139,11 +108,7 @@ static struct error *add_row(struct points *points, const struct query *query,
 		if (is_new)
 			TRY(add_point(points, family, label_set, 0,
 				      query_wall_time(query, rowset->start_ns)));
-		points->totals.at[label_set] += row->tally.count;
-		if (points->totals.at[label_set] > UINT64_C(1) << 53)
-			diagnose(points->diagnostics, DIAG_PROMETHEUS_ROUNDS, .name = row->name);
-		if (row->state == STATE_SCALED || row->state == STATE_PARTIAL)
-			diagnose(points->diagnostics, DIAG_OPENMETRICS_ESTIMATE, .name = row->name);
+		counter_add_row(&points->totals.at[label_set], query, row);
 	}
 	return add_point(points, family, label_set, row->value,
 			 query_wall_time(query, rowset->end_ns));
@@ -156,9 +121,7 @@ static struct error *add_margin(struct points *points, const struct query *query
 		return NULL;
 	uint32_t label_set = label_set_of(points, FAMILY_MARGIN, query, rowset, row);
 	vec_resize(&points->totals, intern_count(&points->label_sets));
-	/* An event is exported as its count, whatever its unit. */
-	double unit = row_is_metric(row) ? 1 : query_measure(query, row)->event.scale;
-	return add_point(points, FAMILY_MARGIN, label_set, row->margin / unit,
+	return add_point(points, FAMILY_MARGIN, label_set, exported_margin(query, row),
 			 query_wall_time(query, rowset->end_ns));
 }
 
@@ -205,7 +168,7 @@ struct error *export_openmetrics(struct inputs *inputs, const struct request *re
 				ERROR_INPUT,
 				"%s has no time of day, as perf.data never does; record with rec",
 				site->name);
-	SCOPED(points) points = { .diagnostics = &inputs->diagnostics };
+	SCOPED(points) points = { 0 };
 	TRY(points_open(&points));
 	for (const struct rowset *rowset;;) {
 		TRY(query_next(query, &rowset));

@@ -25,8 +25,7 @@ static size_t rank_of(const struct query *query, const struct row *row)
 	return is_wall_time(query, row) ? 0 : 1 + row->measure;
 }
 
-/* A row of the first event or metric: of its places, that with the largest clear difference. */
-static const struct row *find_subject(const struct query *query, const struct rowset *rowset)
+const struct row *conclusion_subject(const struct query *query, const struct rowset *rowset)
 {
 	const struct row *best = NULL;
 	vec_each (row, &rowset->rows) {
@@ -88,7 +87,7 @@ const char *conclusion_of(struct pool *pool, struct labels *labels, const struct
 	const struct query *query = labels->query;
 	if (query_failure(query))
 		return pool_printf(pool, "No side won: %s.", query_failure(query));
-	const struct row *subject = find_subject(query, rowset);
+	const struct row *subject = conclusion_subject(query, rowset);
 	if (!subject)
 		return NULL;
 	const struct row *row = find_challenger(rowset, subject);

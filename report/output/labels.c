@@ -190,6 +190,14 @@ const char *label_metric(struct labels *labels, const struct row *row, double *v
 	return buffer_string(&labels->scratch);
 }
 
+const char *label_unit(const struct formula *formula, const char *unit)
+{
+	if (!formula || !formula->builtin || !formula->builtin->is_per_cpu_time ||
+	    !strstr(unit, "/sec"))
+		return unit;
+	return *unit == 'M' ? "M per second of CPU time" : "per second of CPU time";
+}
+
 void labels_clear(struct labels *labels)
 {
 	buffer_clear(&labels->scratch);

@@ -31,6 +31,8 @@ const char *label_across_sides(struct labels *labels, const struct row *row);
 /* A metric's value in the unit that suits its size, and what it is: 1.5 "K/sec". */
 const char *label_metric(struct labels *labels, const struct row *row, double *value,
 			 int *decimals);
+/* @unit, unless it would pass for a rate over elapsed time and is not. @formula may be NULL. */
+const char *label_unit(const struct formula *formula, const char *unit);
 void labels_clear(struct labels *labels);
 
 /* An event's value, or why there is none. A count is exact; any other gets @decimals. */

@@ -9,12 +9,9 @@
 struct average {
 	struct row row;
 	uint32_t side;
-	VEC(struct sample {
-		uint64_t turn; /* That of its trial. */
-		double value;
-	}) samples;	       /* In order of turn. */
-	uint32_t baseline;     /* The same row of the first side, or NONE. */
-	bool has_counterparts; /* On the other sides; they have been looked for. */
+	VEC(struct sample) samples; /* In order of turn. */
+	uint32_t baseline;	    /* The same row of the first side, or NONE. */
+	bool has_counterparts;	    /* On the other sides; they have been looked for. */
 	struct summary summary;
 	struct spread spread;
 

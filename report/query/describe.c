@@ -46,6 +46,11 @@ const formula_vec *query_formulas(const struct query *query)
 	return query->formulas;
 }
 
+bool query_shows_measure(const struct query *query, const struct measure *measure)
+{
+	return catalog_shows_cgroup(&query->catalog, measure->cgroup);
+}
+
 const struct measure *query_measure(const struct query *query, const struct row *row)
 {
 	return row->measure == NONE ? NULL : &query->catalog.measures.at[row->measure];
@@ -54,6 +59,12 @@ const struct measure *query_measure(const struct query *query, const struct row 
 const struct formula *query_formula(const struct query *query, const struct row *row)
 {
 	return row_is_metric(row) ? &query->formulas->at[row->formula] : NULL;
+}
+
+double query_size_at(const struct query *query, const struct place *place,
+		     const struct formula *formula, const struct binding *binding)
+{
+	return row_builder_size_at(query->builder, place, formula, binding);
 }
 
 void query_list_metrics(struct query *query, metric_list *list)
@@ -104,6 +115,13 @@ int32_t query_find_text(const struct query *query, const char *text, size_t leng
 	return id == NONE ? ID_ABSENT : (int32_t)id;
 }
 
+bool query_has_cpu_at(const struct query *query, const struct place *place, int32_t number)
+{
+	struct place own = *place;
+	place_set_cpu(&own, &query->catalog, &query->catalog.sites.at->machine, number);
+	return memcmp(&own, place, sizeof(own)) == 0;
+}
+
 int query_compare_places(const struct query *query, const struct place *a, const struct place *b)
 {
 	return catalog_compare_places(&query->catalog, a, b);
@@ -130,9 +148,18 @@ const char *query_failure(const struct query *query)
 	return query->criteria.ignores_failure ? NULL : trials_failure(query->trials);
 }
 
-bool query_is_in_first_trial(const struct query *query)
+uint32_t query_round(const struct query *query)
 {
-	return query->round <= 1;
+	return query->round;
+}
+
+bool query_is_at_end_of_block(const struct query *query)
+{
+	vec_each (replay, &query->replays)
+		if (replay->intervals && !replay->has_ended && !replay->bin &&
+		    aggregator_is_drained(replay->intervals))
+			return true;
+	return false;
 }
 
 uint64_t query_wall_time(const struct query *query, uint64_t time_ns)

@@ -283,6 +283,7 @@ static const struct bin *merge_bins(struct query *query, struct replay *first)
 			merged->start_ns = result->start_ns;
 			merged->end_ns = result->end_ns;
 			merged->off_ns = result->off_ns;
+			merged->edge = result->edge;
 			bin_drop_entries(merged);
 			bin_drop_phases(merged);
 			add_machine(merged, result);

@@ -35,9 +35,14 @@ struct diagnostics *query_diagnostics(const struct query *query);
 const site_vec *query_sites(const struct query *query);
 const measure_vec *query_measures(const struct query *query);
 const formula_vec *query_formulas(const struct query *query);
+/* False if -G leaves out the cgroup that it was opened for. */
+bool query_shows_measure(const struct query *query, const struct measure *measure);
 /* The row's measure and formula, or NULL if it has none. */
 const struct measure *query_measure(const struct query *query, const struct row *row);
 const struct formula *query_formula(const struct query *query, const struct row *row);
+/* The value at @place of an operand that is FROM_SIZE. The formula may be another query's. */
+double query_size_at(const struct query *query, const struct place *place,
+		     const struct formula *formula, const struct binding *binding);
 /* Appends the metrics that the recordings have the events for, some more than once. */
 void query_list_metrics(struct query *query, metric_list *list);
 
@@ -52,6 +57,8 @@ uint64_t query_row_birth(const struct query *query, const struct row *row);
 bool query_passes_for_remainder(const struct query *query, enum key key, int32_t id);
 /* The id that a key of TYPE_TEXT has for the first @length bytes of @text, or ID_ABSENT. */
 int32_t query_find_text(const struct query *query, const char *text, size_t length);
+/* True if CPU @number of the first machine is one of those at @place. */
+bool query_has_cpu_at(const struct query *query, const struct place *place, int32_t number);
 /* The order in which rows come. */
 int query_compare_places(const struct query *query, const struct place *a, const struct place *b);
 
@@ -65,8 +72,10 @@ int32_t query_first_side(const struct query *query);
 /* Says which trial died or ended unlike the first, unless that is to be ignored; else NULL. */
 const char *query_failure(const struct query *query);
 
-/* These speak of the last rowset. True if it is from the first recording of each input. */
-bool query_is_in_first_trial(const struct query *query);
+/* These speak of the last rowset. Which recording of each input it is from, counting from 1. */
+uint32_t query_round(const struct query *query);
+/* True if the next needs another block, which under --follow may not have been written yet. */
+bool query_is_at_end_of_block(const struct query *query);
 /* The wall-clock time of one of its edges, or 0 if the recordings have none. */
 uint64_t query_wall_time(const struct query *query, uint64_t time_ns);
 /* Its time 0, on the monotonic clock of the first machine. */

@@ -16,9 +16,16 @@ struct finding {
 	double p; /* After Holm's correction. */
 };
 
+/* A row's value in one trial. */
+struct sample {
+	uint64_t turn; /* That of its trial. */
+	double value;
+};
+
 /* Over trials, and against a baseline. A number that does not apply is NaN. */
 struct spread {
 	uint32_t n, outliers;
+	const struct sample *samples; /* @n of them, in order of turn. */
 	double stddev, min, median, max;
 
 	double base;
@@ -142,10 +149,26 @@ static inline bool row_is_remainder(const struct row *row)
 struct rowset {
 	bool is_total;
 	uint64_t start_ns, end_ns;
+	uint64_t edge_ns;    /* Of an interval: the time that -I asked it to end at. All files share
+				it. */
 	uint64_t counted_ns; /* For how much of that counting was on; 0 for a mean of trials. */
 	uint64_t wall_ns;    /* Of its end; 0 if there is none, as for a mean of trials. */
 	VEC(struct row) rows;
 };
+
+/* Steps to the rows of the next place, from *first up to *end. Both start as NULL. */
+static inline bool rowset_next_place(const struct rowset *rowset, const struct row **first,
+				     const struct row **end)
+{
+	size_t index = *end ? vec_index(&rowset->rows, *end) : 0;
+	if (index == rowset->rows.count)
+		return false;
+	*first = &rowset->rows.at[index];
+	while (index < rowset->rows.count && rowset->rows.at[index].place == (*first)->place)
+		index++;
+	*end = rowset->rows.at + index;
+	return true;
+}
 
 /* The trials of one command. */
 struct side {

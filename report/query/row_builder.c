@@ -145,8 +145,8 @@ static struct machine_size measure_site(const struct catalog *catalog,
 	return size;
 }
 
-static double size_at(struct row_builder *builder, const struct place *place,
-		      const struct formula *formula, const struct binding *binding)
+double row_builder_size_at(struct row_builder *builder, const struct place *place,
+			   const struct formula *formula, const struct binding *binding)
 {
 	const struct catalog *catalog = builder->catalog;
 	if (builder->is_whole_machine)
@@ -238,7 +238,7 @@ static struct expr_value evaluate(struct row_builder *builder, const struct bin 
 			*value = (struct expr_value){ (double)builder->visits.entries,
 						      builder->place_state };
 		else if (binding->from == FROM_SIZE)
-			value->number = size_at(builder, place, formula, binding);
+			value->number = row_builder_size_at(builder, place, formula, binding);
 		else if (binding->from == FROM_NOWHERE)
 			*value = (struct expr_value){ NAN, STATE_NOT_COUNTED };
 	}
@@ -481,6 +481,7 @@ struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *b
 	builder->rowset.is_total = bin->is_total;
 	builder->rowset.start_ns = bin->start_ns;
 	builder->rowset.end_ns = bin->end_ns;
+	builder->rowset.edge_ns = bin->edge;
 	builder->rowset.counted_ns = bin_duration(bin, ID_ABSENT);
 	builder->rowset.rows.count = builder->regions.count = 0;
 	sort_entries(builder, bin);

@@ -23,4 +23,7 @@ void row_builder_plan(struct row_builder *builder);
  */
 struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *bin,
 				const struct place *place);
+/* The value at @place of an operand that is FROM_SIZE, such as #num_cpus. */
+double row_builder_size_at(struct row_builder *builder, const struct place *place,
+			   const struct formula *formula, const struct binding *binding);
 void row_builder_cleanup(struct row_builder **builder);

@@ -248,6 +248,7 @@ static void summarize(struct average *average)
 		values[vec_index(&average->samples, sample)] = sample->value;
 	average->summary = stats_summarize(values, average->samples.count);
 	spread->n = (uint32_t)average->summary.n;
+	spread->samples = average->samples.at;
 	spread->stddev = average->summary.stddev;
 	spread->min = average->summary.min;
 	spread->median = average->summary.median;

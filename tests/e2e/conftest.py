@@ -3,13 +3,14 @@ import shutil
 import tempfile
 
 import pytest
+from browser import chromium
 from harness import BUILD, IS_ROOT, NOBODY, PARANOID, rec, rows, run
 
 # A sanitizer's finding must not pass for one of our own exit statuses.
 for sanitizer in "ASAN", "UBSAN", "TSAN", "LSAN":
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99:halt_on_error=1"
 os.environ.pop("RECREP_TABLES", None)
-pytest.register_assert_rewrite("shapes", "switching")
+pytest.register_assert_rewrite("shapes", "switching", "page_figures")
 
 
 @pytest.fixture
@@ -37,6 +38,13 @@ def in_empty_folder(monkeypatch):
         monkeypatch.chdir(folder)
         yield
         monkeypatch.undo()
+
+
+@pytest.fixture(scope="module")
+def driver():
+    """A browser, for tests that are marked needs_browser."""
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(params=["root", "user"])

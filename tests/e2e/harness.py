@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -156,6 +157,11 @@ def wait_for(condition, seconds=30):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.005)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @contextlib.contextmanager

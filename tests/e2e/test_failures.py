@@ -115,8 +115,7 @@ def test_a_command_that_fails_is_said_to_by_rec_rep_and_the_page(script, status,
     assert words in rec("sh", "-c", script, status=status).stderr
     assert words in rep().stderr and words in rep("--ticks", "-x,").stderr
     assert sql("select exit_status, exit_signal from recordings") == [(status, number)]
-    page = rep("--html", "run.html", status=None)
-    assert "dygraphs" in page.stderr or words in Path("run.html").read_text()
+    assert f"<dt>Ended<dd>the command {words}" in rep("--html", "-").stdout
 
 
 def test_so_is_a_warm_up_or_a_later_trial_but_not_a_command_that_rec_ends():

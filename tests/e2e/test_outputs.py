@@ -1,12 +1,10 @@
 """Every way out: numbers stay exact, and text stays text."""
 import contextlib
 import csv
-import html
 import io
 import json
 import os
 import re
-import socket
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -14,17 +12,15 @@ from pathlib import Path
 import made_up
 import pytest
 from harness import (
-    IS_ROOT,
-    ROOT,
     SHARED,
     alone,
     background,
     blocks_in,
     counts,
     each_task_collector,
+    free_port,
     name_of,
     needs_counters,
-    needs_plain_build,
     needs_program,
     needs_root,
     needs_shared,
@@ -95,6 +91,8 @@ def test_names_stay_text_in_json_sql_and_csv(hostile):
         "-e nonesuch",
         "--openmetrics -",
         "--perfetto -",
+        "--per-comm --prometheus -",
+        "--html -",
     ],
 )
 def test_nothing_reaches_a_terminal_unescaped(hostile, flags):
@@ -212,89 +210,6 @@ def test_perf_data_to_ours_and_back_keeps_every_read(folder):
     )
 
 
-def open_in_browser(page):
-    """The page's DOM once its script has run, and then a drag across the first chart."""
-    drag = """<script>
-      const canvas = document.querySelector(".chart canvas + canvas");
-      const box = canvas.getBoundingClientRect();
-      const labels = () => [...document.querySelectorAll(".chart")]
-        .map(chart => chart.querySelector(".dygraph-axis-label-x").textContent);
-      const before = labels();
-      for (const [type, x] of [["mousedown", 0.6], ["mousemove", 0.9], ["mouseup", 0.9]])
-        canvas.dispatchEvent(new MouseEvent(
-          type, {bubbles: true, clientX: box.left + x * box.width, clientY: box.top + 30}));
-      document.title = labels().every((label, n) => label !== before[n]) ? "zoomed" : "stuck";
-    </script>"""
-    Path("shown.html").write_text(Path(page).read_text() + drag)
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-        " --disable-component-update --disable-sync".split()
-    )
-    result = run(
-        "chromium",
-        *flags,
-        *["--no-sandbox"] * IS_ROOT,
-        f"--user-data-dir={os.getcwd()}/profile",
-        "--enable-logging=stderr",
-        "--log-net-log=net.json",
-        "--window-size=1400,1000",
-        "--dump-dom",
-        Path("shown.html").resolve().as_uri(),
-    )
-    assert "CONSOLE" not in result.stderr
-    # Requests that a page makes name it as their initiator; the browser's own do not.
-    assert not re.search(r'"initiator":"(?!not an origin)', Path("net.json").read_text())
-    return re.sub(r"<script.*?</script>|<style.*?</style>", "", result.stdout, flags=re.S)
-
-
-@needs_plain_build
-@needs_program("chromium")
-def test_hostile_names_stay_text_in_the_page(hostile):
-    rep("--html", "page.html")
-    dom = open_in_browser("page.html")
-    assert "<b " not in dom and dom.count(html.escape(NAMES[-2], quote=False)) >= 4
-
-
-@needs_plain_build
-@needs_program("chromium")
-def test_an_hour_on_128_cpus_makes_a_small_page_that_zooms():
-    made = Recording(made_up.topology(sockets=2, cores=64))
-    events = [made.event(name) for name in ["cycles", "instructions", *"abcdefghijklmn"]]
-    for cpu in range(128):
-        times = range(0, 3601, 1 if cpu == 0 else 10)
-        made.series(
-            events,
-            {
-                t
-                * S: (
-                    [t * 1234567 * (e + cpu + 1) + t % 7 * 99991 for e in range(16)],
-                    t * S,
-                    t * S // (1 + cpu // 64),
-                )
-                for t in times
-            },
-            cpu=cpu,
-        )
-    made.metric("front", "a / cycles / 9", groups="TopdownL1", scale_unit="100%")
-    rep(made.write(ticks_per_block=200), "--html", "page.html")
-    assert os.path.getsize("page.html") < 5e6
-    dom = open_in_browser("page.html")
-    assert (
-        "<title>zoomed" in dom
-        and dom.count('class="heat"') == 2
-        and dom.count('class="chart"') == 18
-    )
-    assert 'class="number estimate"' in dom and "bottleneck" in dom
-
-
-def test_the_page_has_regions_threads_and_comparisons():
-    data = ROOT / "tests/data"
-    assert {"threads", "regions"} <= set(
-        re.findall(r'section id="(\w+)"', rep(data / "v1.dat", "--html", "-").stdout)
-    )
-    assert "+5.00% to +5.00%" in rep(data / "v1-trials.dat", "--html", "-").stdout
-
-
 @pytest.fixture
 def fleet():
     for number in 1, 2, 3:
@@ -307,11 +222,6 @@ def fleet():
         made.event("instructions", failure="no")
         made.write(f"web{number}.dat", ticks_per_block=100)
     return ["web1.dat", "web2.dat", "web3.dat"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @needs_program("promtool")

@@ -1,31 +1,38 @@
-/* The sections of the HTML page. Each runs its own query, and has a bounded size. */
+/*
+ * The page of --html. The header and the tables are rep's own figures for the whole run, as HTML.
+ * The rest is drawn by script/, from JSON whose types are in script/data.js.
+ *
+ * Every part has a bounded size. The explorer comes last, and takes the room that is left.
+ */
 #pragma once
 
+#include "report/export/html/text.h"
 #include "report/output/labels.h"
+
+enum { MOST_REMARKS = 5 }; /* Under a part of the page. */
 
 struct html_page {
 	struct inputs *inputs;
 	const struct request *request;
-	struct buffer body;
-	struct buffer data; /* The members of the JSON object that the script draws from. */
-	char *title;
-	uint64_t duration_ns, longest_interval_ns;
-	size_t cpus, events;
-	bool has_cpus, has_threads, compares;
+	/* HTML. The script puts its own sections among the tables. */
+	struct buffer title, facts, answer, tables, limits;
+	struct buffer data; /* The members of the JSON object. */
+
+	/* What html_add_summary() has learnt. */
+	size_t cpus;
+	bool has_cpus, has_threads, has_regions, has_hosts, has_sides, has_trials;
+	bool is_scaled;
 };
 
-void put_html(struct buffer *text, const char *value);
 /* The user's filters and metrics, with these keys and totals only. */
 struct request html_request(const struct html_page *page, uint32_t keeps);
-/* The event or metric with its cgroup, and with @with_place its place. The caller frees it. */
-char *html_row_name(struct labels *labels, const struct row *row, bool with_place);
+/* Adds a sentence to the list of what was merged or left out. */
+PRINTF(2, 3) void html_add_limit(struct html_page *page, const char *fmt, ...);
 
-/* This comes first, and fills in the facts of @page. */
+/* The user's own question: the header, a comparison's answer, the totals and every trial. */
 MUST_CHECK struct error *html_add_summary(struct html_page *page);
-/* These add nothing if the recording cannot answer them. */
-void html_add_comparison(struct html_page *page);
+/* Call when @query has given its last rowset. @whole has the times of them all, and no rows. */
+void html_add_header(struct html_page *page, const struct query *query, const struct rowset *whole);
+/* Adds nothing if the recording has no top-down events. */
 void html_add_topdown(struct html_page *page);
-void html_add_threads(struct html_page *page);
-void html_add_regions(struct html_page *page);
-MUST_CHECK struct error *html_add_timelines(struct html_page *page);
-MUST_CHECK struct error *html_add_heat_map(struct html_page *page);
+MUST_CHECK struct error *html_add_explorer(struct html_page *page, size_t room);

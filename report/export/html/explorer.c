@@ -1,0 +1,459 @@
+/*
+ * The numbers behind the charts and rankings. All share one set of bins, and a long run or a large
+ * machine gets wider bins, not more. Of several trials they show the first.
+ */
+#include "common/units.h"
+#include "report/command.h"
+#include "report/export/html/ranking.h"
+#include "report/window.h"
+
+enum {
+	MOST_BINS = 600,
+	FEWEST_BINS = 30,
+	BYTES_PER_AMOUNT = 8, /* About, in the page; a margin adds half as much. */
+	MOST_NOTES = 400,     /* Of marks, and as many of other kinds. */
+};
+
+/* In the order of the page's tabs. */
+static const struct grouping {
+	enum key key;
+	const char *name, *plural;
+} groupings[] = {
+	{ KEYS, "total", "totals" },	     { KEY_COMM, "program", "programs" },
+	{ KEY_PID, "process", "processes" }, { KEY_TID, "thread", "threads" },
+	{ KEY_CGROUP, "cgroup", "cgroups" }, { KEY_REGION, "region", "regions" },
+	{ KEY_HOST, "host", "hosts" },	     { KEY_SOCKET, "socket", "sockets" },
+	{ KEY_CPU, "CPU", "CPUs" },
+};
+enum { GROUPINGS = ARRAY_SIZE(groupings) };
+
+struct explorer {
+	struct html_page *page;
+	struct columns columns;
+	struct history history;
+	struct frame frame;
+	uint64_t interval_ns, tick_ns;
+	VEC(struct page_bin { uint64_t start_ns, counted_ns, wall_ns; }) bins;
+	struct tab {
+		struct ranking ranking;
+		struct buffer remarks;
+		size_t bytes, room;
+	} tabs[GROUPINGS];
+};
+
+static void explorer_clear(struct explorer *explorer)
+{
+	for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++) {
+		ranking_clear(&tab->ranking);
+		buffer_clear(&tab->remarks);
+	}
+	columns_clear(&explorer->columns);
+	history_clear(&explorer->history);
+	intern_clear(&explorer->frame.edges);
+	vec_free(&explorer->frame.ends_ns);
+	vec_free(&explorer->frame.hefts);
+	vec_free(&explorer->bins);
+}
+
+static struct tab *tab_of(struct explorer *explorer, enum key key)
+{
+	size_t index = 0;
+	while (groupings[index].key != key)
+		index++;
+	return &explorer->tabs[index];
+}
+
+/* As many as leave room for every CPU, and for a hundred or so threads that are busy throughout. */
+static size_t count_bins(const struct explorer *explorer, size_t room)
+{
+	enum { BUSY_THREADS = 100, TABS_OF_THREADS = 3 };
+	const struct html_page *page = explorer->page;
+	size_t threads = 0;
+	vec_each (life, &explorer->history.lives)
+		threads += life->exit_ns == TIME_NEVER;
+	const size_t rows = 1 + (page->has_cpus ? page->cpus * 3 / 2 : 0) +
+			    page->inputs->origins.count +
+			    TABS_OF_THREADS * MIN(threads, BUSY_THREADS) / 2;
+	const size_t amount_bytes = page->is_scaled ? BYTES_PER_AMOUNT * 3 / 2 : BYTES_PER_AMOUNT;
+	const size_t margins =
+		page->is_scaled ? explorer->columns.all.count * 2 * BYTES_PER_AMOUNT : 0;
+	const size_t bin_bytes =
+		(rows + GROUPINGS) * explorer->columns.is_level.count * amount_bytes + margins;
+	return MIN(MAX(room / (bin_bytes + 1), FEWEST_BINS), MOST_BINS);
+}
+
+static struct error *choose_interval(struct explorer *explorer, size_t room)
+{
+	enum { TICKS_FOR_MARGIN = 5, FEWEST_BINS_WITH_MARGINS = 4 };
+	const struct html_page *page = explorer->page;
+	const struct view_time *time = &page->request->view.time;
+	struct extent extent;
+	TRY(extent_find(&page->inputs->origins, &extent));
+	const uint64_t end_ns = MIN(extent.last.time_ns, time->window_end_ns);
+	const uint64_t length_ns =
+		end_ns - MIN(end_ns, MAX(extent.first.time_ns, time->window_start_ns));
+	const uint64_t tick_ns = explorer->tick_ns = extent.longest_interval_ns;
+	uint64_t interval_ns = MAX(length_ns / count_bins(explorer, room) + 1, time->interval_ns);
+	const bool is_chosen = time->interval_ns || time->every_tick;
+	if (page->is_scaled && !is_chosen &&
+	    length_ns / TICKS_FOR_MARGIN / FEWEST_BINS_WITH_MARGINS >= tick_ns)
+		interval_ns = MAX(interval_ns, TICKS_FOR_MARGIN * tick_ns);
+	/* Bins of whole ticks are alike in length. Files do not tick together, so none is shorter.
+	 */
+	explorer->interval_ns =
+		tick_ns ? MAX((interval_ns - 1) / tick_ns * tick_ns + tick_ns, interval_ns)
+			: interval_ns;
+	return NULL;
+}
+
+/* Every event by @key, in every bin and in total. */
+static struct request request_of(const struct explorer *explorer, enum key key)
+{
+	static const char *every_event[] = { "*" };
+	const struct html_page *page = explorer->page;
+	struct request request = html_request(page, page->request->view.keeps & KEEP(PMU));
+	request.view.keeps |= key == KEYS ? 0 : keys_of_flag(key);
+	request.view.keeps |= page->has_trials ? KEEP(TRIAL) : 0;
+	request.view.time.interval_ns = explorer->interval_ns;
+	request.view.metrics = (struct view_metrics){ .are_off = true };
+	request.view.filter.event_patterns = (string_vec){ every_event, 1 };
+	return request;
+}
+
+static void add_to_frame(struct explorer *explorer, const struct query *query,
+			 const struct rowset *rowset)
+{
+	struct frame *frame = &explorer->frame;
+	if (!rowset->is_total) {
+		intern_add(&frame->edges, &rowset->edge_ns, sizeof(rowset->edge_ns));
+		vec_push(&frame->ends_ns, rowset->end_ns);
+		vec_push(&explorer->bins,
+			 { rowset->start_ns, rowset->counted_ns, rowset->wall_ns });
+	}
+	u32_vec inputs = { 0 };
+	columns_map_measures(&explorer->columns, query, &inputs);
+	vec_each (row, &rowset->rows) {
+		if (inputs.at[row->measure] == NONE)
+			continue;
+		struct heft *heft = &frame->hefts.at[inputs.at[row->measure]];
+		if (rowset->is_total)
+			heft->whole = (double)row->tally.count;
+		else
+			heft->peak = fmax(heft->peak, (double)row->tally.count);
+	}
+	vec_free(&inputs);
+}
+
+static void add_remarks(struct tab *tab, const struct aside *aside)
+{
+	string_vec remarks = { 0 };
+	aside_list_news(aside, MOST_REMARKS, &remarks);
+	vec_each (remark, &remarks) {
+		put_comma(&tab->remarks);
+		put_json_name(&tab->remarks, *remark, LONGEST_SENTENCE / 2);
+	}
+	vec_free(&remarks);
+}
+
+static struct error *fill_tab(struct explorer *explorer, enum key key, struct request request)
+{
+	struct tab *tab = tab_of(explorer, key);
+	SCOPED(aside) aside = aside_of(explorer->page->inputs);
+	OWNED(query) query = NULL;
+	TRY(query_open(&aside.inputs, &request, &query));
+	SCOPED(labels) labels = { 0 };
+	labels_start(&labels, query);
+	for (const struct rowset *rowset;;) {
+		TRY(query_next(query, &rowset));
+		if (!rowset || query_round(query) > 1)
+			break;
+		if (key == KEYS)
+			add_to_frame(explorer, query, rowset);
+		ranking_take(&tab->ranking, &labels, rowset);
+		if (key == KEY_TID && !rowset->is_total)
+			ranking_take(&tab_of(explorer, KEY_COMM)->ranking, &labels, rowset);
+	}
+	add_remarks(tab, &aside);
+	return NULL;
+}
+
+static bool has_marks(const struct history *history)
+{
+	vec_each (notice, &history->notices)
+		if (notice->kind == NOTE_MARK)
+			return true;
+	return false;
+}
+
+static bool may_answer(const struct explorer *explorer, enum key key)
+{
+	const struct html_page *page = explorer->page;
+	switch (key_table[key].side) {
+	case SIDE_RUN:
+		return page->has_hosts;
+	case SIDE_CPU:
+		return page->has_cpus;
+	case SIDE_REGION:
+		return page->has_regions || has_marks(&explorer->history);
+	default:
+		/* Those of rec -G have columns of their own. */
+		return page->has_threads && !(key == KEY_CGROUP && explorer->columns.has_cgroups);
+	}
+}
+
+/* A grouping that the recordings cannot answer gets no tab. Threads feed programs, so come first.
+ */
+static struct error *fill_tabs(struct explorer *explorer)
+{
+	static const enum key order[] = { KEY_TID,    KEY_COMM, KEY_PID,    KEY_CGROUP,
+					  KEY_REGION, KEY_HOST, KEY_SOCKET, KEY_CPU };
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		const enum key key = order[i];
+		struct request request = request_of(explorer, key);
+		if (key == KEY_COMM)
+			request.view.time.interval_ns = 0;
+		OWNED(error) error =
+			may_answer(explorer, key) ? fill_tab(explorer, key, request) : NULL;
+		if (error && error->kind != ERROR_INPUT)
+			return TAKE(error);
+		if (error)
+			ranking_clear(&tab_of(explorer, key)->ranking);
+	}
+	return NULL;
+}
+
+/* The total and the CPUs come first. The others get equal shares, and pass on what they do not
+ * need. */
+static void share_room(struct explorer *explorer, size_t room)
+{
+	struct tab *total = tab_of(explorer, KEYS), *cpus = tab_of(explorer, KEY_CPU);
+	size_t hungry = 0;
+	for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++)
+		tab->bytes = ranking_finish(&tab->ranking);
+	/* Each ranking's rest is about as large as the total. */
+	total->room = total->bytes;
+	room -= MIN(room, GROUPINGS * total->bytes);
+	cpus->room = MIN(cpus->bytes, room / 4 * 3);
+	room -= cpus->room;
+	do {
+		hungry = 0;
+		for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++)
+			hungry += tab->room < tab->bytes;
+		const size_t share = room / MAX(hungry, 1);
+		for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++) {
+			const size_t more = MIN(tab->bytes - tab->room, share);
+			tab->room += more;
+			room -= more;
+		}
+	} while (hungry && room >= GROUPINGS);
+}
+
+static void put_tab(struct explorer *explorer, const struct grouping *grouping, const char *files)
+{
+	struct html_page *page = explorer->page;
+	struct buffer *text = &page->data;
+	struct tab *tab = tab_of(explorer, grouping->key);
+	SCOPED(pool) pool = { 0 };
+	struct view view = html_request(page, request_of(explorer, grouping->key).view.keeps).view;
+	view.time = (struct view_time){ .window_end_ns = TIME_NEVER };
+	put_comma(text);
+	buffer_printf(text, "\n{\"name\":\"%s\",\"plural\":\"%s\",\"remarks\":[%s],\"command\":",
+		      grouping->name, grouping->plural, buffer_string(&tab->remarks));
+	put_json_name(text, command_spell(&pool, files, &view), LONGEST_SENTENCE);
+	buffer_byte(text, ',');
+	const size_t merged = ranking_put(&tab->ranking, text, tab->room);
+	buffer_byte(text, '}');
+	if (merged)
+		html_add_limit(
+			page,
+			"%zu of %zu %s have no row of their own, and are summed with the rest. "
+			"They had the smallest share of every event, in any bin. --time, -e "
+			"or a filter makes room.",
+			merged, tab->ranking.rows.count, grouping->plural);
+}
+
+/* What a clock on the wall showed, in milliseconds, as if it were set to UTC. */
+static int64_t local_ms(uint64_t wall_ns)
+{
+	struct tm local = { 0 };
+	localtime_r(&(time_t){ (time_t)(wall_ns / NS_PER_S) }, &local);
+	return (int64_t)(wall_ns / NS_PER_MS) + local.tm_gmtoff * 1000;
+}
+
+/* A cut is what --time must say for a window to end with the bin. Several files have ticks of their
+ * own. */
+static void put_bins(struct explorer *explorer)
+{
+	const struct html_page *page = explorer->page;
+	const struct view_time *time = &page->request->view.time;
+	const struct frame *frame = &explorer->frame;
+	struct buffer *text = &explorer->page->data;
+	buffer_printf(text, ",\"firstCut\":%zu,\"bins\":[", (size_t)time->window_start_ns);
+	vec_each (bin, &explorer->bins) {
+		const uint32_t index = vec_index(&explorer->bins, bin);
+		const uint64_t *edge_ns = intern_key(&frame->edges, index);
+		uint64_t cut_ns =
+			page->inputs->origins.count > 1 ? *edge_ns : frame->ends_ns.at[index];
+		if (index + 1 == explorer->bins.count)
+			cut_ns = time->window_end_ns;
+		put_comma(text);
+		buffer_printf(text, "{\"start\":%zu,\"end\":%zu,\"counted\":%zu",
+			      (size_t)bin->start_ns, (size_t)frame->ends_ns.at[index],
+			      (size_t)bin->counted_ns);
+		if (cut_ns != TIME_NEVER)
+			buffer_printf(text, ",\"cut\":%zu", (size_t)cut_ns);
+		if (bin->wall_ns)
+			buffer_printf(text, ",\"clock\":%lld", (long long)local_ms(bin->wall_ns));
+		buffer_byte(text, '}');
+	}
+	buffer_printf(text, "],\"showsClock\":%s",
+		      page->request->view.has_wall_clock ? "true" : "false");
+}
+
+/* NULL for one that tells a reader nothing. */
+static const char *word_notice(struct pool *pool, const struct notice *notice)
+{
+	switch (notice->kind) {
+	case NOTE_MARK:
+	case NOTE_WARNING:
+	case NOTE_GAP:
+		return notice->text;
+	case NOTE_ENABLED:
+		return "counting was turned on";
+	case NOTE_DISABLED:
+		return "counting was turned off";
+	case NOTE_LOST:
+	case NOTE_THREADS_LOST:
+		return "records of threads were lost";
+	case NOTE_THROTTLED:
+		return "the kernel throttled samples";
+	case NOTE_CPU_OFFLINE:
+		return pool_printf(pool, "CPU %zu went offline", (size_t)notice->number);
+	case NOTE_CPU_ONLINE:
+		return pool_printf(pool, "CPU %zu came online", (size_t)notice->number);
+	default:
+		return NULL;
+	}
+}
+
+static void put_notes(struct explorer *explorer)
+{
+	const uint64_t start_ns = explorer->bins.at->start_ns;
+	const uint64_t end_ns = explorer->frame.ends_ns.at[explorer->bins.count - 1];
+	struct buffer *text = &explorer->page->data;
+	SCOPED(pool) pool = { 0 };
+	SCOPED(intern) said = { 0 };
+	size_t counts[2] = { 0 };
+	buffer_text(text, ",\"notes\":[");
+	vec_each (notice, &explorer->history.notices) {
+		const bool is_phase = notice->kind == NOTE_MARK;
+		const char *words = word_notice(&pool, notice);
+		const uint64_t last_ns = is_phase ? notice->end_ns - 1 : notice->time_ns;
+		if (!words || notice->time_ns > end_ns || last_ns < start_ns)
+			continue;
+		/* A note that is repeated within a bin is one note. */
+		const uint32_t before = intern_count(&said);
+		const size_t bin = notice->time_ns / explorer->interval_ns;
+		if (!is_phase &&
+		    intern_text(&said, pool_printf(&pool, "%zu %s", bin, words)) < before)
+			continue;
+		if (++counts[is_phase] > MOST_NOTES)
+			continue;
+		put_comma(text);
+		buffer_printf(text, "\n{\"time\":%zu,\"text\":", (size_t)notice->time_ns);
+		put_json_name(text, words, is_phase ? LONGEST_NAME / 4 : LONGEST_NAME);
+		if (is_phase)
+			buffer_printf(text, ",\"end\":%zu", (size_t)MIN(notice->end_ns, end_ns));
+		buffer_byte(text, '}');
+	}
+	buffer_byte(text, ']');
+	for (size_t is_phase = 0; is_phase < ARRAY_SIZE(counts); is_phase++)
+		if (counts[is_phase] > MOST_NOTES)
+			html_add_limit(
+				explorer->page,
+				"Only the first %d of %zu %s are drawn; --time shows others.",
+				MOST_NOTES, counts[is_phase], is_phase ? "phases" : "notes");
+}
+
+static void put_scope(struct explorer *explorer)
+{
+	struct html_page *page = explorer->page;
+	SCOPED(pool) pool = { 0 };
+	const char *scope = "";
+	if (page->has_sides)
+		scope = pool_printf(&pool, "The charts and rankings show only trial 1 of '%s'.",
+				    query_sites(explorer->columns.sets[0].query)->at->run.command);
+	else if (page->has_trials)
+		scope = "The charts and rankings show only trial 1.";
+	if (*scope)
+		html_add_limit(page, "%s", scope);
+	buffer_text(&page->data, ",\"scope\":");
+	put_json_name(&page->data, scope, LONGEST_SENTENCE);
+	if (explorer->tick_ns && explorer->interval_ns > explorer->tick_ns)
+		html_add_limit(page,
+			       "Each bin sums %zu recorded intervals of %s%s. A page made with %s "
+			       "has finer ones.",
+			       (size_t)(explorer->interval_ns / explorer->tick_ns),
+			       unit_spell(&pool, (double)explorer->tick_ns, "ns"),
+			       page->is_scaled ? ", and a margin needs 5" : "",
+			       page->is_scaled ? "--time A,B --ticks" : "--time A,B");
+	else if (!explorer->tick_ns && explorer->bins.count >= FEWEST_BINS / 2)
+		html_add_limit(page,
+			       "Reads are summed into bins of about %s. A page made with --time "
+			       "A,B has finer ones.",
+			       unit_spell(&pool, (double)explorer->interval_ns, "ns"));
+}
+
+static struct error *gather(struct explorer *explorer, size_t room)
+{
+	struct html_page *page = explorer->page;
+	struct frame *frame = &explorer->frame;
+	TRY(columns_find(&explorer->columns, page));
+	if (!explorer->columns.all.count)
+		return NULL;
+	TRY(history_read(&explorer->history, page->inputs, explorer->columns.sets[0].query, 1));
+	TRY(choose_interval(explorer, room));
+	*frame = (struct frame){ &explorer->columns, &explorer->history,
+				 .has_hosts = page->has_hosts };
+	vec_resize(&frame->hefts, explorer->columns.is_level.count);
+	for (size_t i = 0; i < GROUPINGS; i++)
+		explorer->tabs[i].ranking = ranking_new(frame, groupings[i].key);
+	TRY(fill_tab(explorer, KEYS, request_of(explorer, KEYS)));
+	if (!explorer->bins.count)
+		return NULL;
+	if (page->is_scaled)
+		TRY(columns_find_margins(&explorer->columns, explorer->interval_ns, &frame->edges));
+	return fill_tabs(explorer);
+}
+
+struct error *html_add_explorer(struct html_page *page, size_t room)
+{
+	const bool has_files = page->inputs->origins.count > 1;
+	if (has_files && (page->request->modes.compare || page->has_sides)) {
+		html_add_limit(page, "The files share no time, so there are no charts over time; "
+				     "make a page of each for those.");
+		return NULL;
+	}
+	SCOPED(explorer) explorer = { .page = page };
+	TRY(gather(&explorer, room));
+	if (!explorer.bins.count || !tab_of(&explorer, KEYS)->ranking.rows.count)
+		return NULL;
+	struct buffer *text = &page->data;
+	const size_t start = text->count;
+	put_comma(text);
+	buffer_text(text, "\n\"explorer\":{");
+	columns_put(&explorer.columns, text);
+	put_bins(&explorer);
+	put_notes(&explorer);
+	put_scope(&explorer);
+
+	SCOPED(pool) pool = { 0 };
+	const char *files = command_files(&pool, &page->inputs->origins);
+	share_room(&explorer, room - MIN(room, text->count - start));
+	buffer_text(text, ",\"rankings\":[");
+	for (size_t i = 0; i < GROUPINGS; i++)
+		if (explorer.tabs[i].ranking.rows.count)
+			put_tab(&explorer, &groupings[i], files);
+	buffer_text(text, "]}");
+	return NULL;
+}

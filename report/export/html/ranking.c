@@ -1,0 +1,481 @@
+#include "report/export/html/ranking.h"
+
+enum { OWN_DURATION, OWN_ENTRIES, OWN_AMOUNTS };
+
+static bool has_own_time(enum key key)
+{
+	return key == KEY_HOST || key == KEY_REGION;
+}
+
+static size_t input_count(const struct ranking *ranking)
+{
+	return ranking->frame->columns->is_level.count;
+}
+
+static uint32_t bin_of_total(const struct frame *frame)
+{
+	return intern_count(&frame->edges);
+}
+
+struct ranking ranking_new(const struct frame *frame, enum key key)
+{
+	return (struct ranking){
+		frame, key, frame->columns->is_level.count + (has_own_time(key) ? OWN_AMOUNTS : 0)
+	};
+}
+
+/* The first bin that ends at or after @time_ns; bin_of_total() if none does. */
+static uint32_t bin_at(const struct frame *frame, uint64_t time_ns)
+{
+	uint32_t low = 0, high = (uint32_t)frame->ends_ns.count;
+	while (low < high) {
+		const uint32_t middle = (low + high) / 2;
+		if (frame->ends_ns.at[middle] < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+typedef VEC(struct bin_name {
+	uint32_t bin;
+	const char *comm;
+}) name_vec;
+
+/* The names that @life has at the ends of bins, from @first on. Each is listed from its first bin.
+ */
+static void list_names(const struct frame *frame, const struct life *life, uint32_t first,
+		       name_vec *names)
+{
+	const struct naming *naming = life_name_at(life, frame->ends_ns.at[first]);
+	vec_push(names, { 0, naming->comm });
+	for (naming++; naming < life->names.at + life->names.count; naming++) {
+		const uint32_t bin = bin_at(frame, naming->since_ns);
+		if (bin == bin_of_total(frame))
+			return;
+		names->count -= names->count > 1 && names->at[names->count - 1].bin == bin;
+		vec_push(names, { bin, naming->comm });
+	}
+}
+
+static void put_names(struct buffer *text, const name_vec *names)
+{
+	buffer_text(text, "\"names\":[");
+	vec_each (name, names) {
+		put_comma(text);
+		buffer_printf(text, "[%u,", name->bin);
+		put_json_name(text, name->comm, LONGEST_NAME);
+		buffer_byte(text, ']');
+	}
+	buffer_byte(text, ']');
+}
+
+/* Finds or adds the row with this identity. A new one has no JSON yet. */
+static uint32_t row_of(struct ranking *ranking, const void *id, size_t size)
+{
+	const uint32_t row = intern_add(&ranking->row_ids, id, size);
+	vec_resize(&ranking->rows, intern_count(&ranking->row_ids));
+	return row;
+}
+
+static uint32_t row_named(struct ranking *ranking, const char *name)
+{
+	const uint32_t row = row_of(ranking, name, strlen(name));
+	struct buffer *text = &ranking->rows.at[row].json;
+	if (!text->count)
+		put_names(text, &(name_vec){ &(struct bin_name){ 0, name }, 1 });
+	return row;
+}
+
+static uint32_t strand_of(struct ranking *ranking, const struct tenure *tenures, size_t count)
+{
+	const uint32_t strand = intern_add(&ranking->strand_ids, tenures, count * sizeof(*tenures));
+	if (strand == ranking->strands.count) {
+		struct strand *added = vec_push(&ranking->strands, { 0 });
+		for (size_t i = 0; i < count; i++)
+			vec_push(&added->tenures, tenures[i]);
+	}
+	return strand;
+}
+
+static uint32_t strand_of_row(struct ranking *ranking, uint32_t row)
+{
+	return strand_of(ranking, &(struct tenure){ 0, row }, 1);
+}
+
+/* As label_place() spells it. */
+static uint32_t row_of_program(struct ranking *ranking, const char *comm)
+{
+	AUTO_FREE char *quoted = xasprintf("'%s'", comm);
+	return row_named(ranking, strcmp(comm, key_table[KEY_COMM].remainder) == 0 ? quoted : comm);
+}
+
+static uint32_t strand_of_program(struct ranking *ranking, const struct life *life)
+{
+	name_vec names = { 0 };
+	VEC(struct tenure) tenures = { 0 };
+	list_names(ranking->frame, life, ranking->bin, &names);
+	vec_each (name, &names)
+		vec_push(&tenures, { name->bin, row_of_program(ranking, name->comm) });
+	const uint32_t strand = strand_of(ranking, tenures.at, tenures.count);
+	vec_free(&names);
+	vec_free(&tenures);
+	return strand;
+}
+
+static void put_life(struct buffer *text, const struct ranking *ranking, const struct life *life,
+		     int32_t id)
+{
+	const struct frame *frame = ranking->frame;
+	const bool is_process = ranking->key == KEY_PID;
+	const uint64_t exit_ns = is_process ? life->process_exit_ns : life->exit_ns;
+	name_vec names = { 0 };
+	list_names(frame, life, 0, &names);
+	put_names(text, &names);
+	vec_free(&names);
+	if (id != ID_ABSENT)
+		buffer_printf(text, ",\"id\":%d", id);
+	/* The idle tasks, and those of other namespaces, have no life of their own. */
+	if (!life->tid)
+		return;
+	buffer_printf(text, ",\"process\":%u,\"born\":%zu", life->process, (size_t)life->birth_ns);
+	if (exit_ns != TIME_NEVER)
+		buffer_printf(text, ",\"exited\":%zu", (size_t)exit_ns);
+	if (is_process && *life->args) {
+		buffer_text(text, ",\"args\":");
+		put_json_name(text, life->args, LONGEST_NAME);
+	}
+	if (frame->has_hosts) {
+		buffer_text(text, ",\"host\":");
+		put_json_name(text, life->twin == NONE ? life->host : "one or more hosts",
+			      LONGEST_NAME);
+	}
+}
+
+static uint32_t row_of_life(struct ranking *ranking, const struct life *life,
+			    const struct row *first)
+{
+	/* No name has a NUL in it, so none is taken for this. */
+	const uint32_t id[] = { 0, vec_index(&ranking->frame->history->lives, life) };
+	const uint32_t row = row_of(ranking, id, sizeof(id));
+	if (!ranking->rows.at[row].json.count)
+		put_life(&ranking->rows.at[row].json, ranking, life,
+			 first->place->id[ranking->key]);
+	return row;
+}
+
+static void put_cpu_facts(struct buffer *text, const struct ranking *ranking,
+			  const struct query *query, const struct place *place)
+{
+	buffer_text(text, ",\"sizes\":[");
+	vec_each (size, &ranking->frame->columns->sizes) {
+		put_comma(text);
+		put_json_number(text, query_size_at(query, place, size->formula, size->binding));
+	}
+	buffer_byte(text, ']');
+	if (ranking->key == KEY_CPU && place->id[KEY_CPU] != ID_ABSENT) {
+		const struct machine *machine = &query_sites(query)->at->machine;
+		buffer_printf(text, ",\"cpu\":%d,\"socket\":%d", place->id[KEY_CPU],
+			      machine_cpu(machine, place->id[KEY_CPU])->socket);
+	}
+}
+
+static uint32_t row_of_place(struct ranking *ranking, struct labels *labels,
+			     const struct row *first)
+{
+	struct place place = *first->place;
+	struct row bare = *first;
+	place.id[KEY_COMMAND] = place.id[KEY_TRIAL] = ID_ABSENT;
+	bare.place = &place;
+	const char *label =
+		ranking->key == KEY_CGROUP ? label_cgroup(labels, &bare) : label_row(labels, &bare);
+	const size_t known = ranking->rows.count;
+	const uint32_t row = row_named(ranking, *label ? label : "(not split)");
+	const bool has_size = ranking->key == KEYS || key_table[ranking->key].side <= SIDE_CPU;
+	if (row == known && has_size)
+		put_cpu_facts(&ranking->rows.at[row].json, ranking, labels->query, first->place);
+	return row;
+}
+
+static uint32_t strand_of_place(struct ranking *ranking, struct labels *labels,
+				const struct rowset *rowset, const struct row *first)
+{
+	const struct life *life = NULL;
+	if (keys_have_task_id(query_keeps(labels->query)))
+		life = history_find(ranking->frame->history, labels->query, rowset, first);
+	if (life && ranking->key == KEY_COMM)
+		return strand_of_program(ranking, life);
+	if (life)
+		return strand_of_row(ranking, row_of_life(ranking, life, first));
+	if (ranking->key == KEY_COMM && first->place->id[KEY_COMM] > ID_REMAINDER)
+		return strand_of_row(
+			ranking,
+			row_of_program(ranking, query_row_text(labels->query, first, KEY_COMM)));
+	return strand_of_row(ranking, row_of_place(ranking, labels, first));
+}
+
+/* Valid until the next strand is opened. */
+static struct amount *open_strand(struct ranking *ranking, uint32_t index)
+{
+	struct strand *strand = &ranking->strands.at[index];
+	if (!strand->open) {
+		vec_push(&ranking->open, index);
+		strand->open = (uint32_t)ranking->open.count;
+		vec_resize(&ranking->amounts, ranking->open.count * ranking->width);
+	}
+	return &ranking->amounts.at[(strand->open - 1) * ranking->width];
+}
+
+static void add_record(struct strand *strand, uint32_t bin, const struct amount *amounts,
+		       size_t width)
+{
+	buffer_varint(&strand->records, bin);
+	for (size_t i = 0; i < width; i++)
+		amount_put(&strand->records, &amounts[i]);
+	strand->record_count++;
+}
+
+/* A row that makes a spike matters as much as one that is large over the whole run. */
+static double weigh(const struct ranking *ranking, const struct amount *amounts)
+{
+	const struct frame *frame = ranking->frame;
+	double weight = 0;
+	vec_each (heft, &frame->hefts) {
+		const double all = ranking->bin == bin_of_total(frame) ? heft->whole : heft->peak;
+		weight = fmax(weight,
+			      (double)amounts[vec_index(&frame->hefts, heft)].count / fmax(all, 1));
+	}
+	return weight;
+}
+
+static void close_bin(struct ranking *ranking)
+{
+	vec_each (index, &ranking->open) {
+		struct strand *strand = &ranking->strands.at[*index];
+		const struct amount *amounts = open_strand(ranking, *index);
+		add_record(strand, ranking->bin, amounts, ranking->width);
+		strand->weight = fmax(strand->weight, weigh(ranking, amounts));
+		strand->open = 0;
+	}
+	ranking->open.count = ranking->amounts.count = 0;
+}
+
+static void set_own_time(struct amount *own, const struct rowset *rowset, const struct row *first,
+			 const struct row *end)
+{
+	double wall_ns = first->region ? first->region->wall_ns : (double)rowset->counted_ns;
+	struct amount entries = { .is_present = true, .state = STATE_EXACT };
+	for (const struct row *row = first; row < end && row->region; row++) {
+		entries.count = MAX(entries.count, row->region->entries);
+		if (row->tally.flags & SAW_DOUBTFUL_REGION)
+			entries.state = STATE_PARTIAL;
+	}
+	own[OWN_ENTRIES] = own[OWN_DURATION] = entries;
+	own[OWN_DURATION].count = isnan(wall_ns) ? 0 : (uint64_t)fmin(wall_ns, 1e19);
+	if (isnan(wall_ns))
+		own[OWN_DURATION].state = STATE_NOT_COUNTED;
+}
+
+/* The words that tell a process from others of its name, which its first arguments may not. */
+static void add_synopsis(struct ranking *ranking, uint32_t strand, const char *synopsis)
+{
+	struct buffer *text = &ranking->rows.at[ranking->strands.at[strand].tenures.at->row].json;
+	if (!*synopsis)
+		return;
+	buffer_text(text, ",\"synopsis\":");
+	put_json_name(text, synopsis, LONGEST_NAME);
+}
+
+static bool has_input(const u32_vec *inputs, const struct row *first, const struct row *end)
+{
+	for (const struct row *row = first; row < end; row++)
+		if (inputs->at[row->measure] != NONE)
+			return true;
+	return false;
+}
+
+void ranking_take(struct ranking *ranking, struct labels *labels, const struct rowset *rowset)
+{
+	const struct frame *frame = ranking->frame;
+	const struct query *query = labels->query;
+	const uint32_t bin = rowset->is_total ? bin_of_total(frame)
+					      : intern_find(&frame->edges, &rowset->edge_ns,
+							    sizeof(rowset->edge_ns));
+	if (bin == NONE)
+		return;
+	if (bin != ranking->bin)
+		close_bin(ranking);
+	ranking->bin = bin;
+	u32_vec inputs = { 0 };
+	columns_map_measures(frame->columns, query, &inputs);
+	SCOPED(synopses) synopses = { .query = query };
+	const bool has_synopses = rowset->is_total && ranking->key == KEY_PID;
+	if (has_synopses)
+		synopses_meet(&synopses, rowset);
+
+	for (const struct row *first = NULL, *end = NULL;
+	     rowset_next_place(rowset, &first, &end);) {
+		if (!has_input(&inputs, first, end))
+			continue;
+		const uint32_t strand = strand_of_place(ranking, labels, rowset, first);
+		struct amount *amounts = open_strand(ranking, strand);
+		for (const struct row *row = first; row < end; row++) {
+			const struct amount amount =
+				amount_of_row(row, query_measure(query, row)->event.scale);
+			if (inputs.at[row->measure] != NONE)
+				amount_add(&amounts[inputs.at[row->measure]], &amount);
+		}
+		if (has_own_time(ranking->key))
+			set_own_time(amounts + input_count(ranking), rowset, first, end);
+		if (has_synopses)
+			add_synopsis(ranking, strand, synopsis_of(&synopses, first));
+	}
+	vec_free(&inputs);
+}
+
+/* In base 64, with its tenures and count. */
+static size_t bytes_of(const struct strand *strand)
+{
+	return (strand->records.count + 6 * (strand->tenures.count + 1)) * 4 / 3;
+}
+
+size_t ranking_finish(struct ranking *ranking)
+{
+	size_t bytes = 0;
+	close_bin(ranking);
+	vec_each (strand, &ranking->strands) {
+		vec_each (tenure, &strand->tenures) {
+			struct ranked_row *row = &ranking->rows.at[tenure->row];
+			row->weight = fmax(row->weight, strand->weight);
+			row->bytes += bytes_of(strand);
+		}
+	}
+	vec_each (row, &ranking->rows) {
+		row->bytes += row->json.count + strlen(",\n{}");
+		bytes += row->bytes;
+	}
+	return bytes;
+}
+
+static int compare_weights(const void *first, const void *second, void *rows)
+{
+	const uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+	const struct ranked_row *all = rows;
+	return ORDER(all[b].weight, all[a].weight) ?: ORDER(a, b);
+}
+
+/* Sets each row's number, and returns how many have one. They keep their order. */
+static uint32_t choose_rows(struct ranking *ranking, size_t room)
+{
+	u32_vec order = { 0 };
+	vec_each (row, &ranking->rows) {
+		row->number = NONE;
+		vec_push(&order, vec_index(&ranking->rows, row));
+	}
+	if (order.count)
+		qsort_r(order.at, order.count, sizeof(*order.at), compare_weights,
+			ranking->rows.at);
+	vec_each (index, &order) {
+		struct ranked_row *row = &ranking->rows.at[*index];
+		if (row->bytes > room)
+			break;
+		room -= row->bytes;
+		row->number = 0;
+	}
+	vec_free(&order);
+	uint32_t count = 0;
+	vec_each (row, &ranking->rows)
+		if (row->number != NONE)
+			row->number = count++;
+	return count;
+}
+
+/* Its tenures, each a bin and a row from 1, with 0 for the rest; then its records. */
+static void put_strand(struct buffer *bytes, const struct ranking *ranking,
+		       const struct strand *strand)
+{
+	buffer_varint(bytes, strand->tenures.count);
+	vec_each (tenure, &strand->tenures) {
+		buffer_varint(bytes, tenure->bin);
+		buffer_varint(bytes, (uint32_t)(ranking->rows.at[tenure->row].number + 1));
+	}
+	buffer_varint(bytes, strand->record_count);
+	buffer_put(bytes, strand->records.at, strand->records.count);
+}
+
+static bool is_kept(const struct ranking *ranking, const struct strand *strand)
+{
+	vec_each (tenure, &strand->tenures)
+		if (ranking->rows.at[tenure->row].number != NONE)
+			return true;
+	return false;
+}
+
+/* One strand with no tenure, for all that are not kept. */
+static struct strand merge_rest(const struct ranking *ranking)
+{
+	const size_t width = ranking->width, bins = bin_of_total(ranking->frame) + 1;
+	AUTO_FREE struct amount *sums = xcalloc(bins * width, sizeof(*sums));
+	AUTO_FREE bool *has_record = xcalloc(bins, sizeof(*has_record));
+	vec_each (strand, &ranking->strands) {
+		struct cursor records = { strand->records.at, strand->records.count };
+		for (bool is_merged = !is_kept(ranking, strand);
+		     is_merged && cursor_left(&records);) {
+			const uint64_t bin = cursor_varint(&records);
+			has_record[bin] = true;
+			for (size_t i = 0; i < width; i++) {
+				const struct amount amount = amount_get(&records);
+				amount_add(&sums[bin * width + i], &amount);
+			}
+		}
+	}
+	struct strand rest = { 0 };
+	for (uint32_t bin = 0; bin < bins; bin++)
+		if (has_record[bin])
+			add_record(&rest, bin, &sums[bin * width], width);
+	return rest;
+}
+
+size_t ranking_put(struct ranking *ranking, struct buffer *text, size_t room)
+{
+	const size_t merged = ranking->rows.count - choose_rows(ranking, room);
+	buffer_printf(text, "\"width\":%zu,\"merged\":%zu,\"rows\":[", ranking->width, merged);
+	vec_each (row, &ranking->rows) {
+		if (row->number == NONE)
+			continue;
+		put_comma(text);
+		buffer_printf(text, "\n{%s}", buffer_string(&row->json));
+	}
+	SCOPED(buffer) bytes = { 0 };
+	struct strand rest = merge_rest(ranking);
+	size_t records = rest.record_count;
+	put_strand(&bytes, ranking, &rest);
+	buffer_clear(&rest.records);
+	vec_each (strand, &ranking->strands) {
+		if (!is_kept(ranking, strand))
+			continue;
+		put_strand(&bytes, ranking, strand);
+		records += strand->record_count;
+	}
+	buffer_printf(text, "],\"records\":%zu,\"strands\":\"", records);
+	put_base64(text, &bytes);
+	buffer_byte(text, '"');
+	return merged;
+}
+
+void ranking_clear(struct ranking *ranking)
+{
+	vec_each (row, &ranking->rows)
+		buffer_clear(&row->json);
+	vec_each (strand, &ranking->strands) {
+		vec_free(&strand->tenures);
+		buffer_clear(&strand->records);
+	}
+	vec_free(&ranking->rows);
+	vec_free(&ranking->strands);
+	vec_free(&ranking->open);
+	vec_free(&ranking->amounts);
+	intern_clear(&ranking->row_ids);
+	intern_clear(&ranking->strand_ids);
+}

@@ -1,0 +1,64 @@
+/*
+ * The counts of one grouping, such as by process, in every bin of the page.
+ *
+ * A *strand* is a run of records, each with a bin and an amount for every input. After the last bin
+ * comes one more for the whole run, since estimates and lagged reads do not add up to that.
+ *
+ * A row usually has one strand. But rep counts a thread under the name that it has at the end of
+ * the window, so one that is renamed moves from program to program as the window does. Threads that
+ * have the same names in the same bins share a strand, which lists its rows over time.
+ *
+ * Call ranking_take() for each rowset in order, then ranking_finish() and ranking_put().
+ */
+#pragma once
+
+#include "report/export/history.h"
+#include "report/export/html/amount.h"
+#include "report/export/html/columns.h"
+#include "report/output/synopsis.h"
+
+/* What the rankings of a page share. */
+struct frame {
+	const struct columns *columns;
+	const struct history *history;
+	struct intern edges; /* The edge_ns of each bin. */
+	u64_vec ends_ns;
+	/* For each input: its most in one bin, and its total. Rows are weighed against these. */
+	VEC(struct heft { double peak, whole; }) hefts;
+	bool has_hosts;
+};
+
+struct ranking {
+	const struct frame *frame;
+	enum key key; /* KEYS for the total. */
+	size_t width; /* The inputs; for hosts and regions, then their time and entries. */
+
+	struct intern row_ids, strand_ids;
+	VEC(struct ranked_row {
+		struct buffer json; /* Its members. */
+		double weight;
+		size_t bytes;
+		uint32_t number; /* In the page, or NONE if it is merged into the rest. */
+	}) rows;
+	VEC(struct strand {
+		VEC(struct tenure { uint32_t bin, row; }) tenures;
+		struct buffer records;
+		uint32_t record_count;
+		uint32_t open; /* Its place among the open strands, from 1; else 0. */
+		double weight;
+	}) strands;
+
+	/* The bin that is being gathered. */
+	uint32_t bin;
+	u32_vec open;
+	VEC(struct amount) amounts;
+};
+
+struct ranking ranking_new(const struct frame *frame, enum key key);
+/* For programs, the rowset is by thread if it is an interval, and by name if it is the total. */
+void ranking_take(struct ranking *ranking, struct labels *labels, const struct rowset *rowset);
+/* Returns how many bytes of the page all its rows would take. */
+size_t ranking_finish(struct ranking *ranking);
+/* Appends JSON members, with the weightiest rows that fit @room. Returns how many were merged. */
+size_t ranking_put(struct ranking *ranking, struct buffer *text, size_t room);
+void ranking_clear(struct ranking *ranking);
