@@ -23,6 +23,7 @@ from measure import (
     wall_seconds,
 )
 from rows import ROUNDS, SOFTWARE, limit_row, milliseconds, number, ratio_row, row, verdict
+from seeing import seeing
 from whole_machine import switch_cost, switch_cpus, switch_start, switch_ticks
 
 PERFDATA = Path(__file__).resolve().parents[3] / "shared/tools/perfdata.py"
@@ -273,6 +274,7 @@ PARTS: list[Callable[[], None]] = [
     switch_ticks,
     switch_start,
     growth,
+    seeing,
     gate,
 ]
 

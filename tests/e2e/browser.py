@@ -192,7 +192,8 @@ class Page:
         """Maps each row's name to a map from each column's to a Cell, in the order shown."""
         headings, *lines = self.ask(
             """[...document.querySelectorAll("#ranking tr")].map(row =>
-                [...row.querySelectorAll("th, td:not(.bar)")].map(cell => cell.firstChild.textContent))"""
+                [...row.querySelectorAll("th, td:not(.bar)")]
+                .map(cell => cell.firstChild.textContent))"""
         )
         assert len({line[0] for line in lines}) == len(lines), lines
         return {name: dict(zip(headings[1:], map(Cell, cells))) for name, *cells in lines}

@@ -100,7 +100,7 @@ def many_cpus(cpus=256, events=16, ticks=720):
 
 
 def many_threads(threads=10000, ticks=100, turns=10):
-    """Each thread is a process that runs in some ticks. One, the burst, is small but for one tick."""
+    """Each is a process that runs in some ticks. One, the burst, is small but for one tick."""
     made = Sliced(counts_cpus=1, wall=WALL)
     made.groups(clock_events(made), cpus=[0])
     for id in range(1, threads + 1):

@@ -174,7 +174,8 @@ def test_on_a_phone_nothing_sticks_out_and_no_number_is_cut(driver, make):
     assert page.ask("document.documentElement.scrollWidth") <= PHONE[0]
     numbers = page.ask(
         """[...document.querySelectorAll("td.number")].filter(cell => cell.innerText).map(cell =>
-        cell.closest(".scroll").getBoundingClientRect().right - cell.getBoundingClientRect().right)"""
+        cell.closest(".scroll").getBoundingClientRect().right
+        - cell.getBoundingClientRect().right)"""
     )
     assert len(numbers) > 10 and min(numbers) > -1
 

@@ -61,7 +61,9 @@ def test_estimates_are_within_their_margins_and_the_whole_run_is_reps_own(driver
     for start, end in (0.1, 0.4), (0.3, 0.9), (0.52, 0.56):
         page.drag(OVERVIEW, start, end)
         assert check_every_ranking(page, "-e", "*")["within"] >= 3 * 4
-        assert all(cell.margin for name, cell in page.ranking()["all"].items() if name != "slots")
+        shown = page.ranking()
+        assert all(cell.margin for name, cell in shown["CPU0"].items() if name != "slots")
+        assert shown["all"]["front"].state == "scaled" and not shown["all"]["front"].margin
 
 
 @pytest.mark.parametrize("start, end, name", [(0.05, 0.4, "frontend"), (0.6, 0.95, "memory")])
@@ -87,9 +89,9 @@ def test_every_operator_means_what_it_does_in_rep(driver):
     for cpu in range(4):
         reads = {t * S: ([t * t * (cpu + 7), t * 400 * cpu, 0], t * S, t * S) for t in range(1, 9)}
         made.series([a, b, none], reads, cpu=cpu)
-    expressions = """a+b*2 -a-b a/b a/none d_ratio(a,none) d_ratio(a,b) a%7 a%0.5 -a%7 min(a,b) max(a,b)
-        a<b a>b a<=a a>=b a|none a&none a^b none&(a/none) (a/none)|1 m0*m0 a/duration_time
-        a/#num_cpus #num_packages""".split()
+    expressions = """a+b*2 -a-b a/b a/none d_ratio(a,none) d_ratio(a,b) a%7 a%0.5 -a%7 min(a,b)
+        max(a,b) a<b a>b a<=a a>=b a|none a&none a^b none&(a/none) (a/none)|1 m0*m0
+        a/duration_time a/#num_cpus #num_packages""".split()
     expressions += ["a if a > b else b", "1 if a / none else 2", "1 if NaN else 2"]
     flags = [f"--metric=m{n}={text}" for n, text in enumerate(expressions)]
     page = open_page(driver, made.write(), *flags)

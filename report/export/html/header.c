@@ -69,8 +69,10 @@ static const char *describe_time(struct pool *pool, const struct query *query,
 	const char *length = unit_spell(pool, (double)length_ns, "ns");
 	if (!whole->wall_ns)
 		return pool_printf(pool, "for %s, at a time that was not recorded", length);
-	return pool_printf(pool, "%s, for %s", when_spell(pool, whole->wall_ns - length_ns),
-			   length);
+	const char *start = when_spell(pool, whole->wall_ns - length_ns);
+	if (length_ns >= 600 * NS_PER_S)
+		return pool_printf(pool, "%s to %s", start, when_spell(pool, whole->wall_ns));
+	return pool_printf(pool, "%s, for %s", start, length);
 }
 
 static const char *describe_ending(struct pool *pool, const struct html_page *page,

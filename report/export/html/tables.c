@@ -400,7 +400,7 @@ void html_add_topdown(struct html_page *page)
 	if (!totals_try(&totals, &aside.inputs, request))
 		return;
 	struct table table =
-		table_start(page, "topdown", "Top-down", "<th><th class=\"number\">share<th><th>");
+		table_start(page, "topdown", "Top-down", "<th><th class=\"number\">share, %<th><th>");
 	vec_each (row, &totals.rowset->rows) {
 		const struct formula *formula = query_formula(totals.query, row);
 		const struct insight *insight =

@@ -33,6 +33,12 @@ export const extentOf = span =>
 /** @param {number} bin */
 export const extentOfBin = bin => ({ records: spanOf(bin), counted: bins[bin].counted });
 
+/**
+ * CPUs take their turns together, so their margins do not add up as those of bins do.
+ * @param {Row} row
+ */
+const hasMargins = row => row.facts !== null || row.ranking === totals;
+
 /** @param {import("./sums.js").Amount | undefined} amount */
 function marginOfAmount(amount) {
   if (!amount || amount.state <= EXACT) {
@@ -52,7 +58,7 @@ export function figureOfInput(input, row, extent) {
     value: Number(amount.count) * scale,
     state: amount.state,
     count: scale === 1 ? amount.count : undefined,
-    margin: () => marginOfAmount(amount) * Math.abs(scale),
+    margin: () => hasMargins(row) ? marginOfAmount(amount) * Math.abs(scale) : NaN,
   };
 }
 
@@ -172,7 +178,7 @@ export function figureOf(column, row, extent) {
     if (row.ranking === totals && end === first + 1) {
       return Number(column.margins[first]);
     }
-    return boundMargin(formula, bound) * Math.abs(column.scale);
+    return hasMargins(row) ? boundMargin(formula, bound) * Math.abs(column.scale) : NaN;
   };
   return { value, state, margin };
 }

@@ -190,7 +190,8 @@ export function rankingSection() {
     const count = ` ${1 + fitted} of ${1 + others.length} columns; sorting by one shows it too. `;
     refill(more, [
       ...found > mostRows ? [moreRows, " "] : [],
-      ...fitted < others.length ? [nextColumns, count] : [],
+      ...fitted < others.length && fitted + skipped > 0 ? [nextColumns] : [],
+      fitted < others.length ? count : "",
       view.search && !found ? `No ${ranking.name} in this window matches.` : "",
     ]);
     notes.replaceChildren(...footnotes(ranking, table));

@@ -90,9 +90,11 @@ function drawLife({ pen, x, width }, life, top) {
     const [from, to] = [x(start), x(end)].map(Math.round);
     let bottom = top + height;
     times.forEach((time, index) => {
-      bottom -= height * time / whole;
+      // A thread that ran at all must show.
+      const size = time && Math.max(height * time / whole, index ? 0 : 1);
+      bottom -= size;
       pen.fillStyle = tones[index];
-      pen.fillRect(from, bottom, Math.max(to - from, 1), height * time / whole);
+      pen.fillRect(from, bottom, Math.max(to - from, 1), size);
     });
   }
 }
