@@ -271,6 +271,10 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 				   "%s is an estimate, which OpenMetrics cannot say; it is the sum "
 				   "of its intervals",
 				   d->name);
+	case DIAG_OPENMETRICS_PARTIAL:
+		return pool_printf(pool,
+				   "%s is partial in some intervals, which its series cannot say",
+				   d->name);
 	case DIAG_TOO_MANY_SERIES:
 		return "some rows are summed under the label overflow=\"1\"; raise --max-series, "
 		       "or "

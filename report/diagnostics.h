@@ -75,6 +75,7 @@ enum diagnostic_kind {
 	DIAG_PERF_LACKS_STATE,	   /* state */
 	DIAG_PROMETHEUS_ROUNDS,	   /* name */
 	DIAG_OPENMETRICS_ESTIMATE, /* name */
+	DIAG_OPENMETRICS_PARTIAL,  /* name */
 	DIAG_TOO_MANY_SERIES,
 	DIAG_PERF_DATA_LOSSES, /* losses */
 };

@@ -1,6 +1,6 @@
 #include "report/keys.h"
 
-#include <string.h>
+#include <fnmatch.h>
 
 #include "common/machine.h"
 
@@ -187,4 +187,13 @@ bool comm_stands_for(const char *comm, const char *name)
 	enum { LONGEST_COMM = 15 }; /* TASK_COMM_LEN, less the NUL. */
 	return strcmp(comm, name) == 0 ||
 	       (strlen(comm) == LONGEST_COMM && strncmp(comm, name, LONGEST_COMM) == 0);
+}
+
+/* People type a program's whole name, of which the kernel keeps only the start. */
+bool comm_matches_any(const string_vec *patterns, const char *comm)
+{
+	vec_each (pattern, patterns)
+		if (comm_stands_for(comm, *pattern) || fnmatch(*pattern, comm, FNM_NOESCAPE) == 0)
+			return true;
+	return false;
 }

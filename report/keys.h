@@ -11,9 +11,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/memory.h"
 
 /* In the order of sorting, and of the columns of CSV and JSON. */
 enum key {
@@ -117,3 +115,5 @@ static inline bool place_has_no_owner(const struct place *place)
 
 /* True if @comm is what the kernel keeps of @name. */
 bool comm_stands_for(const char *comm, const char *name);
+/* True if --comm with these patterns lets the name through. */
+bool comm_matches_any(const string_vec *patterns, const char *comm);

@@ -39,6 +39,14 @@ static struct error *meet_recordings(struct browser *browser, struct inputs *inp
 	return NULL;
 }
 
+static enum key first_grouping(const struct browser *browser)
+{
+	if (!browser->has_threads)
+		return browser->has_cpus ? KEY_CPU : KEYS;
+	/* Each trial has pids of its own. */
+	return browser->survey.has_trials ? KEY_COMM : KEY_PID;
+}
+
 static struct error *start_browser(struct browser *browser, struct inputs *inputs,
 				   const struct request *request)
 {
@@ -61,8 +69,8 @@ static struct error *start_browser(struct browser *browser, struct inputs *input
 				    view->time.window_end_ns);
 	else if (browser->files.were_growing)
 		question_go_to(question, range, TIME_NEVER);
-	if (!(view->keeps & ~KEEP(PMU)) && (browser->has_threads || browser->has_cpus))
-		question_group_by(question, browser->has_threads ? KEY_PID : KEY_CPU);
+	if (!(view->keeps & ~KEEP(PMU)))
+		question_group_by(question, first_grouping(browser));
 	return NULL;
 }
 

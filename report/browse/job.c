@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -19,6 +20,8 @@ static void run_child(job_fn *work, const void *context, int fd)
 	const int signals[] = { SIGINT, SIGTERM, SIGTSTP, SIGWINCH };
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		signal(signals[i], SIG_DFL);
+	/* Patterns must match as they do for the command on the screen. */
+	setlocale(LC_CTYPE, "C");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	struct buffer answer = { 0 };
 	struct error *error = work(context, &answer);

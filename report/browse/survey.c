@@ -12,9 +12,9 @@ struct error *ask_survey(const void *context, struct buffer *answer)
 	const bool is_growing = origins_are_growing(origins);
 	TRY(extent_find(origins, &extent));
 	const uint64_t facts[] = { MIN(extent.first.time_ns, extent.last.time_ns),
-				   extent.first.wall_ns,
+				   extent.undated ? 0 : extent.first.wall_ns,
 				   extent.last.time_ns,
-				   extent.last.wall_ns,
+				   extent.undated ? 0 : extent.last.wall_ns,
 				   extent.longest_interval_ns,
 				   is_growing,
 				   extent.has_trials };

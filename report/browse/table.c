@@ -1,4 +1,7 @@
+#include <ctype.h>
+
 #include "report/browse/reading.h"
+#include "report/engine/cgroups.h"
 #include "report/output/synopsis.h"
 
 /* A rowset laid out with a line for each place. */
@@ -93,6 +96,14 @@ static void put_figure(struct buffer *answer, const struct row *row)
 	answer_put_text(answer, buffer_string(&text));
 }
 
+/* Commands do not, and nor do the tasks of several trials. */
+static bool rows_make_a_whole(const struct query *query)
+{
+	const uint32_t keys = query_keeps(query);
+	return !(keys & KEEP(COMMAND)) &&
+	       !(query_averages_trials(query) && keys_have_task_id(keys));
+}
+
 static void put_sums(struct buffer *answer, const struct grid *grid)
 {
 	const struct reading *reading = &grid->reading;
@@ -115,8 +126,7 @@ static void put_sums(struct buffer *answer, const struct grid *grid)
 		const struct reading_column *column = &reading->columns.at[*index];
 		answer_put_printable(answer, column->name);
 		answer_put_printable(answer, column->unit);
-		/* Commands are not parts of a whole. */
-		if (column->is_rate && !(query_keeps(reading->query) & KEEP(COMMAND)))
+		if (column->is_rate && rows_make_a_whole(reading->query))
 			put_figure(answer, &sums[*index]);
 		else
 			answer_put_text(answer, "");
@@ -128,10 +138,16 @@ static const char *pattern_of(struct pool *pool, const char *name)
 {
 	struct buffer pattern = { 0 };
 	for (const char *c = name; *c; c++) {
-		if (strchr("*?[", *c) || (*c == ' ' && (c == name || !c[1])))
+		/* Rows spell a byte that is not UTF-8 so. */
+		if (c[0] == '\\' && c[1] == 'x' && isxdigit((uint8_t)c[2]) &&
+		    isxdigit((uint8_t)c[3])) {
+			buffer_byte(&pattern, '*');
+			c += strlen("xff");
+		} else if (strchr("*?[", *c) || (*c == ' ' && (c == name || !c[1]))) {
 			buffer_printf(&pattern, "[%c]", *c);
-		else
+		} else {
 			buffer_byte(&pattern, *c == ',' || *c == '\n' ? '?' : (uint8_t)*c);
+		}
 	}
 	return pool_keep(pool, buffer_take_string(&pattern));
 }
@@ -161,7 +177,8 @@ static const char *choice_of(struct pool *pool, const struct query *query, enum 
 		return cpus_at(pool, query, row->place);
 	if (key_table[key].type == TYPE_NUMBER)
 		return id ? pool_printf(pool, "%d", id) : "";
-	return pattern_of(pool, query_key_text(query, key, id));
+	const char *name = query_key_text(query, key, id);
+	return key == KEY_CGROUP && strcmp(name, CGROUP_OF_IDLE) == 0 ? "" : pattern_of(pool, name);
 }
 
 static void put_cell(struct buffer *answer, const struct row *row)

@@ -1,22 +1,11 @@
 #include "report/engine/owner.h"
 
-#include <fnmatch.h>
-
 #include "report/engine/cgroups.h"
 
 static bool is_listed(const u32_vec *ids, uint32_t id)
 {
 	vec_each (listed, ids)
 		if (*listed == id)
-			return true;
-	return false;
-}
-
-/* People type a program's whole name, of which the kernel keeps only the start. */
-static bool comm_matches_any(const string_vec *patterns, const char *comm)
-{
-	vec_each (pattern, patterns)
-		if (comm_stands_for(comm, *pattern) || fnmatch(*pattern, comm, FNM_NOESCAPE) == 0)
 			return true;
 	return false;
 }

@@ -84,8 +84,11 @@ static void take_thread(struct reading *reading, const struct thread *thread)
 	if (thread->args && *thread->args && strcmp(life->args, thread->args) != 0)
 		life->args = keep_text(reading->history, thread->args);
 	const char *comm = keep_text(reading->history, thread->comm);
-	if (!life->names.count || life->names.at[life->names.count - 1].comm != comm)
-		vec_push(&life->names, { reading->offset_ns + thread->since_ns, comm });
+	const struct naming *last =
+		life->names.count ? &life->names.at[life->names.count - 1] : NULL;
+	if (!last || last->comm != comm || last->tid != thread->tid)
+		vec_push(&life->names,
+			 { reading->offset_ns + thread->since_ns, comm, thread->tid });
 }
 
 static void take_note(struct reading *reading, const struct note *note)
@@ -131,8 +134,11 @@ static struct error *read_recording(struct reading *reading, struct source *sour
 			vec_each (thread, &source->slices.threads)
 				take_thread(reading, thread);
 	}
-	vec_each (thread, &reading->recording->threads)
+	vec_each (thread, &reading->recording->threads) {
 		take_thread(reading, thread);
+		reading->history->may_lag |=
+			thread->root != thread->id && !(thread->flags & THREAD_READ_AT_TICKS);
+	}
 	return NULL;
 }
 
@@ -167,6 +173,19 @@ static struct error *read_origin(struct history *history, const struct origin *o
 	return NULL;
 }
 
+static void mark_twins(struct life *lives, uint32_t first)
+{
+	bool is_renamed = false;
+	if (lives[first].twin == NONE)
+		return;
+	for (uint32_t twin = first; twin != NONE; twin = lives[twin].twin)
+		is_renamed |= lives[twin].names.count > 1;
+	for (uint32_t twin = first; twin != NONE; twin = lives[twin].twin) {
+		lives[twin].has_twins = true;
+		lives[twin].is_confusable = is_renamed;
+	}
+}
+
 struct error *history_read(struct history *history, struct inputs *inputs,
 			   const struct query *query, uint32_t rounds)
 {
@@ -177,6 +196,8 @@ struct error *history_read(struct history *history, struct inputs *inputs,
 		struct life *first = &history->lives.at[life->process];
 		first->process_exit_ns = MAX(first->process_exit_ns, life->exit_ns);
 	}
+	vec_each (first, &history->life_of_id)
+		mark_twins(history->lives.at, *first);
 	return NULL;
 }
 
@@ -193,8 +214,16 @@ const struct naming *life_name_at(const struct life *life, uint64_t time_ns)
 	return &life->names.at[low];
 }
 
+static bool was_named(const struct life *life, const char *comm)
+{
+	vec_each (naming, &life->names)
+		if (strcmp(naming->comm, comm) == 0)
+			return true;
+	return false;
+}
+
 const struct life *history_find(const struct history *history, const struct query *query,
-				const struct rowset *rowset, const struct row *row)
+				const struct row *row)
 {
 	const int32_t pid = row->place->id[KEY_PID];
 	const struct life_id id = { query_round(query), pid == ID_ABSENT ? 0 : (uint32_t)pid,
@@ -204,7 +233,7 @@ const struct life *history_find(const struct history *history, const struct quer
 		return NULL;
 	const char *comm = query_row_text(query, row, KEY_COMM);
 	const struct life *life = &history->lives.at[history->life_of_id.at[known]];
-	while (life->twin != NONE && strcmp(life_name_at(life, rowset->end_ns)->comm, comm) != 0)
+	while (life->twin != NONE && !was_named(life, comm))
 		life = &history->lives.at[life->twin];
 	return life;
 }

@@ -10,6 +10,8 @@ struct life {
 	uint32_t pid, tid;
 	uint32_t process; /* The index of the life of its process's first thread. */
 	uint32_t twin; /* The next life with the same ids, which is from another file; or NONE. */
+	bool has_twins;
+	bool is_confusable; /* A twin or itself was renamed, so a row may hold any of them. */
 	uint64_t birth_ns, exit_ns; /* The exit is TIME_NEVER if it was not seen. */
 	uint64_t process_exit_ns;   /* For a first thread: the last exit in its process. */
 	const char *host, *args;
@@ -17,6 +19,7 @@ struct life {
 	VEC(struct naming {
 		uint64_t since_ns;
 		const char *comm;
+		uint32_t tid; /* An exec gives a thread its leader's. */
 	}) names;
 };
 
@@ -33,6 +36,7 @@ struct history {
 	VEC(struct notice) notices;
 	struct intern texts, ids;
 	u32_vec life_of_id;
+	bool may_lag; /* Some thread is read only now and then, and not at every tick. */
 };
 
 /* Reads the first @rounds recordings of one origin, or the first of each of several. */
@@ -40,7 +44,7 @@ MUST_CHECK struct error *history_read(struct history *history, struct inputs *in
 				      const struct query *query, uint32_t rounds);
 /* That of a row by thread, or of the first thread of a row by process. NULL if there is none. */
 const struct life *history_find(const struct history *history, const struct query *query,
-				const struct rowset *rowset, const struct row *row);
+				const struct row *row);
 /* The name that holds at the tick at @time_ns. */
 const struct naming *life_name_at(const struct life *life, uint64_t time_ns);
 void history_clear(struct history *history);

@@ -48,8 +48,10 @@ void counter_add_row(uint64_t *counter, const struct query *query, const struct 
 	*counter += row->tally.count;
 	if (*counter > UINT64_C(1) << 53)
 		diagnose(query_diagnostics(query), DIAG_PROMETHEUS_ROUNDS, .name = row->name);
-	if (row->state == STATE_SCALED || row->state == STATE_PARTIAL)
+	if (row->state == STATE_SCALED)
 		diagnose(query_diagnostics(query), DIAG_OPENMETRICS_ESTIMATE, .name = row->name);
+	else if (row->state == STATE_PARTIAL)
+		diagnose(query_diagnostics(query), DIAG_OPENMETRICS_PARTIAL, .name = row->name);
 }
 
 double exported_margin(const struct query *query, const struct row *row)

@@ -179,11 +179,11 @@ static uint32_t id_in_trace(uint32_t id)
 }
 
 /* A process lies on the track of its first thread, around that thread's slice. */
-static void put_task(struct trace *trace, struct labels *labels, const struct rowset *rowset,
-		     const struct row *first, const struct row *end)
+static void put_task(struct trace *trace, struct labels *labels, const struct row *first,
+		     const struct row *end)
 {
 	const struct query *query = labels->query;
-	const struct life *life = history_find(&trace->history, query, rowset, first);
+	const struct life *life = history_find(&trace->history, query, first);
 	if (!life || !life->tid)
 		return;
 	const bool is_process = view_is_by_process(query_view(query));
@@ -229,7 +229,7 @@ static struct error *put_tasks(struct trace *trace, struct inputs *inputs, struc
 			return NULL;
 		for (const struct row *first = NULL, *end = NULL;
 		     rowset_next_place(rowset, &first, &end);)
-			put_task(trace, &labels, rowset, first, end);
+			put_task(trace, &labels, first, end);
 	}
 }
 
@@ -238,7 +238,10 @@ static struct error *put_slices(struct trace *trace, struct inputs *inputs,
 {
 	TRY(history_read(&trace->history, inputs, trace->labels.query, UINT32_MAX));
 	put_phases(trace);
-	if (!trace->history.lives.count)
+	bool has_threads = false;
+	vec_each (site, query_sites(trace->labels.query))
+		has_threads |= site->run.keeps_threads;
+	if (!has_threads)
 		return NULL;
 	TRY(put_tasks(trace, inputs, *request, KEY_PID));
 	return put_tasks(trace, inputs, *request, KEY_TID);

@@ -20,7 +20,7 @@ enum family { FAMILY_EVENTS, FAMILY_RETIRED, FAMILY_METRICS, FAMILY_MARGINS, FAM
 static const struct {
 	const char *name, *type, *help;
 } families[FAMILIES] = {
-	{ SERIES_OF_EVENTS, "counter", "Events counted since the recording began." },
+	{ SERIES_OF_EVENTS, "counter", "Events counted so far." },
 	{ "recrep_retired_events_total", "counter", "What series had counted that were dropped." },
 	{ SERIES_OF_METRICS, "gauge", "A metric over the latest interval." },
 	{ SERIES_OF_MARGINS, "gauge",

@@ -154,6 +154,16 @@ struct rowset {
 	uint64_t counted_ns; /* For how much of that counting was on; 0 for a mean of trials. */
 	uint64_t wall_ns;    /* Of its end; 0 if there is none, as for a mean of trials. */
 	VEC(struct row) rows;
+
+	/* These hold even if a filter leaves no row. A mean of trials and a tree have none of them.
+	 */
+	const struct place *run; /* With only the keys of SIDE_RUN. */
+	VEC(struct phase_time {
+		int32_t region;
+		uint64_t counted_ns;
+	}) phases;
+	u32_vec doubted; /* Measures of which any thread may lack counts. Some come more than once.
+			  */
 };
 
 /* Steps to the rows of the next place, from *first up to *end. Both start as NULL. */

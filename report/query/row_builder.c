@@ -474,16 +474,33 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 	}
 }
 
+static void start_rowset(struct row_builder *builder, const struct bin *bin,
+			 const struct place *run)
+{
+	struct rowset *rowset = &builder->rowset;
+	rowset->is_total = bin->is_total;
+	rowset->start_ns = bin->start_ns;
+	rowset->end_ns = bin->end_ns;
+	rowset->edge_ns = bin->edge;
+	rowset->counted_ns = bin_duration(bin, ID_ABSENT);
+	rowset->run = catalog_place(builder->catalog, catalog_add_place(builder->catalog, run));
+	rowset->rows.count = rowset->phases.count = rowset->doubted.count = 0;
+	builder->regions.count = 0;
+	for (uint32_t i = 0; i < bin->phase_ns.count; i++) {
+		const int32_t *phase = intern_key(&bin->phases, i);
+		vec_push(&rowset->phases, { *phase, bin->phase_ns.at[i] });
+	}
+	for (uint32_t i = 0; i < intern_count(&bin->doubts); i++) {
+		const struct bin_doubt *doubt = intern_key(&bin->doubts, i);
+		vec_push(&rowset->doubted, doubt->measure);
+	}
+}
+
 struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *bin,
 				const struct place *place)
 {
 	assert(builder->entry_of_measure.count == builder->catalog->measures.count);
-	builder->rowset.is_total = bin->is_total;
-	builder->rowset.start_ns = bin->start_ns;
-	builder->rowset.end_ns = bin->end_ns;
-	builder->rowset.edge_ns = bin->edge;
-	builder->rowset.counted_ns = bin_duration(bin, ID_ABSENT);
-	builder->rowset.rows.count = builder->regions.count = 0;
+	start_rowset(builder, bin, place);
 	sort_entries(builder, bin);
 	const struct placed *order = builder->order.at;
 	for (size_t first = 0, end; first < builder->order.count; first = end) {
@@ -500,9 +517,7 @@ struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *b
 			builder->entry_of_measure.at[order[i].measure] = NULL;
 	}
 	if (!builder->order.count && !view_needs_threads(builder->catalog->view))
-		add_place(builder, bin,
-			  catalog_place(builder->catalog,
-					catalog_add_place(builder->catalog, place)));
+		add_place(builder, bin, builder->rowset.run);
 	vec_each (facts, &builder->regions)
 		builder->rowset.rows.at[vec_index(&builder->regions, facts)].region = facts;
 	return &builder->rowset;
@@ -522,6 +537,8 @@ void row_builder_cleanup(struct row_builder **builder_pointer)
 	vec_free(&builder->sizes);
 	vec_free(&builder->regions);
 	vec_free(&builder->rowset.rows);
+	vec_free(&builder->rowset.phases);
+	vec_free(&builder->rowset.doubted);
 	intern_clear(&builder->sized_places);
 	free(builder);
 }

@@ -206,7 +206,7 @@ class Page:
         while "Next columns" in self.texts("#ranking button"):
             self.press("Next columns")
             more = self.ranking()
-            if set(more["all"]) <= set(found["all"]):
+            if set(more["sum"]) <= set(found["sum"]):
                 break
             found = {name: found[name] | cells for name, cells in more.items()}
         return found

@@ -34,18 +34,21 @@ def column_of(tab, row):
     )
 
 
-def check_cell(cell, row, is_one_bin):
+def check_cell(cell, row, is_whole):
     """Returns what was compared: "equal", "within" its margin, or "nothing"."""
-    where = cell, row
+    where = f"{cell} for {row}"
     if cell.state == "exact":
         assert row["state"] in ("exact", "idle"), where
-    if is_one_bin and row["value"] is not None:
+    if is_whole and row["value"] is not None:
         assert cell.state == row["state"].replace("idle", "exact"), where
     if row["value"] is None or cell.state is None:
         return "nothing"
+    # What no thread or region has claimed yet cannot fall below 0, so it does not add up.
+    if cell.state == "lagged" and row.get("remainder") and not is_whole:
+        return "nothing"
     difference = abs(cell.value - row["value"]) - cell.rounding
     is_estimated = row["state"] == "scaled" or cell.state == "scaled" or row["run"] != row["ena"]
-    if is_one_bin or cell.state == "exact" or (row["kind"] == "event" and not is_estimated):
+    if is_whole or cell.state == "exact" or (row["kind"] == "event" and not is_estimated):
         assert difference <= 0, where
         return "equal"
     if row["margin"] and cell.state == "scaled":
@@ -54,28 +57,29 @@ def check_cell(cell, row, is_one_bin):
     return "nothing"
 
 
-def check_ranking(page, tab, *files, is_one_bin=False):
-    """Returns what check_cell() said of each figure. The whole run counts as one bin."""
+def check_ranking(page, tab, *files):
+    """Returns what check_cell() said of each figure."""
     page.press(tab, ".tabs")
     command, window = shlex.split(page.text("#command")), page.window()
     flag = FLAGS.get(tab, f"--per-{tab}")
     assert command[0] == "rep" and flag in command
     shown = page.whole_ranking()
+    if "renamed into or out of the filter" in page.text("#ranking"):
+        assert {next(iter(row.values())).state for row in shown.values()} <= {"partial", None}
+        return ["nothing"]
     expected = rows(*files, flag, *window, "--margins", kind=None, status=None)
     expected = [row for row in expected if row.get("trial") in (None, 1)]
     verdicts = []
     for row in expected:
         label = label_of(tab, row)
-        if label and row["value"]:
+        if label and row["count"]:
             assert label in shown, (tab, window, row, list(shown))
         if label in shown and column_of(tab, row) in shown[label]:
-            verdicts.append(
-                check_cell(shown[label][column_of(tab, row)], row, is_one_bin or not window)
-            )
+            verdicts.append(check_cell(shown[label][column_of(tab, row)], row, not window))
     # Nor has the page any count that rep lacks.
     labels = {label_of(tab, row) for row in expected}
     events = {column_of(tab, row) for row in expected if row["kind"] == "event"}
     for label, cells in shown.items():
-        if label != "all" and label not in labels and None not in labels:
+        if label != "sum" and label not in labels and None not in labels:
             assert not any(cells[name].value for name in events & set(cells)), (tab, window, label)
     return verdicts

@@ -12,8 +12,10 @@ from harness import (
     alone,
     background,
     counts,
+    needs_counters,
     needs_program,
     needs_switch,
+    rec,
     recording,
     recstat,
     rep,
@@ -131,7 +133,9 @@ def test_what_cannot_be_answered_is_said_and_the_browser_goes_on(browser):
     for keys, words in [
         (["j", "noon", "Enter"], "noon"),
         (["j", "99", "Enter"], "the recording ends at 20.000 s"),
-        (["/", "nobody", "Enter"], "no row is left after --comm"),
+        (["g"], "^1 of 3, exact: /web"),
+        (["NPage", "Enter"], "no filter of rep's chooses this row"),
+        (["p", "/", "nobody", "Enter"], "no row is left after --comm"),
         (["BSpace", "c", "/", "x", "Enter"], "^-C: "),
         (["?"], "drill down into the row"),
     ]:
@@ -177,9 +181,9 @@ def test_keys_are_answered_while_the_file_is_still_being_read():
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
 def test_names_stay_text(locale):
     made = incidents.backup()
-    made.thread(20 * S, 2, comm="a,*\x1b[2J日本")
+    made.thread(20 * S, 2, comm="a,*\x1b[2J\udcff日本")
     with terminal("rep", made.write(), "--browse", "--per-comm", LC_ALL=locale) as browser:
-        name = "a,*\\x1b[2J" + ("??" if locale == "C" else "日本")
+        name = "a,*\\x1b[2J\\xff" + ("??" if locale == "C" else "日本")
         assert re.search(f"^{re.escape(name)} .* 6,000.00", browser.wait(TABLE), re.M)
         browser.keys("Enter")
         browser.wait("^server-101 .* 6,000.00", "--per-process --comm")
@@ -194,6 +198,16 @@ def test_a_rotated_set_and_trials():
         check_against_its_command(screen, "cpu", list(table_on(screen)["CPU0"])[0], "CPU{}")
     with terminal("rep", write_trials("run.dat", [100, 200, 600]), "--browse") as browser:
         browser.wait("^CPU0 +300.00", "means of trials", "x in trial 1")
+
+
+@needs_tmux
+@needs_counters
+def test_the_processes_of_several_trials_are_not_summed():
+    rec("-r", 3, "-e", "page-faults", "true")
+    with terminal("rep", "--browse") as browser:
+        browser.wait(r"^sum of \d +[\d.]+", "--per-comm$")
+        browser.keys("p")
+        browser.wait(r"^sum of \d$", "--per-process$")
 
 
 @needs_tmux

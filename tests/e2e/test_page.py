@@ -79,12 +79,12 @@ def test_rows_sort_by_any_column_and_can_be_searched(page):
     page.press("page-faults", "#ranking thead")
     assert list(page.ranking())[:3] == ["tar", "server", "worker"]
     page.press("page_faults_per_second", "#charts")
-    assert list(page.ranking()["all"])[0] == "page_faults_per_second"
+    assert list(page.ranking()["sum"])[0] == "page_faults_per_second"
     page.press("process", ".tabs")
     page.click("#search")
     page.keys("HOME.tgz")
     shown = page.whole_ranking()
-    assert list(shown) == ["tar-103", "the rest: 2 more", "all"]
+    assert list(shown) == ["tar-103", "the rest: 2 more", "sum"]
     found, rest, whole = (cells["page-faults"].value for cells in shown.values())
     assert found + rest == whole == counts()["page-faults"]
     assert page.texts("#threads .labels div") == ["tar-103 czf /backup/home.tgz /home"]
@@ -161,6 +161,13 @@ def test_the_keys_reach_everything(page):
     assert page.window() == []
 
 
+def test_enter_takes_a_lane_that_the_plot_has_wherever_the_cursor_was(page):
+    page.hover(TIMELINE, 0.7, 0.76)
+    page.ask("document.querySelector(arguments[0]).focus({preventScroll: true})", TIMELINE)
+    page.keys("HOME", "+", "+", "ENTER")
+    assert "server-101 ✕" in page.texts("#toolbar button")
+
+
 def comparison():
     sides = {"old": [1000 + n % 3 for n in range(12)], "new": [1100 + n % 4 for n in range(12)]}
     trials = {side: [dict(x=count, a=7, b=9) for count in own] for side, own in sides.items()}
@@ -221,7 +228,7 @@ def test_a_comparison_opens_with_its_answer_and_plots_every_trial(driver, size):
 
 def test_a_page_of_repeated_runs_says_which_trial_it_draws(driver):
     page = open_page(driver, write_trials("run.dat", [100, 200, 600]))
-    assert "only trial 1" in page.text(".scope") and page.ranking()["all"]["x"].value == 100
+    assert "only trial 1" in page.text(".scope") and page.ranking()["sum"]["x"].value == 100
     assert "mean 300.0 of 3" in page.text("#trials")
 
 

@@ -7,7 +7,7 @@ import incidents
 import made_up
 import pytest
 from browser import Cell, Page, needs_browser
-from harness import alone, needs_counters, needs_switch, rec, rep, rows
+from harness import alone, counts, needs_counters, needs_switch, rec, rep, rows
 from made_up import SNAPSHOT, Recording, S
 from page_figures import check_ranking
 from sliced_runs import make_run
@@ -21,21 +21,27 @@ def open_page(driver, *args):
     return Page(driver, size=(1000, 1000))
 
 
-def check_every_ranking(page, *files, **how):
-    return Counter(v for tab in page.tabs() for v in check_ranking(page, tab, *files, **how))
+def check_every_ranking(page, *files):
+    return Counter(v for tab in page.tabs() for v in check_ranking(page, tab, *files))
 
 
 def test_windows_of_random_runs(driver, rounds):
     verdicts = Counter()
-    for seed in rounds(14, soak=280):
+    # In the first four a row is in doubt because of a bin in which it counted nothing.
+    for seed in 17, 23, 97, 159, *rounds(12, soak=280):
         print("seed", seed)
-        path = make_run(seed).write("run.dat")
-        page, chance = open_page(driver, path, "--ticks"), random.Random(seed)
+        made, chance = make_run(seed), random.Random(seed)
+        args = [made.write("run.dat"), "--metric", "seconds=duration_time", "-e", "*"]
+        if made.has_threads and seed % 3 == 0:
+            args += ["--comm", "[cs]*,main"]
+        if rep(*args, status=None).returncode:
+            continue
+        page = open_page(driver, *args, "--ticks")
         if seed % 2:
-            verdicts += check_every_ranking(page, path)
+            verdicts += check_every_ranking(page, *args)
         if page.all(OVERVIEW):
             page.drag(OVERVIEW, chance.uniform(0, 0.45), chance.uniform(0.55, 0.99))
-            verdicts += check_every_ranking(page, path)
+            verdicts += check_every_ranking(page, *args)
         page.check()
     assert verdicts["equal"] > 300, verdicts
 
@@ -63,7 +69,7 @@ def test_estimates_are_within_their_margins_and_the_whole_run_is_reps_own(driver
         assert check_every_ranking(page, "-e", "*")["within"] >= 3 * 4
         shown = page.ranking()
         assert all(cell.margin for name, cell in shown["CPU0"].items() if name != "slots")
-        assert shown["all"]["front"].state == "scaled" and not shown["all"]["front"].margin
+        assert shown["sum"]["front"].state == "scaled" and not shown["sum"]["front"].margin
 
 
 @pytest.mark.parametrize("start, end, name", [(0.05, 0.4, "frontend"), (0.6, 0.95, "memory")])
@@ -118,7 +124,7 @@ def test_large_counts_stay_exact_and_a_level_is_not_summed(driver):
     page = open_page(driver, made.write())
     page.drag(OVERVIEW, 1.5 / 8, 5.5 / 8)
     shown = page.whole_ranking()
-    assert shown["all"]["huge"].value == 10 * (2**59 + 1) and shown["CPU1"]["level"].value == 94
+    assert shown["sum"]["huge"].value == 10 * (2**59 + 1) and shown["CPU1"]["level"].value == 94
 
 
 def test_several_hosts_whose_ticks_differ(driver):
@@ -143,6 +149,38 @@ def test_a_page_of_a_window_and_a_filter_keeps_to_them(driver):
     assert check_every_ranking(page, *flags)["equal"] >= 10
     page.drag(OVERVIEW, 0.3, 0.9)
     assert check_every_ranking(page, *flags)["equal"] >= 10
+
+
+def test_a_phase_lasts_as_long_although_a_filter_leaves_it_no_row_in_some_bins(driver):
+    flags = "-G", "cron"
+    page = open_page(driver, incidents.backup().write(), *flags)
+    page.drag(OVERVIEW, 9.5 / 20, 18.5 / 20)
+    assert check_every_ranking(page, *flags)["equal"] >= 30
+    page.press("region", ".tabs")
+    shown = page.whole_ranking()
+    assert list(shown) == ["nightly", "sum"] and shown["nightly"]["wall time"].value == 7 * S
+    assert shown["nightly"]["CPUs_utilized"].value == 0.3
+
+
+def test_a_window_in_which_a_thread_is_renamed_into_the_filter_is_partial(driver):
+    page = open_page(driver, incidents.backup().write(), "--comm", "tar")
+    page.press("program", ".tabs")
+    for start, end, theirs, ours in (13.5, 16.5, 10000, "10,000"), (10.5, 16.5, 15000, "†10,000"):
+        page.drag(OVERVIEW, start / 20, end / 20)
+        assert counts("--comm", "tar", *page.window())["page-faults"] == theirs
+        assert page.ranking()["tar"]["page-faults"].text == ours
+
+
+def test_files_that_are_summed_and_filtered_never_give_a_wrong_rate(driver):
+    for number, host in enumerate(["web1", "web1", "web2"]):
+        made = incidents.backup()
+        made.machine["host"] = host
+        made.run |= dict(id=number + 1, wall=incidents.WALL + number * 400 * incidents.MS)
+        made.write(f"{number}.dat")
+    for files in ("0.dat", "2.dat", "-G", "cron"), ("0.dat", "1.dat", "2.dat"):
+        page = open_page(driver, *files)
+        page.drag(OVERVIEW, 0.4, 0.9)
+        assert check_every_ranking(page, *files)["equal"] >= 30
 
 
 @alone

@@ -2,6 +2,7 @@
 import json
 
 import incidents
+import pytest
 from harness import alone, counts, each_task_collector, needs_counters, rec, rep
 from made_up import S
 
@@ -75,3 +76,12 @@ def test_the_threads_of_real_trials_lie_within_their_processes(how):
     for process in processes:
         if "page-faults" in process["args"]:
             assert int(str(process["args"]["page-faults"]).split()[0]) == expected[process["pid"]]
+
+
+@needs_counters
+@pytest.mark.parametrize("split", ["none", "cpu"])
+def test_a_recording_without_threads_has_counters_and_phases(split):
+    rec(f"--split={split}", "-e", "page-faults", "sh", "-c", "rec --mark late; known sleep 5")
+    events = trace()
+    assert {event["ph"] for event in events} == {"M", "C", "i", "X"}
+    assert [event["name"] for event in events if event["ph"] == "X"] == ["late"]

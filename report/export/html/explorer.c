@@ -170,7 +170,7 @@ static struct error *fill_tab(struct explorer *explorer, enum key key, struct re
 		if (key == KEYS)
 			add_to_frame(explorer, query, rowset);
 		ranking_take(&tab->ranking, &labels, rowset);
-		if (key == KEY_TID && !rowset->is_total)
+		if (key == KEY_TID && !rowset->is_total && explorer->page->has_slices)
 			ranking_take(&tab_of(explorer, KEY_COMM)->ranking, &labels, rowset);
 	}
 	add_remarks(tab, &aside);
@@ -190,7 +190,7 @@ static bool may_answer(const struct explorer *explorer, enum key key)
 	const struct html_page *page = explorer->page;
 	switch (key_table[key].side) {
 	case SIDE_RUN:
-		return page->has_hosts;
+		return page->hosts > 1;
 	case SIDE_CPU:
 		return page->has_cpus;
 	case SIDE_REGION:
@@ -210,7 +210,7 @@ static struct error *fill_tabs(struct explorer *explorer)
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 		const enum key key = order[i];
 		struct request request = request_of(explorer, key);
-		if (key == KEY_COMM)
+		if (key == KEY_COMM && explorer->page->has_slices)
 			request.view.time.interval_ns = 0;
 		OWNED(error) error =
 			may_answer(explorer, key) ? fill_tab(explorer, key, request) : NULL;
@@ -230,9 +230,10 @@ static void share_room(struct explorer *explorer, size_t room)
 	size_t hungry = 0;
 	for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++)
 		tab->bytes = ranking_finish(&tab->ranking);
-	/* Each ranking's rest is about as large as the total. */
+	/* Each ranking's rest is about as large as the total, and its doubts take a byte an amount.
+	 */
 	total->room = total->bytes;
-	room -= MIN(room, GROUPINGS * total->bytes);
+	room -= MIN(room, GROUPINGS * (total->bytes + total->ranking.is_doubted.count));
 	cpus->room = MIN(cpus->bytes, room / 4 * 3);
 	room -= cpus->room;
 	do {
@@ -260,7 +261,9 @@ static void put_tab(struct explorer *explorer, const struct grouping *grouping, 
 	buffer_printf(text, "\n{\"name\":\"%s\",\"plural\":\"%s\",\"remarks\":[%s],\"command\":",
 		      grouping->name, grouping->plural, buffer_string(&tab->remarks));
 	put_json_name(text, command_spell(&pool, files, &view), LONGEST_SENTENCE);
-	buffer_byte(text, ',');
+	/* A thread that lags has no row in a bin where it was not read, and yet rep doubts it. */
+	const bool may_lag = explorer->history.may_lag && view_needs_threads(&view);
+	buffer_printf(text, ",\"mayLag\":%s,", may_lag ? "true" : "false");
 	const size_t merged = ranking_put(&tab->ranking, text, tab->room);
 	buffer_byte(text, '}');
 	if (merged)
@@ -308,6 +311,43 @@ static void put_bins(struct explorer *explorer)
 	}
 	buffer_printf(text, "],\"showsClock\":%s",
 		      page->request->view.has_wall_clock ? "true" : "false");
+}
+
+static bool changes_verdict(const struct html_page *page, const struct naming *naming)
+{
+	const struct view_filter *filter = &page->request->view.filter;
+	const struct naming *before = naming - 1;
+	/* Beside files without slices, programs go by their names in each bin, as a filter does. */
+	return !page->has_slices || (filter->tids.count && before->tid != naming->tid) ||
+	       comm_matches_any(&filter->comms, before->comm) !=
+		       comm_matches_any(&filter->comms, naming->comm);
+}
+
+/*
+ * rep filters a thread by the name that it has when the window ends. If it gains or loses a name
+ * that passes, the bins before that one do not add up to a window that goes on past it.
+ */
+static void put_renamings(struct explorer *explorer)
+{
+	const struct frame *frame = &explorer->frame;
+	struct buffer *text = &explorer->page->data;
+	AUTO_FREE bool *has_renaming = xcalloc(explorer->bins.count + 1, sizeof(*has_renaming));
+	vec_each (life, &explorer->history.lives) {
+		const uint32_t first_bin = frame_bin_at(frame, life->names.at->since_ns);
+		for (size_t i = 1; i < life->names.count; i++) {
+			const uint32_t bin = frame_bin_at(frame, life->names.at[i].since_ns);
+			has_renaming[bin] |= bin > first_bin &&
+					     changes_verdict(explorer->page, &life->names.at[i]);
+		}
+	}
+	buffer_text(text, ",\"renamings\":[");
+	for (size_t bin = 0; bin < explorer->bins.count; bin++) {
+		if (has_renaming[bin]) {
+			put_comma(text);
+			put_u64(text, bin);
+		}
+	}
+	buffer_byte(text, ']');
 }
 
 /* NULL for one that tells a reader nothing. */
@@ -413,8 +453,12 @@ static struct error *gather(struct explorer *explorer, size_t room)
 		return NULL;
 	TRY(history_read(&explorer->history, page->inputs, explorer->columns.sets[0].query, 1));
 	TRY(choose_interval(explorer, room));
-	*frame = (struct frame){ &explorer->columns, &explorer->history,
-				 .has_hosts = page->has_hosts };
+	*frame = (struct frame){ &explorer->columns,
+				 &explorer->history,
+				 .has_files = page->inputs->origins.count > 1,
+				 .has_hosts = page->hosts > 1,
+				 .has_regions = page->has_regions,
+				 .shares_hosts = page->inputs->origins.count > page->hosts };
 	vec_resize(&frame->hefts, explorer->columns.is_level.count);
 	for (size_t i = 0; i < GROUPINGS; i++)
 		explorer->tabs[i].ranking = ranking_new(frame, groupings[i].key);
@@ -444,6 +488,7 @@ struct error *html_add_explorer(struct html_page *page, size_t room)
 	buffer_text(text, "\n\"explorer\":{");
 	columns_put(&explorer.columns, text);
 	put_bins(&explorer);
+	put_renamings(&explorer);
 	put_notes(&explorer);
 	put_scope(&explorer);
 

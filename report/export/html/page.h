@@ -19,8 +19,9 @@ struct html_page {
 	struct buffer data; /* The members of the JSON object. */
 
 	/* What html_add_summary() has learnt. */
-	size_t cpus;
-	bool has_cpus, has_threads, has_regions, has_hosts, has_sides, has_trials;
+	size_t cpus, hosts;
+	bool has_cpus, has_threads, has_regions, has_sides, has_trials;
+	bool has_slices; /* Every file has. */
 	bool is_scaled;
 };
 

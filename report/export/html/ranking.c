@@ -24,8 +24,7 @@ struct ranking ranking_new(const struct frame *frame, enum key key)
 	};
 }
 
-/* The first bin that ends at or after @time_ns; bin_of_total() if none does. */
-static uint32_t bin_at(const struct frame *frame, uint64_t time_ns)
+uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns)
 {
 	uint32_t low = 0, high = (uint32_t)frame->ends_ns.count;
 	while (low < high) {
@@ -40,7 +39,7 @@ static uint32_t bin_at(const struct frame *frame, uint64_t time_ns)
 
 typedef VEC(struct bin_name {
 	uint32_t bin;
-	const char *comm;
+	const struct naming *naming;
 }) name_vec;
 
 /* The names that @life has at the ends of bins, from @first on. Each is listed from its first bin.
@@ -49,25 +48,21 @@ static void list_names(const struct frame *frame, const struct life *life, uint3
 		       name_vec *names)
 {
 	const struct naming *naming = life_name_at(life, frame->ends_ns.at[first]);
-	vec_push(names, { 0, naming->comm });
+	vec_push(names, { 0, naming });
 	for (naming++; naming < life->names.at + life->names.count; naming++) {
-		const uint32_t bin = bin_at(frame, naming->since_ns);
+		const uint32_t bin = frame_bin_at(frame, naming->since_ns);
 		if (bin == bin_of_total(frame))
 			return;
 		names->count -= names->count > 1 && names->at[names->count - 1].bin == bin;
-		vec_push(names, { bin, naming->comm });
+		vec_push(names, { bin, naming });
 	}
 }
 
-static void put_names(struct buffer *text, const name_vec *names)
+static void put_name(struct buffer *text, uint32_t bin, const char *name)
 {
-	buffer_text(text, "\"names\":[");
-	vec_each (name, names) {
-		put_comma(text);
-		buffer_printf(text, "[%u,", name->bin);
-		put_json_name(text, name->comm, LONGEST_NAME);
-		buffer_byte(text, ']');
-	}
+	put_comma(text);
+	buffer_printf(text, "[%u,", bin);
+	put_json_name(text, name, LONGEST_NAME);
 	buffer_byte(text, ']');
 }
 
@@ -83,8 +78,11 @@ static uint32_t row_named(struct ranking *ranking, const char *name)
 {
 	const uint32_t row = row_of(ranking, name, strlen(name));
 	struct buffer *text = &ranking->rows.at[row].json;
-	if (!text->count)
-		put_names(text, &(name_vec){ &(struct bin_name){ 0, name }, 1 });
+	if (text->count)
+		return row;
+	buffer_text(text, "\"names\":[");
+	put_name(text, 0, name);
+	buffer_byte(text, ']');
 	return row;
 }
 
@@ -117,7 +115,7 @@ static uint32_t strand_of_program(struct ranking *ranking, const struct life *li
 	VEC(struct tenure) tenures = { 0 };
 	list_names(ranking->frame, life, ranking->bin, &names);
 	vec_each (name, &names)
-		vec_push(&tenures, { name->bin, row_of_program(ranking, name->comm) });
+		vec_push(&tenures, { name->bin, row_of_program(ranking, name->naming->comm) });
 	const uint32_t strand = strand_of(ranking, tenures.at, tenures.count);
 	vec_free(&names);
 	vec_free(&tenures);
@@ -125,17 +123,22 @@ static uint32_t strand_of_program(struct ranking *ranking, const struct life *li
 }
 
 static void put_life(struct buffer *text, const struct ranking *ranking, const struct life *life,
-		     int32_t id)
+		     bool has_id)
 {
 	const struct frame *frame = ranking->frame;
 	const bool is_process = ranking->key == KEY_PID;
 	const uint64_t exit_ns = is_process ? life->process_exit_ns : life->exit_ns;
 	name_vec names = { 0 };
 	list_names(frame, life, 0, &names);
-	put_names(text, &names);
+	buffer_text(text, "\"names\":[");
+	vec_each (name, &names) {
+		const struct naming *naming = name->naming;
+		AUTO_FREE char *label =
+			xasprintf("%s-%u", naming->comm, is_process ? life->pid : naming->tid);
+		put_name(text, name->bin, has_id ? label : naming->comm);
+	}
+	buffer_byte(text, ']');
 	vec_free(&names);
-	if (id != ID_ABSENT)
-		buffer_printf(text, ",\"id\":%d", id);
 	/* The idle tasks, and those of other namespaces, have no life of their own. */
 	if (!life->tid)
 		return;
@@ -148,7 +151,7 @@ static void put_life(struct buffer *text, const struct ranking *ranking, const s
 	}
 	if (frame->has_hosts) {
 		buffer_text(text, ",\"host\":");
-		put_json_name(text, life->twin == NONE ? life->host : "one or more hosts",
+		put_json_name(text, life->has_twins ? "one or more hosts" : life->host,
 			      LONGEST_NAME);
 	}
 }
@@ -161,7 +164,7 @@ static uint32_t row_of_life(struct ranking *ranking, const struct life *life,
 	const uint32_t row = row_of(ranking, id, sizeof(id));
 	if (!ranking->rows.at[row].json.count)
 		put_life(&ranking->rows.at[row].json, ranking, life,
-			 first->place->id[ranking->key]);
+			 first->place->id[ranking->key] != ID_ABSENT);
 	return row;
 }
 
@@ -198,12 +201,10 @@ static uint32_t row_of_place(struct ranking *ranking, struct labels *labels,
 	return row;
 }
 
+/* @life is the row's, or NULL. */
 static uint32_t strand_of_place(struct ranking *ranking, struct labels *labels,
-				const struct rowset *rowset, const struct row *first)
+				const struct row *first, const struct life *life)
 {
-	const struct life *life = NULL;
-	if (keys_have_task_id(query_keeps(labels->query)))
-		life = history_find(ranking->frame->history, labels->query, rowset, first);
 	if (life && ranking->key == KEY_COMM)
 		return strand_of_program(ranking, life);
 	if (life)
@@ -261,20 +262,48 @@ static void close_bin(struct ranking *ranking)
 	ranking->open.count = ranking->amounts.count = 0;
 }
 
-static void set_own_time(struct amount *own, const struct rowset *rowset, const struct row *first,
-			 const struct row *end)
+static void set_own_time(const struct ranking *ranking, struct amount *amounts, double wall_ns,
+			 struct amount entries)
 {
-	double wall_ns = first->region ? first->region->wall_ns : (double)rowset->counted_ns;
+	const struct frame *frame = ranking->frame;
+	/* The bins of files that are summed overlap, so their lengths do not add up to a window's.
+	 */
+	const bool overlaps = ranking->key == KEY_HOST ? frame->shares_hosts : frame->has_files;
+	struct amount *own = amounts + input_count(ranking);
+	own[OWN_ENTRIES] = own[OWN_DURATION] = entries;
+	own[OWN_DURATION].count = isnan(wall_ns) ? 0 : (uint64_t)fmin(wall_ns, 1e19);
+	if (isnan(wall_ns) || (overlaps && ranking->bin != bin_of_total(frame)))
+		own[OWN_DURATION] =
+			(struct amount){ .is_present = true, .state = STATE_NOT_COUNTED };
+}
+
+static void add_region_time(const struct ranking *ranking, struct amount *amounts,
+			    const struct row *first, const struct row *end)
+{
 	struct amount entries = { .is_present = true, .state = STATE_EXACT };
-	for (const struct row *row = first; row < end && row->region; row++) {
+	for (const struct row *row = first; row < end; row++) {
 		entries.count = MAX(entries.count, row->region->entries);
 		if (row->tally.flags & SAW_DOUBTFUL_REGION)
 			entries.state = STATE_PARTIAL;
 	}
-	own[OWN_ENTRIES] = own[OWN_DURATION] = entries;
-	own[OWN_DURATION].count = isnan(wall_ns) ? 0 : (uint64_t)fmin(wall_ns, 1e19);
-	if (isnan(wall_ns))
-		own[OWN_DURATION].state = STATE_NOT_COUNTED;
+	set_own_time(ranking, amounts, first->region->wall_ns, entries);
+}
+
+/* Time passes for a host or a phase even in a bin in which a filter leaves it no row. */
+static void add_time_of(struct ranking *ranking, struct labels *labels, const struct place *place,
+			uint64_t counted_ns)
+{
+	const struct row row = { .place = place, .measure = NONE };
+	struct amount *amounts =
+		open_strand(ranking, strand_of_row(ranking, row_of_place(ranking, labels, &row)));
+	struct amount *duration = &amounts[input_count(ranking) + OWN_DURATION];
+	if (!duration->is_present)
+		set_own_time(ranking, amounts, (double)counted_ns,
+			     (struct amount){ .is_present = true, .state = STATE_EXACT });
+	/* rep takes regions' time out of their phase's only if the window has a single thread. */
+	if (ranking->key == KEY_REGION && ranking->frame->has_regions &&
+	    ranking->bin != bin_of_total(ranking->frame))
+		*duration = (struct amount){ .is_present = true, .state = STATE_NOT_COUNTED };
 }
 
 /* The words that tell a process from others of its name, which its first arguments may not. */
@@ -310,6 +339,7 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 	u32_vec inputs = { 0 };
 	columns_map_measures(frame->columns, query, &inputs);
 	SCOPED(synopses) synopses = { .query = query };
+	const bool has_tasks = keys_have_task_id(query_keeps(query));
 	const bool has_synopses = rowset->is_total && ranking->key == KEY_PID;
 	if (has_synopses)
 		synopses_meet(&synopses, rowset);
@@ -318,20 +348,36 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 	     rowset_next_place(rowset, &first, &end);) {
 		if (!has_input(&inputs, first, end))
 			continue;
-		const uint32_t strand = strand_of_place(ranking, labels, rowset, first);
+		const struct life *life =
+			has_tasks ? history_find(frame->history, query, first) : NULL;
+		const uint32_t strand = strand_of_place(ranking, labels, first, life);
 		struct amount *amounts = open_strand(ranking, strand);
 		for (const struct row *row = first; row < end; row++) {
-			const struct amount amount =
+			struct amount amount =
 				amount_of_row(row, query_measure(query, row)->event.scale);
+			if (life && life->is_confusable && !rowset->is_total)
+				amount.state = MAX(amount.state, STATE_PARTIAL);
 			if (inputs.at[row->measure] != NONE)
 				amount_add(&amounts[inputs.at[row->measure]], &amount);
 		}
-		if (has_own_time(ranking->key))
-			set_own_time(amounts + input_count(ranking), rowset, first, end);
+		if (ranking->key == KEY_REGION)
+			add_region_time(ranking, amounts, first, end);
 		if (has_synopses)
 			add_synopsis(ranking, strand, synopsis_of(&synopses, first));
 	}
+	vec_resize(&ranking->is_doubted, input_count(ranking) * bin_of_total(frame));
+	vec_each (measure, &rowset->doubted)
+		if (!rowset->is_total && inputs.at[*measure] != NONE)
+			ranking->is_doubted.at[inputs.at[*measure] * bin_of_total(frame) + bin] =
+				true;
 	vec_free(&inputs);
+	if (ranking->key == KEY_HOST)
+		add_time_of(ranking, labels, rowset->run, rowset->counted_ns);
+	vec_each (phase, &rowset->phases) {
+		struct place place = *rowset->run;
+		place.id[KEY_REGION] = phase->region;
+		add_time_of(ranking, labels, &place, phase->counted_ns);
+	}
 }
 
 /* In base 64, with its tenures and count. */
@@ -437,9 +483,27 @@ static struct strand merge_rest(const struct ranking *ranking)
 	return rest;
 }
 
+/* For each input a digit for each bin, or nothing if none is doubted. */
+static void put_doubts(struct buffer *text, const struct ranking *ranking)
+{
+	const size_t bins = bin_of_total(ranking->frame);
+	buffer_text(text, "\"doubts\":[");
+	for (size_t input = 0; input < input_count(ranking); input++) {
+		const bool *own = &ranking->is_doubted.at[input * bins];
+		const size_t digits = memchr(own, true, bins) ? bins : 0;
+		put_comma(text);
+		buffer_byte(text, '"');
+		for (size_t bin = 0; bin < digits; bin++)
+			buffer_byte(text, own[bin] ? '1' : '0');
+		buffer_byte(text, '"');
+	}
+	buffer_text(text, "],");
+}
+
 size_t ranking_put(struct ranking *ranking, struct buffer *text, size_t room)
 {
 	const size_t merged = ranking->rows.count - choose_rows(ranking, room);
+	put_doubts(text, ranking);
 	buffer_printf(text, "\"width\":%zu,\"merged\":%zu,\"rows\":[", ranking->width, merged);
 	vec_each (row, &ranking->rows) {
 		if (row->number == NONE)
@@ -474,6 +538,7 @@ void ranking_clear(struct ranking *ranking)
 	}
 	vec_free(&ranking->rows);
 	vec_free(&ranking->strands);
+	vec_free(&ranking->is_doubted);
 	vec_free(&ranking->open);
 	vec_free(&ranking->amounts);
 	intern_clear(&ranking->row_ids);

@@ -25,8 +25,13 @@ struct frame {
 	u64_vec ends_ns;
 	/* For each input: its most in one bin, and its total. Rows are weighed against these. */
 	VEC(struct heft { double peak, whole; }) hefts;
-	bool has_hosts;
+	bool has_files, has_hosts; /* More than one. */
+	bool has_regions;	   /* Of the library, beside any phases. */
+	bool shares_hosts;	   /* Some files are of one host. */
 };
+
+/* The first bin that ends at or after @time_ns; one past the last if none does. */
+uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns);
 
 struct ranking {
 	const struct frame *frame;
@@ -48,6 +53,9 @@ struct ranking {
 		double weight;
 	}) strands;
 
+	/* By input and then by bin: rows with no record there may lack counts too. */
+	VEC(bool) is_doubted;
+
 	/* The bin that is being gathered. */
 	uint32_t bin;
 	u32_vec open;
@@ -55,7 +63,7 @@ struct ranking {
 };
 
 struct ranking ranking_new(const struct frame *frame, enum key key);
-/* For programs, the rowset is by thread if it is an interval, and by name if it is the total. */
+/* For programs whose threads can be renamed, an interval's rowset must be by thread. */
 void ranking_take(struct ranking *ranking, struct labels *labels, const struct rowset *rowset);
 /* Returns how many bytes of the page all its rows would take. */
 size_t ranking_finish(struct ranking *ranking);

@@ -130,16 +130,19 @@ static void table_end(const struct table *table, const char *footnote)
 static void learn_facts(struct html_page *page, const struct query *query)
 {
 	const site_vec *sites = query_sites(query);
-	page->has_cpus = page->has_threads = sites->count > 0;
+	SCOPED(intern) hosts = { 0 };
+	page->has_cpus = page->has_threads = page->has_slices = sites->count > 0;
 	vec_each (site, sites) {
 		page->has_cpus &= site->run.keeps_cpus;
 		page->has_threads &= site->run.keeps_threads;
+		page->has_slices &= site->run.has_slices;
 		page->has_regions |= site->run.keeps_regions;
-		page->has_hosts |= site->host != sites->at->host;
+		intern_text(&hosts, site->machine.host);
 		page->has_sides |= site->run.has_sides;
 		page->has_trials |= site->run.has_trials;
 		page->cpus = MAX(page->cpus, site->machine.cpus.count);
 	}
+	page->hosts = intern_count(&hosts);
 }
 
 /* Times and sizes have their units beside each number. */
@@ -399,8 +402,8 @@ void html_add_topdown(struct html_page *page)
 	request.modes.compare = page->request->modes.compare;
 	if (!totals_try(&totals, &aside.inputs, request))
 		return;
-	struct table table =
-		table_start(page, "topdown", "Top-down", "<th><th class=\"number\">share, %<th><th>");
+	struct table table = table_start(page, "topdown", "Top-down",
+					 "<th><th class=\"number\">share, %<th><th>");
 	vec_each (row, &totals.rowset->rows) {
 		const struct formula *formula = query_formula(totals.query, row);
 		const struct insight *insight =

@@ -36,7 +36,6 @@
  *
  * @typedef {object} Facts  Of a row.
  * @property {[number, string][]} names  Each with the bin from which it holds.
- * @property {number} [id]  Its pid or tid.
  * @property {number} [process]  The same for a process and for its threads.
  * @property {number} [born]
  * @property {number} [exited]
@@ -54,6 +53,8 @@
  * @property {string[]} remarks
  * @property {Facts[]} rows
  * @property {number} merged  How many more rows are only in the rest.
+ * @property {string[]} doubts  By input: "1" for each bin in which any row may lack counts.
+ * @property {boolean} mayLag  A row can lag in a bin in which it has no record.
  * @property {number} width  The amounts in a record.
  * @property {number} records
  * @property {string} strands  In base 64; see ranking.h.
@@ -73,6 +74,7 @@
  * @property {number} firstColumn
  * @property {{column: number, depth: number, tree: string}[]} topdown
  * @property {Ranking[]} rankings  The first has one row, the total.
+ * @property {number[]} renamings  The bins in which a new name takes a thread across the filter.
  * @property {Note[]} notes
  *
  * @typedef {object} Side  The trials of one command, for one event or metric.
@@ -96,7 +98,7 @@ export const allTrials = page.trials || [];
 /** @type {Explorer} */
 export const explorer = page.explorer || {
   bins: [], firstCut: 0, showsClock: false, scope: "", inputs: [], columns: [], firstColumn: 0,
-  topdown: [], rankings: [], notes: [],
+  topdown: [], rankings: [], renamings: [], notes: [],
 };
 
 export const { bins, inputs, columns } = explorer;

@@ -1,5 +1,5 @@
 // The value of a column for a row and a span, as report/query/row_builder.c would work it out.
-import { EXACT, IDLE, NOT_COUNTED, SCALED, UNDEFINED, bins, hasValue, inputs, isWhole, spanOf, timesOf, totals } from "./data.js";
+import { EXACT, IDLE, LAGGED, NOT_COUNTED, PARTIAL, SCALED, UNDEFINED, bins, explorer, hasValue, inputs, isWhole, spanOf, timesOf, totals } from "./data.js";
 import { evaluate } from "./formula.js";
 import { addUp, stateOfSum } from "./sums.js";
 
@@ -18,6 +18,7 @@ import { addUp, stateOfSum } from "./sums.js";
  * @typedef {object} Extent  What is to be summed.
  * @property {Span} records
  * @property {number} counted
+ * @property {boolean} hasRenaming  So rep would filter some thread otherwise than the bins do.
  */
 
 /** @type {Graded} */
@@ -27,11 +28,39 @@ const UNKNOWN = { value: NaN, state: NOT_COUNTED };
  * The whole run has a record of its own, after the last bin.
  * @param {Span} span
  */
-export const extentOf = span =>
-  ({ records: isWhole(span) ? spanOf(bins.length) : span, counted: timesOf(span).counted });
+export function extentOf(span) {
+  const { counted } = timesOf(span);
+  if (isWhole(span)) {
+    return { records: spanOf(bins.length), counted, hasRenaming: false };
+  }
+  const hasRenaming = explorer.renamings.some(bin => span.first < bin && bin < span.end);
+  return { records: span, counted, hasRenaming };
+}
 
 /** @param {number} bin */
-export const extentOfBin = bin => ({ records: spanOf(bin), counted: bins[bin].counted });
+export const extentOfBin = bin =>
+  ({ records: spanOf(bin), counted: bins[bin].counted, hasRenaming: false });
+
+/**
+ * The row's amounts. A window can be in more doubt than the bins in which the row has any.
+ * @param {Row} row
+ * @param {Extent} extent
+ * @param {number[]} wanted
+ */
+function sumOf({ strands, ranking }, { records, hasRenaming }, wanted) {
+  const sum = addUp(strands, records, wanted);
+  if (records.end - records.first === 1) {
+    return sum;
+  }
+  sum.slice(0, inputs.length).forEach((amount, input) => {
+    const isDoubted = ranking.doubts[input].slice(records.first, records.end).includes("1");
+    if (amount) {
+      amount.state = Math.max(
+        amount.state, hasRenaming || isDoubted ? PARTIAL : IDLE, ranking.mayLag ? LAGGED : IDLE);
+    }
+  });
+  return sum;
+}
 
 /**
  * CPUs take their turns together, so their margins do not add up as those of bins do.
@@ -49,7 +78,7 @@ function marginOfAmount(amount) {
 
 /** @param {number} input @param {Row} row @param {Extent} extent @returns {Figure | null} */
 export function figureOfInput(input, row, extent) {
-  const amount = addUp(row.strands, extent.records, [input])[input];
+  const amount = sumOf(row, extent, [input])[input];
   if (!amount) {
     return null;
   }
@@ -109,7 +138,7 @@ function sumOperand(sum, wanted, factor) {
 /** @param {import("./data.js").Formula} formula @param {Row} row @param {Extent} extent */
 function bind(formula, row, extent) {
   const wanted = [...new Set(formula.operands.flatMap(operand => operand.inputs))];
-  const sum = addUp(row.strands, extent.records, wanted);
+  const sum = sumOf(row, extent, wanted);
   const operands = formula.operands.map(operand => {
     const number = operand.number === null ? NaN : operand.number;
     switch (operand.from) {

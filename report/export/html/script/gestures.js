@@ -46,6 +46,9 @@ function placeReadout(plot) {
 /** @param {Plot} plot @param {{bin: number, lane: number}} where */
 function moveTo(plot, where) {
   const { span, lanes, describe } = plot.picture;
+  if (!lanes) {
+    return;
+  }
   hand.bin = clamp(where.bin, span.first, span.end - 1);
   hand.lane = clamp(where.lane, 0, lanes - 1);
   const selection = selected();
@@ -67,12 +70,14 @@ function moveTo(plot, where) {
  * @param {boolean} isByKey
  */
 function accept(plot, isByKey) {
-  const selection = selected(), { choose } = plot.picture;
+  // The cursor may have been on another plot, or in a wider window.
+  moveTo(plot, hand);
+  const selection = selected(), { choose, lanes } = plot.picture;
   hand.anchor = null;
   if (selection) {
     letGo();
     select(selection);
-  } else if (choose) {
+  } else if (choose && lanes) {
     choose(hand.lane);
     moveTo(plot, hand);
   } else if (isByKey) {

@@ -19,7 +19,7 @@ const ROWS_AT_FIRST = 15, NARROWEST_COLUMN = 100;
 /** @type {Record<number, string>} */
 const stateMeanings = {
   [SCALED]: "estimated, as it shared a counter, with its 95% margin if that is known",
-  [LAGGED]: "lagged: it was not read at the edge of some bin",
+  [LAGGED]: "lagged: a thread may not have been read at the edges of the window",
   [PARTIAL]: "partial: some counts may be missing, or another row's",
 };
 
@@ -144,6 +144,10 @@ function footnotes(ranking, table) {
   const meanings = [SCALED, LAGGED, PARTIAL]
     .filter(state => table.querySelector(`td[title="${stateNames[state]}"]`))
     .map(state => `${stateMarks[state]} ${stateMeanings[state]}.`);
+  if (extentOf(view.span).hasRenaming) {
+    meanings.push("In this window a thread was renamed into or out of the filter. The page " +
+      "goes by its name in each bin, and rep by its last.");
+  }
   if (ranking.name === "region") {
     meanings.push("Each region is without those inside it.");
   }

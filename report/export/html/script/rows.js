@@ -1,7 +1,7 @@
 // The rows of a ranking, as they are for the selected window.
 import { totals } from "./data.js";
 import { extentOf, figureOf, magnitude } from "./figures.js";
-import { REST, hasRecords, rowOfStrand, strandsOf } from "./sums.js";
+import { REST, hasAmounts, rowOfStrand, strandsOf } from "./sums.js";
 import { view } from "./view.js";
 
 /**
@@ -21,8 +21,7 @@ import { view } from "./view.js";
  * @param {import("./data.js").Facts} facts
  */
 function labelOf(facts) {
-  const name = facts.names.reduce((last, [bin, own]) => bin < view.span.end ? own : last, "");
-  return facts.id === undefined ? name : `${name}-${facts.id}`;
+  return facts.names.reduce((last, [bin, own]) => bin < view.span.end ? own : last, "");
 }
 
 /**
@@ -47,8 +46,11 @@ export function mergeRows(ranking, rows, label) {
 }
 
 /** @param {Ranking} ranking @returns {Row} */
-export const rowOfAll = (ranking = totals) =>
-  ({ ...mergeRows(ranking, [], "all"), isAll: true, strands: strandsOf(ranking) });
+export function rowOfAll(ranking = totals) {
+  // Lagged or estimated rows need not sum to the total.
+  const label = ranking === totals ? "total" : "sum";
+  return { ...mergeRows(ranking, [], label), isAll: true, strands: strandsOf(ranking) };
+}
 
 export const chosenRow = () => view.chosen && rowsOf(view.chosen.ranking).rows[view.chosen.index];
 
@@ -58,7 +60,7 @@ export const chosenRow = () => view.chosen && rowsOf(view.chosen.ranking).rows[v
  */
 export function rowsInWindow(rows) {
   const { records } = extentOf(view.span);
-  return rows.filter(row => row.strands.some(strand => hasRecords(strand, records)));
+  return rows.filter(row => row.strands.some(strand => hasAmounts(strand, records)));
 }
 
 /**

@@ -171,9 +171,17 @@ function findRecord(strand, bin) {
   return low;
 }
 
-/** @param {Strand} strand @param {import("./data.js").Span} span */
-export const hasRecords = (strand, span) =>
-  findRecord(strand, span.first) < findRecord(strand, span.end);
+/**
+ * True if any event has an amount there. The record of a phase or a host may have only its time.
+ * @param {Strand} strand
+ * @param {import("./data.js").Span} span
+ */
+export function hasAmounts(strand, span) {
+  const { flags, width } = strand.store;
+  const [first, end] = [span.first, span.end].map(bin => findRecord(strand, bin) * width);
+  return flags.subarray(first, end)
+    .some((own, at) => own & IS_PRESENT && at % width < inputs.length);
+}
 
 /**
  * @param {Strand[]} strands
