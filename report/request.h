@@ -52,3 +52,17 @@ static inline struct request request_over_time(const struct request *request)
 	over_time.modes.compare = false;
 	return over_time;
 }
+
+/* The same filters and metrics for the totals alone, by other keys, with every event shown. */
+static inline struct request request_for_totals(const struct request *request, uint32_t keeps)
+{
+	struct request totals = *request;
+	totals.view.keeps = keeps;
+	totals.view.time.has_totals = true;
+	totals.view.time.every_tick = false;
+	totals.view.time.interval_ns = 0;
+	totals.view.metrics.hides_events = false;
+	totals.view.has_process_tree = false;
+	totals.modes.compare = false;
+	return totals;
+}

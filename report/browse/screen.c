@@ -2,12 +2,11 @@
 #include <langinfo.h>
 
 #include "common/units.h"
-#include "report/browse/browser.h"
-#include "report/browse/terminal.h"
+#include "report/browse/screen.h"
 #include "report/command.h"
-#include "report/output/labels.h"
+#include "report/output/out.h"
 
-enum { SPARKLINE_ROWS = 3, LEAST_LINES = 10, LEAST_COLUMNS = 30, NARROWEST_LABEL = 16 };
+enum { LEAST_LINES = 10, LEAST_COLUMNS = 30 };
 
 static const char *const help[] = {
 	"Time      Left Right  step               [ ]  leap a tenth of the run",
@@ -30,13 +29,12 @@ static const char *const help[] = {
 #define KEY_HINTS                                                                                  \
 	"? help  q quit  arrows move  +- zoom  nptgrsc group  <> sort  / filter  Enter drill"
 
-static bool is_utf8(void)
+bool is_utf8(void)
 {
 	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
-/* Draws as much of @text, which is printable, as fits @width. Returns the rest. */
-static const char *draw_text(int y, int x, int width, const char *text)
+const char *draw_text(int y, int x, int width, const char *text)
 {
 	move(y, x);
 	for (char character[5]; *text; text += strlen(character)) {
@@ -53,7 +51,7 @@ static const char *draw_text(int y, int x, int width, const char *text)
 	return text;
 }
 
-static void draw_right(int y, int end, const char *text)
+void draw_right(int y, int end, const char *text)
 {
 	const int width = (int)printed_width(text);
 	draw_text(y, MAX(end - width, 0), MIN(width, end), text);
@@ -80,8 +78,7 @@ static void draw_wrapped(int y, int lines, const char *text)
 		draw_right(y + lines - 1, COLS, "...");
 }
 
-/* A time of day, or seconds if there is none. */
-static const char *spell_instant(struct pool *pool, struct instant instant, bool with_date)
+const char *spell_instant(struct pool *pool, struct instant instant, bool with_date)
 {
 	struct tm local;
 	char text[64];
@@ -92,8 +89,7 @@ static const char *spell_instant(struct pool *pool, struct instant instant, bool
 	return pool_strdup(pool, text);
 }
 
-/* The window that is on the screen, or will be. */
-static struct view_time window_of(const struct browser *browser)
+struct view_time window_of(const struct browser *browser)
 {
 	if (browser->has_table)
 		return browser->table.asked;
@@ -126,198 +122,6 @@ static void draw_title(struct pool *pool, const struct browser *browser)
 					   spell_instant(pool, table->start, true));
 	}
 	draw_text(1, 0, COLS, when);
-}
-
-static int x_of(struct range range, uint64_t time_ns)
-{
-	const double length = (double)MAX(range.end_ns - range.start_ns, 1);
-	const double share = ((double)time_ns - (double)range.start_ns) / length;
-	return (int)fmin(fmax(share * COLS, 0), COLS);
-}
-
-/* A column shows the highest of its bins, so that no spike is lost. */
-static void draw_bars(const struct browser *browser, uint32_t line, double peak, int top, int rows)
-{
-	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	static const char *const plain[] = { " ", "_", "_", ".", "o", "o", "O", "O", "#" };
-	const struct sparklines *sparklines = &browser->sparklines;
-	const struct range range = browser->survey.range;
-	AUTO_FREE int *eighths = xcalloc((size_t)COLS, sizeof(*eighths));
-	for (size_t bin = 0; bin < sparklines->starts_ns.count; bin++) {
-		const double value = sparklines->values.at[bin * sparklines->lines.count + line];
-		const int height = value > 0 ? (int)ceil(fmin(value / peak, 1) * 8 * rows) : 0;
-		const int first = MIN(x_of(range, sparklines->starts_ns.at[bin]), COLS - 1);
-		for (int x = first; x < MAX(x_of(range, sparklines->ends_ns.at[bin]), first + 1);
-		     x++)
-			eighths[x] = MAX(eighths[x], height);
-	}
-	for (int row = 0; row < rows; row++) {
-		move(top + row, 0);
-		for (int x = 0; x < COLS; x++) {
-			const int size = MAX(MIN(eighths[x] - 8 * (rows - 1 - row), 8), 0);
-			addstr(is_utf8() ? blocks[size] : plain[size]);
-		}
-	}
-}
-
-/* Takes the lines from @top on, and returns the next. */
-static int draw_sparkline(struct pool *pool, const struct browser *browser, int top)
-{
-	const struct survey *survey = &browser->survey;
-	const struct sparklines *sparklines = &browser->sparklines;
-	const int rows = LINES >= 20 ? SPARKLINE_ROWS : 1;
-	const uint32_t line = browser_sparkline(browser);
-	const size_t peak = line == NONE ? SIZE_MAX : sparklines_peak(sparklines, line);
-	const char *caption =
-		job_is_running(&browser->jobs[JOB_SPARKLINES]) ? "reading the whole run..." : "";
-	if (peak != SIZE_MAX) {
-		const double most = sparklines->values.at[peak * sparklines->lines.count + line];
-		draw_bars(browser, line, most, top, rows);
-		SCOPED(buffer) number = { 0 };
-		put_decimals(&number, most, decimals_for_size(most, 1));
-		separate_thousands(&number, 0);
-		caption = pool_printf(pool, "%s%s, up to %s %s", sparklines->lines.at[line].name,
-				      survey->has_trials ? " in trial 1" : "",
-				      buffer_string(&number), sparklines->lines.at[line].unit);
-	}
-
-	const struct view_time window = window_of(browser);
-	const int first = MIN(x_of(survey->range, window.window_start_ns), COLS - 1);
-	const int end = MAX(x_of(survey->range, window.window_end_ns), first + 1);
-	mvhline(top + rows, 0, '-', COLS);
-	mvhline(top + rows, first, '^' | A_BOLD, end - first);
-	if (LINES < 12)
-		return top + rows + 1;
-	const bool spans_days = survey->range.end_ns - survey->range.start_ns > 43200 * NS_PER_S;
-	const char *start = spell_instant(pool, survey->first, spans_days);
-	const char *last = spell_instant(pool, survey->last, spans_days);
-	const int room = COLS - (int)(strlen(start) + strlen(last)) - 4;
-	draw_text(top + rows + 1, 0, COLS, start);
-	draw_text(top + rows + 1,
-		  (int)strlen(start) + 2 + MAX(room - (int)printed_width(caption), 0) / 2, room,
-		  caption);
-	draw_right(top + rows + 1, COLS, last);
-	return top + rows + 2;
-}
-
-/* Which columns are shown, and where each ends. Numbers are never cut; labels and headings are. */
-struct layout {
-	int label_width;
-	size_t first;
-	VEC(int) ends;
-};
-
-static void layout_clear(struct layout *layout)
-{
-	vec_free(&layout->ends);
-}
-
-static int width_of_column(const struct browser *browser, size_t index)
-{
-	const struct table *table = &browser->table;
-	const struct table_column *column = &table->columns.at[index];
-	size_t width = MIN(MAX(printed_width(column->name) + 1, printed_width(column->unit)),
-			   (size_t)COLS / 3);
-	width = MAX(width, strlen(column->sum));
-	vec_each (row, &browser->order)
-		width = MAX(width,
-			    strlen(table->cells.at[table->rows.at[*row].first_cell + index].text));
-	return (int)width + 2;
-}
-
-static struct layout lay_out(const struct browser *browser)
-{
-	const struct table *table = &browser->table;
-	struct layout layout = { NARROWEST_LABEL, browser->column };
-	vec_each (row, &browser->order)
-		layout.label_width =
-			MAX(layout.label_width, (int)printed_width(table->rows.at[*row].label));
-	int used = width_of_column(browser, browser->column);
-	layout.label_width = MAX(MIN(MIN(layout.label_width, COLS * 2 / 5), COLS - used), 0);
-	used += layout.label_width;
-	while (layout.first && used + width_of_column(browser, layout.first - 1) <= COLS)
-		used += width_of_column(browser, --layout.first);
-	int end = layout.label_width;
-	for (size_t column = layout.first; column < table->columns.count; column++) {
-		end += width_of_column(browser, column);
-		if (end > COLS)
-			break;
-		vec_push(&layout.ends, end);
-	}
-	return layout;
-}
-
-static void draw_heading(int y, int start, int end, const char *text)
-{
-	const int width = MIN((int)printed_width(text), end - start - 1);
-	draw_text(y, end - width, width, text);
-}
-
-static void draw_headings(struct pool *pool, const struct browser *browser,
-			  const struct layout *layout, int top)
-{
-	const struct table *table = &browser->table;
-	const enum key key = question_grouping(&browser->question);
-	int start = layout->label_width;
-	attron(A_REVERSE);
-	mvhline(top, 0, ' ' | A_REVERSE, COLS);
-	mvhline(top + 1, 0, ' ' | A_REVERSE, COLS);
-	draw_text(top, 0, start, key == KEYS ? "" : key_table[key].flag);
-	if (layout->ends.count < table->columns.count)
-		draw_text(top + 1, 0, start,
-			  pool_printf(pool, "%zu of %zu columns", layout->ends.count,
-				      table->columns.count));
-	vec_each (end, &layout->ends) {
-		const size_t index = layout->first + vec_index(&layout->ends, end);
-		const struct table_column *column = &table->columns.at[index];
-		draw_heading(top, start, *end,
-			     pool_printf(pool, "%s%s", index == browser->column ? "*" : "",
-					 column->name));
-		draw_heading(top + 1, start, *end, column->unit);
-		start = *end;
-	}
-	attroff(A_REVERSE);
-}
-
-static void draw_row(const struct browser *browser, const struct layout *layout, size_t rank, int y)
-{
-	const struct table_row *row = &browser->table.rows.at[browser->order.at[rank]];
-	attrset(rank == browser->cursor ? A_REVERSE : A_NORMAL);
-	mvhline(y, 0, ' ' | (rank == browser->cursor ? A_REVERSE : A_NORMAL), COLS);
-	/* An id that is cut short would pass for another. */
-	if (*draw_text(y, 0, layout->label_width, row->label))
-		draw_right(y, layout->label_width, "..");
-	vec_each (end, &layout->ends) {
-		const size_t column = layout->first + vec_index(&layout->ends, end);
-		draw_right(y, *end, browser->table.cells.at[row->first_cell + column].text);
-	}
-	attrset(A_NORMAL);
-}
-
-/* Takes the lines from @top up to @end. */
-static void draw_table(struct pool *pool, struct browser *browser, int top, int end)
-{
-	const struct table *table = &browser->table;
-	SCOPED(layout) layout = lay_out(browser);
-	draw_headings(pool, browser, &layout, top);
-	top += 2;
-	const size_t room = browser->page_rows = (size_t)MAX(end - top - 1, 1);
-	size_t first =
-		MIN(browser->first_visible, browser->order.count - MIN(browser->order.count, room));
-	first = MAX(MIN(first, browser->cursor),
-		    browser->cursor + 1 - MIN(browser->cursor + 1, room));
-	browser->first_visible = first;
-	for (size_t rank = first; rank < MIN(first + room, browser->order.count); rank++)
-		draw_row(browser, &layout, rank, top++);
-	if (top >= end)
-		return;
-	attron(A_BOLD);
-	draw_text(top, 0, layout.label_width,
-		  pool_printf(pool, "sum of %zu", (size_t)table->all_rows));
-	vec_each (right, &layout.ends)
-		draw_right(top, *right,
-			   table->columns.at[layout.first + vec_index(&layout.ends, right)].sum);
-	attroff(A_BOLD);
 }
 
 static const char *describe_cursor(struct pool *pool, const struct browser *browser)

@@ -213,11 +213,8 @@ static struct error *put_tasks(struct trace *trace, struct inputs *inputs, struc
 			       enum key key)
 {
 	SCOPED(aside) aside = aside_of(inputs);
-	request.view.keeps = keys_of_flag(key) | KEEP(TRIAL) | (request.view.keeps & KEEP(PMU));
-	request.view.time.has_totals = true;
-	request.view.time.every_tick = false;
-	request.view.time.interval_ns = 0;
-	request.view.has_process_tree = request.view.metrics.hides_events = false;
+	request = request_for_totals(&request, keys_of_flag(key) | KEEP(TRIAL) |
+						       (request.view.keeps & KEEP(PMU)));
 	request.modes.skips_unanswerable = true;
 	OWNED(query) query = NULL;
 	TRY(query_open(&aside.inputs, &request, &query));

@@ -11,7 +11,6 @@ enum {
 	MOST_BINS = 600,
 	FEWEST_BINS = 30,
 	BYTES_PER_AMOUNT = 8, /* About, in the page; a margin adds half as much. */
-	MOST_NOTES = 400,     /* Of marks, and as many of other kinds. */
 };
 
 /* In the order of the page's tabs. */
@@ -32,8 +31,7 @@ struct explorer {
 	struct columns columns;
 	struct history history;
 	struct frame frame;
-	uint64_t interval_ns, tick_ns;
-	VEC(struct page_bin { uint64_t start_ns, counted_ns, wall_ns; }) bins;
+	uint64_t tick_ns;
 	struct tab {
 		struct ranking ranking;
 		struct buffer remarks;
@@ -49,10 +47,7 @@ static void explorer_clear(struct explorer *explorer)
 	}
 	columns_clear(&explorer->columns);
 	history_clear(&explorer->history);
-	intern_clear(&explorer->frame.edges);
-	vec_free(&explorer->frame.ends_ns);
-	vec_free(&explorer->frame.hefts);
-	vec_free(&explorer->bins);
+	frame_clear(&explorer->frame);
 }
 
 static struct tab *tab_of(struct explorer *explorer, enum key key)
@@ -100,9 +95,8 @@ static struct error *choose_interval(struct explorer *explorer, size_t room)
 		interval_ns = MAX(interval_ns, TICKS_FOR_MARGIN * tick_ns);
 	/* Bins of whole ticks are alike in length. Files do not tick together, so none is shorter.
 	 */
-	explorer->interval_ns =
-		tick_ns ? MAX((interval_ns - 1) / tick_ns * tick_ns + tick_ns, interval_ns)
-			: interval_ns;
+	explorer->frame.interval_ns =
+		tick_ns ? MAX(roundup(interval_ns, tick_ns), interval_ns) : interval_ns;
 	return NULL;
 }
 
@@ -114,34 +108,10 @@ static struct request request_of(const struct explorer *explorer, enum key key)
 	struct request request = html_request(page, page->request->view.keeps & KEEP(PMU));
 	request.view.keeps |= key == KEYS ? 0 : keys_of_flag(key);
 	request.view.keeps |= page->has_trials ? KEEP(TRIAL) : 0;
-	request.view.time.interval_ns = explorer->interval_ns;
+	request.view.time.interval_ns = explorer->frame.interval_ns;
 	request.view.metrics = (struct view_metrics){ .are_off = true };
 	request.view.filter.event_patterns = (string_vec){ every_event, 1 };
 	return request;
-}
-
-static void add_to_frame(struct explorer *explorer, const struct query *query,
-			 const struct rowset *rowset)
-{
-	struct frame *frame = &explorer->frame;
-	if (!rowset->is_total) {
-		intern_add(&frame->edges, &rowset->edge_ns, sizeof(rowset->edge_ns));
-		vec_push(&frame->ends_ns, rowset->end_ns);
-		vec_push(&explorer->bins,
-			 { rowset->start_ns, rowset->counted_ns, rowset->wall_ns });
-	}
-	u32_vec inputs = { 0 };
-	columns_map_measures(&explorer->columns, query, &inputs);
-	vec_each (row, &rowset->rows) {
-		if (inputs.at[row->measure] == NONE)
-			continue;
-		struct heft *heft = &frame->hefts.at[inputs.at[row->measure]];
-		if (rowset->is_total)
-			heft->whole = (double)row->tally.count;
-		else
-			heft->peak = fmax(heft->peak, (double)row->tally.count);
-	}
-	vec_free(&inputs);
 }
 
 static void add_remarks(struct tab *tab, const struct aside *aside)
@@ -168,7 +138,7 @@ static struct error *fill_tab(struct explorer *explorer, enum key key, struct re
 		if (!rowset || query_round(query) > 1)
 			break;
 		if (key == KEYS)
-			add_to_frame(explorer, query, rowset);
+			frame_take(&explorer->frame, query, rowset);
 		ranking_take(&tab->ranking, &labels, rowset);
 		if (key == KEY_TID && !rowset->is_total && explorer->page->has_slices)
 			ranking_take(&tab_of(explorer, KEY_COMM)->ranking, &labels, rowset);
@@ -228,8 +198,10 @@ static void share_room(struct explorer *explorer, size_t room)
 {
 	struct tab *total = tab_of(explorer, KEYS), *cpus = tab_of(explorer, KEY_CPU);
 	size_t hungry = 0;
-	for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++)
-		tab->bytes = ranking_finish(&tab->ranking);
+	for (struct tab *tab = explorer->tabs; tab < explorer->tabs + GROUPINGS; tab++) {
+		ranking_finish(&tab->ranking);
+		tab->bytes = ranking_measure(&tab->ranking);
+	}
 	/* Each ranking's rest is about as large as the total, and its doubts take a byte an amount.
 	 */
 	total->room = total->bytes;
@@ -275,146 +247,6 @@ static void put_tab(struct explorer *explorer, const struct grouping *grouping, 
 			merged, tab->ranking.rows.count, grouping->plural);
 }
 
-/* What a clock on the wall showed, in milliseconds, as if it were set to UTC. */
-static int64_t local_ms(uint64_t wall_ns)
-{
-	struct tm local = { 0 };
-	localtime_r(&(time_t){ (time_t)(wall_ns / NS_PER_S) }, &local);
-	return (int64_t)(wall_ns / NS_PER_MS) + local.tm_gmtoff * 1000;
-}
-
-/* A cut is what --time must say for a window to end with the bin. Several files have ticks of their
- * own. */
-static void put_bins(struct explorer *explorer)
-{
-	const struct html_page *page = explorer->page;
-	const struct view_time *time = &page->request->view.time;
-	const struct frame *frame = &explorer->frame;
-	struct buffer *text = &explorer->page->data;
-	buffer_printf(text, ",\"firstCut\":%zu,\"bins\":[", (size_t)time->window_start_ns);
-	vec_each (bin, &explorer->bins) {
-		const uint32_t index = vec_index(&explorer->bins, bin);
-		const uint64_t *edge_ns = intern_key(&frame->edges, index);
-		uint64_t cut_ns =
-			page->inputs->origins.count > 1 ? *edge_ns : frame->ends_ns.at[index];
-		if (index + 1 == explorer->bins.count)
-			cut_ns = time->window_end_ns;
-		put_comma(text);
-		buffer_printf(text, "{\"start\":%zu,\"end\":%zu,\"counted\":%zu",
-			      (size_t)bin->start_ns, (size_t)frame->ends_ns.at[index],
-			      (size_t)bin->counted_ns);
-		if (cut_ns != TIME_NEVER)
-			buffer_printf(text, ",\"cut\":%zu", (size_t)cut_ns);
-		if (bin->wall_ns)
-			buffer_printf(text, ",\"clock\":%lld", (long long)local_ms(bin->wall_ns));
-		buffer_byte(text, '}');
-	}
-	buffer_printf(text, "],\"showsClock\":%s",
-		      page->request->view.has_wall_clock ? "true" : "false");
-}
-
-static bool changes_verdict(const struct html_page *page, const struct naming *naming)
-{
-	const struct view_filter *filter = &page->request->view.filter;
-	const struct naming *before = naming - 1;
-	/* Beside files without slices, programs go by their names in each bin, as a filter does. */
-	return !page->has_slices || (filter->tids.count && before->tid != naming->tid) ||
-	       comm_matches_any(&filter->comms, before->comm) !=
-		       comm_matches_any(&filter->comms, naming->comm);
-}
-
-/*
- * rep filters a thread by the name that it has when the window ends. If it gains or loses a name
- * that passes, the bins before that one do not add up to a window that goes on past it.
- */
-static void put_renamings(struct explorer *explorer)
-{
-	const struct frame *frame = &explorer->frame;
-	struct buffer *text = &explorer->page->data;
-	AUTO_FREE bool *has_renaming = xcalloc(explorer->bins.count + 1, sizeof(*has_renaming));
-	vec_each (life, &explorer->history.lives) {
-		const uint32_t first_bin = frame_bin_at(frame, life->names.at->since_ns);
-		for (size_t i = 1; i < life->names.count; i++) {
-			const uint32_t bin = frame_bin_at(frame, life->names.at[i].since_ns);
-			has_renaming[bin] |= bin > first_bin &&
-					     changes_verdict(explorer->page, &life->names.at[i]);
-		}
-	}
-	buffer_text(text, ",\"renamings\":[");
-	for (size_t bin = 0; bin < explorer->bins.count; bin++) {
-		if (has_renaming[bin]) {
-			put_comma(text);
-			put_u64(text, bin);
-		}
-	}
-	buffer_byte(text, ']');
-}
-
-/* NULL for one that tells a reader nothing. */
-static const char *word_notice(struct pool *pool, const struct notice *notice)
-{
-	switch (notice->kind) {
-	case NOTE_MARK:
-	case NOTE_WARNING:
-	case NOTE_GAP:
-		return notice->text;
-	case NOTE_ENABLED:
-		return "counting was turned on";
-	case NOTE_DISABLED:
-		return "counting was turned off";
-	case NOTE_LOST:
-	case NOTE_THREADS_LOST:
-		return "records of threads were lost";
-	case NOTE_THROTTLED:
-		return "the kernel throttled samples";
-	case NOTE_CPU_OFFLINE:
-		return pool_printf(pool, "CPU %zu went offline", (size_t)notice->number);
-	case NOTE_CPU_ONLINE:
-		return pool_printf(pool, "CPU %zu came online", (size_t)notice->number);
-	default:
-		return NULL;
-	}
-}
-
-static void put_notes(struct explorer *explorer)
-{
-	const uint64_t start_ns = explorer->bins.at->start_ns;
-	const uint64_t end_ns = explorer->frame.ends_ns.at[explorer->bins.count - 1];
-	struct buffer *text = &explorer->page->data;
-	SCOPED(pool) pool = { 0 };
-	SCOPED(intern) said = { 0 };
-	size_t counts[2] = { 0 };
-	buffer_text(text, ",\"notes\":[");
-	vec_each (notice, &explorer->history.notices) {
-		const bool is_phase = notice->kind == NOTE_MARK;
-		const char *words = word_notice(&pool, notice);
-		const uint64_t last_ns = is_phase ? notice->end_ns - 1 : notice->time_ns;
-		if (!words || notice->time_ns > end_ns || last_ns < start_ns)
-			continue;
-		/* A note that is repeated within a bin is one note. */
-		const uint32_t before = intern_count(&said);
-		const size_t bin = notice->time_ns / explorer->interval_ns;
-		if (!is_phase &&
-		    intern_text(&said, pool_printf(&pool, "%zu %s", bin, words)) < before)
-			continue;
-		if (++counts[is_phase] > MOST_NOTES)
-			continue;
-		put_comma(text);
-		buffer_printf(text, "\n{\"time\":%zu,\"text\":", (size_t)notice->time_ns);
-		put_json_name(text, words, is_phase ? LONGEST_NAME / 4 : LONGEST_NAME);
-		if (is_phase)
-			buffer_printf(text, ",\"end\":%zu", (size_t)MIN(notice->end_ns, end_ns));
-		buffer_byte(text, '}');
-	}
-	buffer_byte(text, ']');
-	for (size_t is_phase = 0; is_phase < ARRAY_SIZE(counts); is_phase++)
-		if (counts[is_phase] > MOST_NOTES)
-			html_add_limit(
-				explorer->page,
-				"Only the first %d of %zu %s are drawn; --time shows others.",
-				MOST_NOTES, counts[is_phase], is_phase ? "phases" : "notes");
-}
-
 static void put_scope(struct explorer *explorer)
 {
 	struct html_page *page = explorer->page;
@@ -429,19 +261,19 @@ static void put_scope(struct explorer *explorer)
 		html_add_limit(page, "%s", scope);
 	buffer_text(&page->data, ",\"scope\":");
 	put_json_name(&page->data, scope, LONGEST_SENTENCE);
-	if (explorer->tick_ns && explorer->interval_ns > explorer->tick_ns)
+	if (explorer->tick_ns && explorer->frame.interval_ns > explorer->tick_ns)
 		html_add_limit(page,
 			       "Each bin sums %zu recorded intervals of %s%s. A page made with %s "
 			       "has finer ones.",
-			       (size_t)(explorer->interval_ns / explorer->tick_ns),
+			       (size_t)(explorer->frame.interval_ns / explorer->tick_ns),
 			       unit_spell(&pool, (double)explorer->tick_ns, "ns"),
 			       page->is_scaled ? ", and a margin needs 5" : "",
 			       page->is_scaled ? "--time A,B --ticks" : "--time A,B");
-	else if (!explorer->tick_ns && explorer->bins.count >= FEWEST_BINS / 2)
+	else if (!explorer->tick_ns && explorer->frame.bins.count >= FEWEST_BINS / 2)
 		html_add_limit(page,
 			       "Reads are summed into bins of about %s. A page made with --time "
 			       "A,B has finer ones.",
-			       unit_spell(&pool, (double)explorer->interval_ns, "ns"));
+			       unit_spell(&pool, (double)explorer->frame.interval_ns, "ns"));
 }
 
 static struct error *gather(struct explorer *explorer, size_t room)
@@ -452,21 +284,22 @@ static struct error *gather(struct explorer *explorer, size_t room)
 	if (!explorer->columns.all.count)
 		return NULL;
 	TRY(history_read(&explorer->history, page->inputs, explorer->columns.sets[0].query, 1));
-	TRY(choose_interval(explorer, room));
-	*frame = (struct frame){ &explorer->columns,
-				 &explorer->history,
-				 .has_files = page->inputs->origins.count > 1,
+	const size_t files = page->inputs->origins.count;
+	*frame = (struct frame){ .columns = &explorer->columns,
+				 .history = &explorer->history,
+				 .has_files = files > 1,
 				 .has_hosts = page->hosts > 1,
-				 .has_regions = page->has_regions,
-				 .shares_hosts = page->inputs->origins.count > page->hosts };
-	vec_resize(&frame->hefts, explorer->columns.is_level.count);
+				 .shares_hosts = files > page->hosts,
+				 .has_regions = page->has_regions };
+	TRY(choose_interval(explorer, room));
 	for (size_t i = 0; i < GROUPINGS; i++)
 		explorer->tabs[i].ranking = ranking_new(frame, groupings[i].key);
 	TRY(fill_tab(explorer, KEYS, request_of(explorer, KEYS)));
-	if (!explorer->bins.count)
+	if (!explorer->frame.bins.count)
 		return NULL;
 	if (page->is_scaled)
-		TRY(columns_find_margins(&explorer->columns, explorer->interval_ns, &frame->edges));
+		TRY(columns_find_margins(&explorer->columns, explorer->frame.interval_ns,
+					 &frame->edges));
 	return fill_tabs(explorer);
 }
 
@@ -480,16 +313,14 @@ struct error *html_add_explorer(struct html_page *page, size_t room)
 	}
 	SCOPED(explorer) explorer = { .page = page };
 	TRY(gather(&explorer, room));
-	if (!explorer.bins.count || !tab_of(&explorer, KEYS)->ranking.rows.count)
+	if (!explorer.frame.bins.count || !tab_of(&explorer, KEYS)->ranking.rows.count)
 		return NULL;
 	struct buffer *text = &page->data;
 	const size_t start = text->count;
 	put_comma(text);
 	buffer_text(text, "\n\"explorer\":{");
 	columns_put(&explorer.columns, text);
-	put_bins(&explorer);
-	put_renamings(&explorer);
-	put_notes(&explorer);
+	frame_put(&explorer.frame, page);
 	put_scope(&explorer);
 
 	SCOPED(pool) pool = { 0 };

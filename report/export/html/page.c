@@ -14,15 +14,8 @@ enum { LARGEST_PAGE = 4900000, MOST_REMARK_BYTES = 50000 };
 
 struct request html_request(const struct html_page *page, uint32_t keeps)
 {
-	struct request request = *page->request;
-	request.view.keeps = keeps;
-	request.view.time.has_totals = true;
-	request.view.time.every_tick = false;
-	request.view.time.interval_ns = 0;
-	request.view.metrics.hides_events = false;
+	struct request request = request_for_totals(page->request, keeps);
 	request.view.has_margins = true;
-	request.view.has_process_tree = false;
-	request.modes.compare = false;
 	return request;
 }
 

@@ -7,34 +7,11 @@ static bool has_own_time(enum key key)
 	return key == KEY_HOST || key == KEY_REGION;
 }
 
-static size_t input_count(const struct ranking *ranking)
-{
-	return ranking->frame->columns->is_level.count;
-}
-
-static uint32_t bin_of_total(const struct frame *frame)
-{
-	return intern_count(&frame->edges);
-}
-
 struct ranking ranking_new(const struct frame *frame, enum key key)
 {
 	return (struct ranking){
 		frame, key, frame->columns->is_level.count + (has_own_time(key) ? OWN_AMOUNTS : 0)
 	};
-}
-
-uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns)
-{
-	uint32_t low = 0, high = (uint32_t)frame->ends_ns.count;
-	while (low < high) {
-		const uint32_t middle = (low + high) / 2;
-		if (frame->ends_ns.at[middle] < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
 }
 
 typedef VEC(struct bin_name {
@@ -51,7 +28,7 @@ static void list_names(const struct frame *frame, const struct life *life, uint3
 	vec_push(names, { 0, naming });
 	for (naming++; naming < life->names.at + life->names.count; naming++) {
 		const uint32_t bin = frame_bin_at(frame, naming->since_ns);
-		if (bin == bin_of_total(frame))
+		if (bin == frame_bin_of_total(frame))
 			return;
 		names->count -= names->count > 1 && names->at[names->count - 1].bin == bin;
 		vec_push(names, { bin, naming });
@@ -228,7 +205,7 @@ static struct amount *open_strand(struct ranking *ranking, uint32_t index)
 	return &ranking->amounts.at[(strand->open - 1) * ranking->width];
 }
 
-static void add_record(struct strand *strand, uint32_t bin, const struct amount *amounts,
+void strand_add_record(struct strand *strand, uint32_t bin, const struct amount *amounts,
 		       size_t width)
 {
 	buffer_varint(&strand->records, bin);
@@ -243,7 +220,8 @@ static double weigh(const struct ranking *ranking, const struct amount *amounts)
 	const struct frame *frame = ranking->frame;
 	double weight = 0;
 	vec_each (heft, &frame->hefts) {
-		const double all = ranking->bin == bin_of_total(frame) ? heft->whole : heft->peak;
+		const double all =
+			ranking->bin == frame_bin_of_total(frame) ? heft->whole : heft->peak;
 		weight = fmax(weight,
 			      (double)amounts[vec_index(&frame->hefts, heft)].count / fmax(all, 1));
 	}
@@ -255,7 +233,7 @@ static void close_bin(struct ranking *ranking)
 	vec_each (index, &ranking->open) {
 		struct strand *strand = &ranking->strands.at[*index];
 		const struct amount *amounts = open_strand(ranking, *index);
-		add_record(strand, ranking->bin, amounts, ranking->width);
+		strand_add_record(strand, ranking->bin, amounts, ranking->width);
 		strand->weight = fmax(strand->weight, weigh(ranking, amounts));
 		strand->open = 0;
 	}
@@ -269,10 +247,10 @@ static void set_own_time(const struct ranking *ranking, struct amount *amounts, 
 	/* The bins of files that are summed overlap, so their lengths do not add up to a window's.
 	 */
 	const bool overlaps = ranking->key == KEY_HOST ? frame->shares_hosts : frame->has_files;
-	struct amount *own = amounts + input_count(ranking);
+	struct amount *own = amounts + frame_inputs(ranking->frame);
 	own[OWN_ENTRIES] = own[OWN_DURATION] = entries;
 	own[OWN_DURATION].count = isnan(wall_ns) ? 0 : (uint64_t)fmin(wall_ns, 1e19);
-	if (isnan(wall_ns) || (overlaps && ranking->bin != bin_of_total(frame)))
+	if (isnan(wall_ns) || (overlaps && ranking->bin != frame_bin_of_total(frame)))
 		own[OWN_DURATION] =
 			(struct amount){ .is_present = true, .state = STATE_NOT_COUNTED };
 }
@@ -296,13 +274,13 @@ static void add_time_of(struct ranking *ranking, struct labels *labels, const st
 	const struct row row = { .place = place, .measure = NONE };
 	struct amount *amounts =
 		open_strand(ranking, strand_of_row(ranking, row_of_place(ranking, labels, &row)));
-	struct amount *duration = &amounts[input_count(ranking) + OWN_DURATION];
+	struct amount *duration = &amounts[frame_inputs(ranking->frame) + OWN_DURATION];
 	if (!duration->is_present)
 		set_own_time(ranking, amounts, (double)counted_ns,
 			     (struct amount){ .is_present = true, .state = STATE_EXACT });
 	/* rep takes regions' time out of their phase's only if the window has a single thread. */
 	if (ranking->key == KEY_REGION && ranking->frame->has_regions &&
-	    ranking->bin != bin_of_total(ranking->frame))
+	    ranking->bin != frame_bin_of_total(ranking->frame))
 		*duration = (struct amount){ .is_present = true, .state = STATE_NOT_COUNTED };
 }
 
@@ -328,7 +306,7 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 {
 	const struct frame *frame = ranking->frame;
 	const struct query *query = labels->query;
-	const uint32_t bin = rowset->is_total ? bin_of_total(frame)
+	const uint32_t bin = rowset->is_total ? frame_bin_of_total(frame)
 					      : intern_find(&frame->edges, &rowset->edge_ns,
 							    sizeof(rowset->edge_ns));
 	if (bin == NONE)
@@ -365,11 +343,11 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 		if (has_synopses)
 			add_synopsis(ranking, strand, synopsis_of(&synopses, first));
 	}
-	vec_resize(&ranking->is_doubted, input_count(ranking) * bin_of_total(frame));
+	vec_resize(&ranking->is_doubted, frame_inputs(ranking->frame) * frame_bin_of_total(frame));
 	vec_each (measure, &rowset->doubted)
 		if (!rowset->is_total && inputs.at[*measure] != NONE)
-			ranking->is_doubted.at[inputs.at[*measure] * bin_of_total(frame) + bin] =
-				true;
+			ranking->is_doubted
+				.at[inputs.at[*measure] * frame_bin_of_total(frame) + bin] = true;
 	vec_free(&inputs);
 	if (ranking->key == KEY_HOST)
 		add_time_of(ranking, labels, rowset->run, rowset->counted_ns);
@@ -380,152 +358,9 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 	}
 }
 
-/* In base 64, with its tenures and count. */
-static size_t bytes_of(const struct strand *strand)
+void ranking_finish(struct ranking *ranking)
 {
-	return (strand->records.count + 6 * (strand->tenures.count + 1)) * 4 / 3;
-}
-
-size_t ranking_finish(struct ranking *ranking)
-{
-	size_t bytes = 0;
 	close_bin(ranking);
-	vec_each (strand, &ranking->strands) {
-		vec_each (tenure, &strand->tenures) {
-			struct ranked_row *row = &ranking->rows.at[tenure->row];
-			row->weight = fmax(row->weight, strand->weight);
-			row->bytes += bytes_of(strand);
-		}
-	}
-	vec_each (row, &ranking->rows) {
-		row->bytes += row->json.count + strlen(",\n{}");
-		bytes += row->bytes;
-	}
-	return bytes;
-}
-
-static int compare_weights(const void *first, const void *second, void *rows)
-{
-	const uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
-	const struct ranked_row *all = rows;
-	return ORDER(all[b].weight, all[a].weight) ?: ORDER(a, b);
-}
-
-/* Sets each row's number, and returns how many have one. They keep their order. */
-static uint32_t choose_rows(struct ranking *ranking, size_t room)
-{
-	u32_vec order = { 0 };
-	vec_each (row, &ranking->rows) {
-		row->number = NONE;
-		vec_push(&order, vec_index(&ranking->rows, row));
-	}
-	if (order.count)
-		qsort_r(order.at, order.count, sizeof(*order.at), compare_weights,
-			ranking->rows.at);
-	vec_each (index, &order) {
-		struct ranked_row *row = &ranking->rows.at[*index];
-		if (row->bytes > room)
-			break;
-		room -= row->bytes;
-		row->number = 0;
-	}
-	vec_free(&order);
-	uint32_t count = 0;
-	vec_each (row, &ranking->rows)
-		if (row->number != NONE)
-			row->number = count++;
-	return count;
-}
-
-/* Its tenures, each a bin and a row from 1, with 0 for the rest; then its records. */
-static void put_strand(struct buffer *bytes, const struct ranking *ranking,
-		       const struct strand *strand)
-{
-	buffer_varint(bytes, strand->tenures.count);
-	vec_each (tenure, &strand->tenures) {
-		buffer_varint(bytes, tenure->bin);
-		buffer_varint(bytes, (uint32_t)(ranking->rows.at[tenure->row].number + 1));
-	}
-	buffer_varint(bytes, strand->record_count);
-	buffer_put(bytes, strand->records.at, strand->records.count);
-}
-
-static bool is_kept(const struct ranking *ranking, const struct strand *strand)
-{
-	vec_each (tenure, &strand->tenures)
-		if (ranking->rows.at[tenure->row].number != NONE)
-			return true;
-	return false;
-}
-
-/* One strand with no tenure, for all that are not kept. */
-static struct strand merge_rest(const struct ranking *ranking)
-{
-	const size_t width = ranking->width, bins = bin_of_total(ranking->frame) + 1;
-	AUTO_FREE struct amount *sums = xcalloc(bins * width, sizeof(*sums));
-	AUTO_FREE bool *has_record = xcalloc(bins, sizeof(*has_record));
-	vec_each (strand, &ranking->strands) {
-		struct cursor records = { strand->records.at, strand->records.count };
-		for (bool is_merged = !is_kept(ranking, strand);
-		     is_merged && cursor_left(&records);) {
-			const uint64_t bin = cursor_varint(&records);
-			has_record[bin] = true;
-			for (size_t i = 0; i < width; i++) {
-				const struct amount amount = amount_get(&records);
-				amount_add(&sums[bin * width + i], &amount);
-			}
-		}
-	}
-	struct strand rest = { 0 };
-	for (uint32_t bin = 0; bin < bins; bin++)
-		if (has_record[bin])
-			add_record(&rest, bin, &sums[bin * width], width);
-	return rest;
-}
-
-/* For each input a digit for each bin, or nothing if none is doubted. */
-static void put_doubts(struct buffer *text, const struct ranking *ranking)
-{
-	const size_t bins = bin_of_total(ranking->frame);
-	buffer_text(text, "\"doubts\":[");
-	for (size_t input = 0; input < input_count(ranking); input++) {
-		const bool *own = &ranking->is_doubted.at[input * bins];
-		const size_t digits = memchr(own, true, bins) ? bins : 0;
-		put_comma(text);
-		buffer_byte(text, '"');
-		for (size_t bin = 0; bin < digits; bin++)
-			buffer_byte(text, own[bin] ? '1' : '0');
-		buffer_byte(text, '"');
-	}
-	buffer_text(text, "],");
-}
-
-size_t ranking_put(struct ranking *ranking, struct buffer *text, size_t room)
-{
-	const size_t merged = ranking->rows.count - choose_rows(ranking, room);
-	put_doubts(text, ranking);
-	buffer_printf(text, "\"width\":%zu,\"merged\":%zu,\"rows\":[", ranking->width, merged);
-	vec_each (row, &ranking->rows) {
-		if (row->number == NONE)
-			continue;
-		put_comma(text);
-		buffer_printf(text, "\n{%s}", buffer_string(&row->json));
-	}
-	SCOPED(buffer) bytes = { 0 };
-	struct strand rest = merge_rest(ranking);
-	size_t records = rest.record_count;
-	put_strand(&bytes, ranking, &rest);
-	buffer_clear(&rest.records);
-	vec_each (strand, &ranking->strands) {
-		if (!is_kept(ranking, strand))
-			continue;
-		put_strand(&bytes, ranking, strand);
-		records += strand->record_count;
-	}
-	buffer_printf(text, "],\"records\":%zu,\"strands\":\"", records);
-	put_base64(text, &bytes);
-	buffer_byte(text, '"');
-	return merged;
 }
 
 void ranking_clear(struct ranking *ranking)

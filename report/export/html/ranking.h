@@ -8,30 +8,14 @@
  * the window, so one that is renamed moves from program to program as the window does. Threads that
  * have the same names in the same bins share a strand, which lists its rows over time.
  *
- * Call ranking_take() for each rowset in order, then ranking_finish() and ranking_put().
+ * Call ranking_take() for each rowset in order, then ranking_finish(), ranking_measure() and
+ * ranking_put().
  */
 #pragma once
 
-#include "report/export/history.h"
 #include "report/export/html/amount.h"
-#include "report/export/html/columns.h"
+#include "report/export/html/frame.h"
 #include "report/output/synopsis.h"
-
-/* What the rankings of a page share. */
-struct frame {
-	const struct columns *columns;
-	const struct history *history;
-	struct intern edges; /* The edge_ns of each bin. */
-	u64_vec ends_ns;
-	/* For each input: its most in one bin, and its total. Rows are weighed against these. */
-	VEC(struct heft { double peak, whole; }) hefts;
-	bool has_files, has_hosts; /* More than one. */
-	bool has_regions;	   /* Of the library, beside any phases. */
-	bool shares_hosts;	   /* Some files are of one host. */
-};
-
-/* The first bin that ends at or after @time_ns; one past the last if none does. */
-uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns);
 
 struct ranking {
 	const struct frame *frame;
@@ -65,8 +49,12 @@ struct ranking {
 struct ranking ranking_new(const struct frame *frame, enum key key);
 /* For programs whose threads can be renamed, an interval's rowset must be by thread. */
 void ranking_take(struct ranking *ranking, struct labels *labels, const struct rowset *rowset);
+void ranking_finish(struct ranking *ranking);
 /* Returns how many bytes of the page all its rows would take. */
-size_t ranking_finish(struct ranking *ranking);
+size_t ranking_measure(struct ranking *ranking);
 /* Appends JSON members, with the weightiest rows that fit @room. Returns how many were merged. */
 size_t ranking_put(struct ranking *ranking, struct buffer *text, size_t room);
 void ranking_clear(struct ranking *ranking);
+
+void strand_add_record(struct strand *strand, uint32_t bin, const struct amount *amounts,
+		       size_t width);
