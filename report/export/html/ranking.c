@@ -222,8 +222,10 @@ static double weigh(const struct ranking *ranking, const struct amount *amounts)
 	vec_each (heft, &frame->hefts) {
 		const double all =
 			ranking->bin == frame_bin_of_total(frame) ? heft->whole : heft->peak;
-		weight = fmax(weight,
-			      (double)amounts[vec_index(&frame->hefts, heft)].count / fmax(all, 1));
+		const double share =
+			(double)amounts[vec_index(&frame->hefts, heft)].count / fmax(all, 1);
+		/* With fmax(), gcc 12.2 for arm64 crashes in vect_transform_reduction(). */
+		weight = MAX(weight, share);
 	}
 	return weight;
 }
