@@ -166,12 +166,11 @@ static bool take_time_key(struct browser *browser, uint32_t key, bool is_functio
 {
 	struct question *question = &browser->question;
 	const struct range range = browser->survey.range;
+	/* The codes of function keys are also those of some letters, but of no ASCII ones. */
 	if (is_function && (key == KEY_LEFT || key == KEY_RIGHT))
 		question_step(question, range, key == KEY_LEFT ? -1 : 1);
 	else if (is_function && (key == KEY_HOME || key == KEY_END))
 		question_go_to(question, range, key == KEY_HOME ? 0 : TIME_NEVER);
-	else if (is_function)
-		return false;
 	else if (key == '[' || key == ']')
 		question_leap(question, range, key == '[' ? -1 : 1);
 	else if (key == '+' || key == '=' || key == '-')

@@ -250,10 +250,11 @@ static size_t add_metrics(struct columns *columns, struct metric_set *set, u32_v
 			continue;
 		const uint32_t name =
 			intern_text(&columns->names, name_of(&labels, formula->anchor, formula));
-		if (name == known->count) {
-			*column = add_metric(columns, &labels, formula);
+		const bool is_new = name == known->count;
+		vec_resize(known, intern_count(&columns->names));
+		if (is_new) {
+			known->at[name] = *column = add_metric(columns, &labels, formula);
 			left_out += *column == NONE;
-			vec_push(known, *column);
 		}
 		if (is_tree && known->at[name] != NONE)
 			add_to_tree(columns, formula, known->at[name]);
