@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import time
+import uuid
 
 from harness import run
 
@@ -11,8 +12,12 @@ PLAIN = {"LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "TZ": "UTC"}
 
 
 class Terminal:
+    def __init__(self):
+        # A server that has been told to end may still hold its own.
+        self.socket = f"tmux-{uuid.uuid4().hex[:8]}"
+
     def tmux(self, *words, **how):
-        return run("tmux", "-S", "tmux.socket", "-f", "/dev/null", "-u", *words, **how).stdout
+        return run("tmux", "-S", self.socket, "-f", "/dev/null", "-u", *words, **how).stdout
 
     def keys(self, *keys):
         self.tmux("send-keys", *keys)
