@@ -55,6 +55,8 @@ def check_against_its_command(screen, by, event="page-faults", label="{}"):
     named = {
         label.format(*(key if isinstance(key, tuple) else [key])): n for key, n in expected.items()
     }
+    # What no thread claims has no pid.
+    named["other"] = named.get("other-None", named.get("other"))
     assert shown and shown == {name: named[name] for name in shown}
     return shown
 
