@@ -173,16 +173,24 @@ static struct error *read_origin(struct history *history, const struct origin *o
 	return NULL;
 }
 
-static void mark_twins(struct life *lives, uint32_t first)
+/* Their rows are summed, so each gets the lifetime of them all. */
+static void join_twins(struct life *lives, uint32_t first)
 {
-	bool is_renamed = false;
-	if (lives[first].twin == NONE)
+	struct life all = lives[first];
+	if (all.twin == NONE)
 		return;
-	for (uint32_t twin = first; twin != NONE; twin = lives[twin].twin)
-		is_renamed |= lives[twin].names.count > 1;
+	for (uint32_t twin = first; twin != NONE; twin = lives[twin].twin) {
+		all.is_confusable |= lives[twin].names.count > 1;
+		all.birth_ns = MIN(all.birth_ns, lives[twin].birth_ns);
+		all.exit_ns = MAX(all.exit_ns, lives[twin].exit_ns);
+		all.process_exit_ns = MAX(all.process_exit_ns, lives[twin].process_exit_ns);
+	}
 	for (uint32_t twin = first; twin != NONE; twin = lives[twin].twin) {
 		lives[twin].has_twins = true;
-		lives[twin].is_confusable = is_renamed;
+		lives[twin].is_confusable = all.is_confusable;
+		lives[twin].birth_ns = all.birth_ns;
+		lives[twin].exit_ns = all.exit_ns;
+		lives[twin].process_exit_ns = all.process_exit_ns;
 	}
 }
 
@@ -197,7 +205,7 @@ struct error *history_read(struct history *history, struct inputs *inputs,
 		first->process_exit_ns = MAX(first->process_exit_ns, life->exit_ns);
 	}
 	vec_each (first, &history->life_of_id)
-		mark_twins(history->lives.at, *first);
+		join_twins(history->lives.at, *first);
 	return NULL;
 }
 

@@ -232,6 +232,16 @@ def test_a_page_of_repeated_runs_says_which_trial_it_draws(driver):
     assert "mean 300.0 of 3" in page.text("#trials")
 
 
+def test_files_that_do_not_tick_together_are_drawn_at_the_sum_of_their_rates(driver):
+    for number in 0, 1:
+        made = incidents.backup()
+        made.machine["host"] = f"web{number}"
+        made.run["wall"] += number * 400 * incidents.MS
+        made.write(f"{number}.dat")
+    page = open_page(driver, "0.dat", "1.dat")
+    assert "or 1,000.00 msec per second" in page.hover(OVERVIEW, 0.4)
+
+
 def test_names_stay_text(driver):
     name = "</script><b id=x>"
     made = incidents.backup()

@@ -138,6 +138,18 @@ export function timesOf(span) {
 }
 
 /**
+ * Where a bin is drawn. Files do not tick together, so their sum overlaps its neighbours: each has
+ * counted for about the time between the cuts. With one file the cuts are the bin's own ends.
+ * @param {number} bin
+ */
+export function drawnTimes(bin) {
+  const { start, end, cut = NaN } = bins[bin];
+  const lastCut = bin ? Number(bins[bin - 1].cut) : start;
+  const isNearCuts = Math.max(Math.abs(start - lastCut), Math.abs(end - cut)) <= (end - start) / 2;
+  return isNearCuts && bin + 1 < bins.length ? { start: lastCut, end: cut } : { start, end };
+}
+
+/**
  * The bin that holds a time, or else the nearest.
  * @param {number} time
  */

@@ -1,5 +1,5 @@
 // The value of a column for a row and a span, as report/query/row_builder.c would work it out.
-import { EXACT, IDLE, LAGGED, NOT_COUNTED, PARTIAL, SCALED, UNDEFINED, bins, explorer, hasValue, inputs, isWhole, spanOf, timesOf, totals } from "./data.js";
+import { EXACT, IDLE, LAGGED, NOT_COUNTED, PARTIAL, SCALED, UNDEFINED, bins, drawnTimes, explorer, hasValue, inputs, isWhole, spanOf, timesOf, totals } from "./data.js";
 import { evaluate } from "./formula.js";
 import { addUp, stateOfSum } from "./sums.js";
 
@@ -235,7 +235,8 @@ export const isDrawnAsRate = column => !column.formula && !inputs[column.input].
  */
 export function pointOf(column, row, bin) {
   const figure = figureOf(column, row, extentOfBin(bin));
-  const seconds = isDrawnAsRate(column) ? (bins[bin].end - bins[bin].start) / 1e9 : 1;
+  const { start, end } = drawnTimes(bin);
+  const seconds = isDrawnAsRate(column) ? (end - start) / 1e9 : 1;
   if (!figure || !hasValue(figure.state) || !seconds) {
     return null;
   }

@@ -4,7 +4,7 @@ import { colour } from "./dom.js";
 import { formatTime } from "./format.js";
 
 export const phases = explorer.notes.flatMap(({ time, end, text }) =>
-  end === undefined ? [] : [{ time, end, text }]);
+  end === undefined ? [] : [{ time, end, text }]).sort((a, b) => a.time - b.time);
 export const remarks = explorer.notes.filter(note => note.end === undefined);
 
 /** The height of the strip above a plot that holds the names of phases. */
@@ -13,11 +13,15 @@ export const NOTES_HEIGHT = phases.length ? 15 : 4;
 /** @param {import("./plot.js").Surface} surface */
 export function drawNotes({ pen, x, width, height }) {
   pen.fillStyle = colour("phase");
+  // The phases of several files overlap.
+  let lastName = -Infinity;
   for (const phase of phases) {
     const left = Math.max(x(phase.time), 0), right = Math.min(x(phase.end), width);
     pen.fillRect(Math.round(x(phase.time)), -NOTES_HEIGHT, 1, NOTES_HEIGHT + height);
-    if (pen.measureText(phase.text).width + 6 < right - left) {
+    const nameEnd = left + pen.measureText(phase.text).width + 6;
+    if (left >= lastName && nameEnd < right) {
       pen.fillText(phase.text, left + 4, -4);
+      lastName = nameEnd;
     }
   }
   pen.fillStyle = colour("doubt");

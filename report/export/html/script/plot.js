@@ -1,5 +1,5 @@
 // A canvas over time, with an axis, notes and labels: for charts, the heat map and the timeline.
-import { binAt, bins, timesOf } from "./data.js";
+import { binAt, bins, drawnTimes, timesOf } from "./data.js";
 import { clamp, colour, element, startDrawing } from "./dom.js";
 import { clockAt, formatTime, usesClock } from "./format.js";
 import { NOTES_HEIGHT, drawNotes } from "./notes.js";
@@ -59,7 +59,8 @@ function drawAxis({ pen, x, width, height }, span) {
  * @param {number} bin
  */
 export function edgesOf({ x }, bin) {
-  const [left, right] = [bins[bin].start, bins[bin].end].map(time => Math.round(x(time)));
+  const { start, end } = drawnTimes(bin);
+  const [left, right] = [start, end].map(time => Math.round(x(time)));
   return { left, width: Math.max(right - left, 1) };
 }
 

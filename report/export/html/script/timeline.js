@@ -1,6 +1,6 @@
 // The timeline: when each process and thread lived, and how long it ran, waited and was blocked.
 import { swatch } from "./charts.js";
-import { bins, binsOf, columns, inputs, rankingNamed, timesOf } from "./data.js";
+import { binsOf, columns, drawnTimes, inputs, rankingNamed, timesOf } from "./data.js";
 import { button, colour, element, hint, refill, section } from "./dom.js";
 import { extentOf, extentOfBin, figureOfInput, magnitude } from "./figures.js";
 import { describeFigure, formatCount, formatLength, formatTime } from "./format.js";
@@ -14,6 +14,7 @@ import { isChosen, onChange, toggleChosen, view } from "./view.js";
  */
 
 const PROCESSES_AT_FIRST = 20, MOST_LANES = 800, LANE_HEIGHT = 18;
+const LAG_WARNING = " Some threads were only sampled, so they may have run earlier than is drawn.";
 
 /** The clocks that the recording has, from the bottom of a lane up. */
 const laneClocks = ["running", "waiting", "blocked"]
@@ -77,7 +78,8 @@ function drawLife({ pen, x, width }, life, top) {
   pen.fillRect(left, top, Math.max(Math.min(x(life.exited), width) - left, 1), height);
   const tones = laneClocks.map(clock => colour(clock.role));
   for (const bin of binsOf(view.span)) {
-    const start = Math.max(bins[bin].start, life.born), end = Math.min(bins[bin].end, life.exited);
+    const drawn = drawnTimes(bin);
+    const start = Math.max(drawn.start, life.born), end = Math.min(drawn.end, life.exited);
     if (start >= end) {
       continue;
     }
@@ -161,6 +163,7 @@ export function timelineSection() {
       `${formatCount(lanes.length)} of ${formatCount(all)} that lived in this window`,
       `${view.search ? " and match the search" : ""}${which}, in order of birth.`,
       isMerged ? " Those that were merged are not among them." : "",
+      lanes.some(({ row }) => row.ranking.mayLag) ? LAG_WARNING : "",
     ]);
   }
 
