@@ -31,6 +31,15 @@ static inline double clock_seconds(uint64_t ns)
 	return (double)ns / 1e9;
 }
 
+/* What a clock on the wall showed at a time since the epoch. */
+static inline struct tm clock_local_time(uint64_t wall_ns)
+{
+	const time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct tm local = { 0 };
+	localtime_r(&seconds, &local);
+	return local;
+}
+
 static inline void clock_sleep(uint64_t ns)
 {
 	struct timespec span = clock_timespec(ns);

@@ -277,8 +277,7 @@ static const char *word(struct pool *pool, const struct diagnostic *d)
 				   d->name);
 	case DIAG_TOO_MANY_SERIES:
 		return "some rows are summed under the label overflow=\"1\"; raise --max-series, "
-		       "or "
-		       "choose events with -e, or group by less";
+		       "or choose events with -e, or group by less";
 	case DIAG_PERF_DATA_LOSSES:
 		return word_losses(pool, d->losses);
 	}

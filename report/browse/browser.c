@@ -157,9 +157,8 @@ static bool is_rested(const struct job *job, uint64_t now_ns)
 void browser_refresh(struct browser *browser)
 {
 	const struct inquiry inquiry = inquiry_of(browser);
-	const struct question *question = &browser->question;
 	const uint64_t now_ns = clock_now();
-	const bool reaches_end = !question->length_ns || question->end_ns == TIME_NEVER;
+	const bool reaches_end = question_reaches_end(&browser->question);
 	const bool is_due[JOBS] = {
 		/* In a rotation no file is being written for a moment, so it never stops looking.
 		 */

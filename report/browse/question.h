@@ -17,6 +17,12 @@ struct question {
 	uint64_t usual_length_ns; /* The user's -I, or 0. */
 };
 
+/* True if its window moves or grows with the recording. */
+static inline bool question_reaches_end(const struct question *question)
+{
+	return !question->length_ns || question->end_ns == TIME_NEVER;
+}
+
 /* Its request, with the window that it stands for within @range. */
 struct request question_request(const struct question *question, struct range range);
 

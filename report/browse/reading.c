@@ -1,5 +1,7 @@
 #include "report/browse/reading.h"
 
+#include "common/text.h"
+
 struct error *reading_find_files(struct reading *reading, const struct inquiry *inquiry)
 {
 	return files_find(inquiry->files, &reading->pool, &reading->inputs.origins);
@@ -35,9 +37,8 @@ uint32_t reading_column_of(struct reading *reading, const struct row *row)
 
 void answer_put_printable(struct buffer *answer, const char *text)
 {
-	SCOPED(buffer) printable = { 0 };
-	put_printable(&printable, text);
-	answer_put_text(answer, buffer_string(&printable));
+	AUTO_FREE char *printable = text_escape(text, ESCAPE_LINE);
+	answer_put_text(answer, printable);
 }
 
 void answer_keep(struct cursor *answer, struct buffer *bytes)

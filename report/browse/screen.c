@@ -1,6 +1,7 @@
 /* Draws the whole screen from the browser's state. ncurses sends only what has changed. */
 #include <langinfo.h>
 
+#include "common/text.h"
 #include "common/units.h"
 #include "report/browse/screen.h"
 #include "report/command.h"
@@ -59,9 +60,7 @@ void draw_right(int y, int end, const char *text)
 
 static const char *printable(struct pool *pool, const char *text)
 {
-	struct buffer safe = { 0 };
-	put_printable(&safe, text);
-	return pool_keep(pool, buffer_take_string(&safe));
+	return pool_keep(pool, text_escape(text, ESCAPE_LINE));
 }
 
 static int lines_for(const char *text)
@@ -80,11 +79,10 @@ static void draw_wrapped(int y, int lines, const char *text)
 
 const char *spell_instant(struct pool *pool, struct instant instant, bool with_date)
 {
-	struct tm local;
 	char text[64];
-	if (!instant.wall_ns ||
-	    !localtime_r(&(time_t){ (time_t)(instant.wall_ns / NS_PER_S) }, &local))
+	if (!instant.wall_ns)
 		return pool_printf(pool, "%.3f s", clock_seconds(instant.time_ns));
+	const struct tm local = clock_local_time(instant.wall_ns);
 	strftime(text, sizeof(text), with_date ? "%F %T %Z" : "%T", &local);
 	return pool_strdup(pool, text);
 }
@@ -100,10 +98,9 @@ static void draw_title(struct pool *pool, const struct browser *browser)
 {
 	const struct question *question = &browser->question;
 	const struct table *table = &browser->table;
-	const bool follows = !question->length_ns || question->end_ns == TIME_NEVER;
 	const char *status = "";
 	if (browser->survey.is_growing)
-		status = follows ? " LIVE" : " growing; End follows";
+		status = question_reaches_end(question) ? " LIVE" : " growing; End follows";
 	else if (browser->survey.has_trials)
 		status = " means of trials";
 	attron(A_BOLD);

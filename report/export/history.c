@@ -144,10 +144,9 @@ static struct error *read_recording(struct reading *reading, struct source *sour
 
 static uint64_t find_offset(const struct query *query, const struct recording *recording)
 {
-	uint64_t earliest_ns = recording->run.wall_ns;
-	vec_each (site, query_sites(query))
-		earliest_ns = MIN(earliest_ns, site->run.wall_ns ?: TIME_NEVER);
-	return query_sites(query)->count > 1 ? recording->run.wall_ns - earliest_ns : 0;
+	const uint64_t wall_ns = recording->run.wall_ns;
+	return query_sites(query)->count > 1 ? wall_ns - MIN(wall_ns, query_first_wall_time(query))
+					     : 0;
 }
 
 /* The query meets any damage too, and reports it. */

@@ -46,15 +46,21 @@ static const char *describe_verdict(struct pool *pool, const struct spread *spre
 			   ceil(spread->trials_needed / step) * step);
 }
 
+const char *compare_name(struct pool *pool, struct labels *labels, const struct row *row,
+			 const char *unit)
+{
+	const char *name = label_across_sides(labels, row);
+	if (!*row->unit || unit_for(row->value, row->unit).name)
+		return pool_strdup(pool, name);
+	return pool_printf(pool, "%s (%s)", name, unit);
+}
+
 void compare_describe(struct pool *pool, struct labels *labels, const struct row *row,
 		      const char *texts[COMPARE_COLUMNS])
 {
 	const struct spread *spread = row->spread;
 	const struct finding *finding = spread_finding(spread);
-	const char *name = pool_strdup(pool, label_across_sides(labels, row));
-	if (*row->unit && !unit_for(row->value, row->unit).name)
-		name = pool_printf(pool, "%s (%s)", name, row->unit);
-	texts[AT_NAME] = name;
+	texts[AT_NAME] = compare_name(pool, labels, row, row->unit);
 	texts[AT_SIDE] = query_row_text(labels->query, row, KEY_COMMAND);
 	texts[AT_MEAN] = describe_mean(pool, row);
 	texts[AT_STDDEV] = compare_amount(pool, row, spread->stddev);

@@ -22,6 +22,9 @@ extern const char *const compare_headings[COMPARE_COLUMNS];
 typedef VEC(const struct row *) row_list;
 /* Appends the rows to show, with the sides of each event together. */
 void compare_list_rows(const struct query *query, const struct rowset *rowset, row_list *rows);
+/* With @unit, unless it is a time or a size, which has its unit beside each number. */
+const char *compare_name(struct pool *pool, struct labels *labels, const struct row *row,
+			 const char *unit);
 /* A text that does not apply is NULL. */
 void compare_describe(struct pool *pool, struct labels *labels, const struct row *row,
 		      const char *texts[COMPARE_COLUMNS]);

@@ -5,20 +5,12 @@
 #include "common/clock.h"
 #include "report/output/out.h"
 
-static struct tm local_time(uint64_t wall_ns)
-{
-	const time_t seconds = (time_t)(wall_ns / NS_PER_S);
-	struct tm local = { 0 };
-	localtime_r(&seconds, &local);
-	return local;
-}
-
 void timeline_put_date(struct timeline *timeline, struct buffer *text, const struct query *query,
 		       const struct rowset *rowset)
 {
 	if (!query_view(query)->has_wall_clock || rowset->is_total)
 		return;
-	const struct tm local = local_time(rowset->wall_ns);
+	const struct tm local = clock_local_time(rowset->wall_ns);
 	struct timeline now = { 0 };
 	strftime(now.date, sizeof(now.date), "%Y-%m-%d %z", &local);
 	if (strcmp(now.date, timeline->date) != 0)
@@ -33,7 +25,7 @@ void timeline_put_time(struct buffer *text, const struct query *query, const str
 		return;
 	}
 	const uint64_t wall_ns = rowset->wall_ns;
-	const struct tm local = local_time(wall_ns);
+	const struct tm local = clock_local_time(wall_ns);
 	buffer_printf(text, "%02d:%02d:%02d.%06u", local.tm_hour, local.tm_min, local.tm_sec,
 		      (unsigned)(wall_ns % NS_PER_S / NS_PER_US));
 }
@@ -47,7 +39,7 @@ void timeline_put_moment(struct buffer *text, const struct query *query,
 		return;
 	}
 	const uint64_t wall_ns = rowset->wall_ns - rowset->end_ns + time_ns;
-	const struct tm local = local_time(wall_ns), end = local_time(rowset->wall_ns);
+	const struct tm local = clock_local_time(wall_ns), end = clock_local_time(rowset->wall_ns);
 	if (local.tm_year == end.tm_year && local.tm_yday == end.tm_yday)
 		buffer_printf(text, "%02d:%02d:%02d.%03u", local.tm_hour, local.tm_min,
 			      local.tm_sec, (unsigned)(wall_ns % NS_PER_S / NS_PER_MS));

@@ -36,6 +36,14 @@ const site_vec *query_sites(const struct query *query)
 	return &query->catalog.sites;
 }
 
+uint64_t query_first_wall_time(const struct query *query)
+{
+	uint64_t earliest_ns = TIME_NEVER;
+	vec_each (site, &query->catalog.sites)
+		earliest_ns = MIN(earliest_ns, site->run.wall_ns ?: TIME_NEVER);
+	return earliest_ns == TIME_NEVER ? 0 : earliest_ns;
+}
+
 const measure_vec *query_measures(const struct query *query)
 {
 	return &query->catalog.measures;

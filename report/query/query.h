@@ -33,6 +33,8 @@ struct diagnostics *query_diagnostics(const struct query *query);
 
 /* One for each input that holds a recording. */
 const site_vec *query_sites(const struct query *query);
+/* When the earliest of those began, by the wall clock; 0 if none says. */
+uint64_t query_first_wall_time(const struct query *query);
 const measure_vec *query_measures(const struct query *query);
 const formula_vec *query_formulas(const struct query *query);
 /* False if -G leaves out the cgroup that it was opened for. */

@@ -157,7 +157,7 @@ struct rowset {
 
 	/* These hold even if a filter leaves no row. A mean of trials and a tree have none of them.
 	 */
-	const struct place *run; /* With only the keys of SIDE_RUN. */
+	const struct place *run; /* With only the keys of SIDE_RUN. The next round reuses it. */
 	VEC(struct phase_time {
 		int32_t region;
 		uint64_t counted_ns;

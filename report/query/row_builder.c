@@ -483,7 +483,7 @@ static void start_rowset(struct row_builder *builder, const struct bin *bin,
 	rowset->end_ns = bin->end_ns;
 	rowset->edge_ns = bin->edge;
 	rowset->counted_ns = bin_duration(bin, ID_ABSENT);
-	rowset->run = catalog_place(builder->catalog, catalog_add_place(builder->catalog, run));
+	rowset->run = run;
 	rowset->rows.count = rowset->phases.count = rowset->doubted.count = 0;
 	builder->regions.count = 0;
 	for (uint32_t i = 0; i < bin->phase_ns.count; i++) {
@@ -517,7 +517,9 @@ struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *b
 			builder->entry_of_measure.at[order[i].measure] = NULL;
 	}
 	if (!builder->order.count && !view_needs_threads(builder->catalog->view))
-		add_place(builder, bin, builder->rowset.run);
+		add_place(builder, bin,
+			  catalog_place(builder->catalog,
+					catalog_add_place(builder->catalog, place)));
 	vec_each (facts, &builder->regions)
 		builder->rowset.rows.at[vec_index(&builder->regions, facts)].region = facts;
 	return &builder->rowset;

@@ -1,5 +1,7 @@
 #include "report/export/html/columns.h"
 
+#include "report/export/html/frame.h"
+
 enum { MOST_INPUTS = 256, MOST_COLUMNS = 512, MOST_FORMULA_BYTES = 700000 };
 
 /* What the measures of different queries have in common if they are one. The caller frees it. */
@@ -10,13 +12,17 @@ static char *identify(const struct query *query, const struct measure *measure)
 			 query_key_text(query, KEY_PMU, measure->pmu), measure->event.scale);
 }
 
-void columns_map_measures(const struct columns *columns, const struct query *query, u32_vec *inputs)
+const uint32_t *columns_map_measures(const struct columns *columns, const struct query *query,
+				     struct pool *pool)
 {
-	inputs->count = 0;
-	vec_each (measure, query_measures(query)) {
+	const measure_vec *measures = query_measures(query);
+	uint32_t *inputs = pool_calloc(pool, measures->count, sizeof(*inputs));
+	vec_each (measure, measures) {
 		AUTO_FREE char *id = identify(query, measure);
-		vec_push(inputs, intern_find(&columns->input_ids, id, strlen(id)));
+		inputs[vec_index(measures, measure)] =
+			intern_find(&columns->input_ids, id, strlen(id));
 	}
+	return inputs;
 }
 
 /* What the timeline makes of an event. */
@@ -290,19 +296,17 @@ struct error *columns_find(struct columns *columns, struct html_page *page)
 }
 
 static struct error *find_margins(struct columns *columns, const struct metric_set *set,
-				  uint64_t interval_ns, const struct intern *edges)
+				  const struct frame *frame)
 {
 	struct request request = set->request;
-	request.view.time.interval_ns = interval_ns;
+	request.view.time.interval_ns = frame->interval_ns;
 	OWNED(query) query = NULL;
 	TRY(query_open(&columns->aside.inputs, &request, &query));
 	for (const struct rowset *rowset;;) {
 		TRY(query_next(query, &rowset));
 		if (!rowset || query_round(query) > 1)
 			return NULL;
-		const uint32_t bin = rowset->is_total ? intern_count(edges)
-						      : intern_find(edges, &rowset->edge_ns,
-								    sizeof(rowset->edge_ns));
+		const uint32_t bin = frame_bin_of(frame, rowset);
 		vec_each (row, &rowset->rows) {
 			if (row->formula >= set->column_of_formula.count ||
 			    row->state != STATE_SCALED || !isfinite(row->margin) ||
@@ -316,12 +320,11 @@ static struct error *find_margins(struct columns *columns, const struct metric_s
 	}
 }
 
-struct error *columns_find_margins(struct columns *columns, uint64_t interval_ns,
-				   const struct intern *edges)
+struct error *columns_find_margins(struct columns *columns, const struct frame *frame)
 {
 	for (struct metric_set *set = columns->sets; set < columns->sets + METRIC_SETS; set++)
 		if (set->column_of_formula.count)
-			TRY(find_margins(columns, set, interval_ns, edges));
+			TRY(find_margins(columns, set, frame));
 	return NULL;
 }
 

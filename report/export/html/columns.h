@@ -7,6 +7,8 @@
 
 #include "report/export/html/page.h"
 
+struct frame;
+
 enum { METRIC_SETS = 2 }; /* The user's, and the top-down tree. */
 
 struct columns {
@@ -38,10 +40,9 @@ struct columns {
 MUST_CHECK struct error *columns_find(struct columns *columns, struct html_page *page);
 /* The input of each measure of any query that has the page's keys of events; NONE if it has none.
  */
-void columns_map_measures(const struct columns *columns, const struct query *query,
-			  u32_vec *inputs);
+const uint32_t *columns_map_measures(const struct columns *columns, const struct query *query,
+				     struct pool *pool);
 /* Takes the margins of metrics from rep, which knows which inputs were counted together. */
-MUST_CHECK struct error *columns_find_margins(struct columns *columns, uint64_t interval_ns,
-					      const struct intern *edges);
+MUST_CHECK struct error *columns_find_margins(struct columns *columns, const struct frame *frame);
 void columns_put(struct columns *columns, struct buffer *text);
 void columns_clear(struct columns *columns);

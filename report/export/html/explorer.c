@@ -133,15 +133,17 @@ static struct error *fill_tab(struct explorer *explorer, enum key key, struct re
 	TRY(query_open(&aside.inputs, &request, &query));
 	SCOPED(labels) labels = { 0 };
 	labels_start(&labels, query);
+	SCOPED(pool) pool = { 0 };
+	const uint32_t *inputs = columns_map_measures(&explorer->columns, query, &pool);
 	for (const struct rowset *rowset;;) {
 		TRY(query_next(query, &rowset));
 		if (!rowset || query_round(query) > 1)
 			break;
 		if (key == KEYS)
-			frame_take(&explorer->frame, query, rowset);
-		ranking_take(&tab->ranking, &labels, rowset);
+			frame_take(&explorer->frame, inputs, rowset);
+		ranking_take(&tab->ranking, &labels, inputs, rowset);
 		if (key == KEY_TID && !rowset->is_total && explorer->page->has_slices)
-			ranking_take(&tab_of(explorer, KEY_COMM)->ranking, &labels, rowset);
+			ranking_take(&tab_of(explorer, KEY_COMM)->ranking, &labels, inputs, rowset);
 	}
 	add_remarks(tab, &aside);
 	return NULL;
@@ -298,8 +300,7 @@ static struct error *gather(struct explorer *explorer, size_t room)
 	if (!explorer->frame.bins.count)
 		return NULL;
 	if (page->is_scaled)
-		TRY(columns_find_margins(&explorer->columns, explorer->frame.interval_ns,
-					 &frame->edges));
+		TRY(columns_find_margins(&explorer->columns, frame));
 	return fill_tabs(explorer);
 }
 

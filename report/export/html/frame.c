@@ -2,26 +2,30 @@
 
 enum { MOST_NOTES = 400 }; /* Of marks, and as many of other kinds. */
 
-void frame_take(struct frame *frame, const struct query *query, const struct rowset *rowset)
+void frame_take(struct frame *frame, const uint32_t *inputs, const struct rowset *rowset)
 {
 	if (!rowset->is_total) {
 		intern_add(&frame->edges, &rowset->edge_ns, sizeof(rowset->edge_ns));
 		vec_push(&frame->ends_ns, rowset->end_ns);
 		vec_push(&frame->bins, { rowset->start_ns, rowset->counted_ns, rowset->wall_ns });
 	}
-	vec_resize(&frame->hefts, frame->columns->is_level.count);
-	u32_vec inputs = { 0 };
-	columns_map_measures(frame->columns, query, &inputs);
+	vec_resize(&frame->hefts, frame_inputs(frame));
 	vec_each (row, &rowset->rows) {
-		if (inputs.at[row->measure] == NONE)
+		if (inputs[row->measure] == NONE)
 			continue;
-		struct heft *heft = &frame->hefts.at[inputs.at[row->measure]];
+		struct heft *heft = &frame->hefts.at[inputs[row->measure]];
 		if (rowset->is_total)
 			heft->whole = (double)row->tally.count;
 		else
 			heft->peak = fmax(heft->peak, (double)row->tally.count);
 	}
-	vec_free(&inputs);
+}
+
+uint32_t frame_bin_of(const struct frame *frame, const struct rowset *rowset)
+{
+	if (rowset->is_total)
+		return frame_bin_of_total(frame);
+	return intern_find(&frame->edges, &rowset->edge_ns, sizeof(rowset->edge_ns));
 }
 
 uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns)
@@ -40,9 +44,7 @@ uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns)
 /* What a clock on the wall showed, in milliseconds, as if it were set to UTC. */
 static int64_t local_ms(uint64_t wall_ns)
 {
-	struct tm local = { 0 };
-	localtime_r(&(time_t){ (time_t)(wall_ns / NS_PER_S) }, &local);
-	return (int64_t)(wall_ns / NS_PER_MS) + local.tm_gmtoff * 1000;
+	return (int64_t)(wall_ns / NS_PER_MS) + clock_local_time(wall_ns).tm_gmtoff * 1000;
 }
 
 /* A cut is what --time must say for a window to end with the bin. Several files have ticks of their

@@ -31,8 +31,10 @@ static inline uint32_t frame_bin_of_total(const struct frame *frame)
 	return intern_count(&frame->edges);
 }
 
-/* Takes each rowset of the query that keeps no key apart. */
-void frame_take(struct frame *frame, const struct query *query, const struct rowset *rowset);
+/* Takes each rowset of the query that keeps no key apart, and the input of each measure. */
+void frame_take(struct frame *frame, const uint32_t *inputs, const struct rowset *rowset);
+/* NONE if the frame has no such bin. */
+uint32_t frame_bin_of(const struct frame *frame, const struct rowset *rowset);
 /* The first bin that ends at or after @time_ns; one past the last if none does. */
 uint32_t frame_bin_at(const struct frame *frame, uint64_t time_ns);
 /* Appends JSON members to the page's data. There must be a bin. */

@@ -59,13 +59,10 @@ static const char *describe_time(struct pool *pool, const struct query *query,
 				 const struct rowset *whole)
 {
 	const uint64_t length_ns = whole->end_ns - whole->start_ns;
-	uint64_t wall_ns = TIME_NEVER;
-	vec_each (site, query_sites(query))
-		wall_ns = MIN(wall_ns, site->run.wall_ns ?: TIME_NEVER);
+	const uint64_t wall_ns = query_first_wall_time(query);
 	if (query_averages_trials(query) || query_round(query) > 2)
-		return wall_ns == TIME_NEVER
-			       ? "at a time that was not recorded"
-			       : pool_printf(pool, "from %s on", when_spell(pool, wall_ns));
+		return wall_ns ? pool_printf(pool, "from %s on", when_spell(pool, wall_ns))
+			       : "at a time that was not recorded";
 	const char *length = unit_spell(pool, (double)length_ns, "ns");
 	if (!whole->wall_ns)
 		return pool_printf(pool, "for %s, at a time that was not recorded", length);

@@ -9,9 +9,8 @@ static bool has_own_time(enum key key)
 
 struct ranking ranking_new(const struct frame *frame, enum key key)
 {
-	return (struct ranking){
-		frame, key, frame->columns->is_level.count + (has_own_time(key) ? OWN_AMOUNTS : 0)
-	};
+	return (struct ranking){ frame, key,
+				 frame_inputs(frame) + (has_own_time(key) ? OWN_AMOUNTS : 0) };
 }
 
 typedef VEC(struct bin_name {
@@ -82,8 +81,10 @@ static uint32_t strand_of_row(struct ranking *ranking, uint32_t row)
 /* As label_place() spells it. */
 static uint32_t row_of_program(struct ranking *ranking, const char *comm)
 {
+	if (strcmp(comm, key_table[KEY_COMM].remainder) != 0)
+		return row_named(ranking, comm);
 	AUTO_FREE char *quoted = xasprintf("'%s'", comm);
-	return row_named(ranking, strcmp(comm, key_table[KEY_COMM].remainder) == 0 ? quoted : comm);
+	return row_named(ranking, quoted);
 }
 
 static uint32_t strand_of_program(struct ranking *ranking, const struct life *life)
@@ -296,28 +297,25 @@ static void add_synopsis(struct ranking *ranking, uint32_t strand, const char *s
 	put_json_name(text, synopsis, LONGEST_NAME);
 }
 
-static bool has_input(const u32_vec *inputs, const struct row *first, const struct row *end)
+static bool has_input(const uint32_t *inputs, const struct row *first, const struct row *end)
 {
 	for (const struct row *row = first; row < end; row++)
-		if (inputs->at[row->measure] != NONE)
+		if (inputs[row->measure] != NONE)
 			return true;
 	return false;
 }
 
-void ranking_take(struct ranking *ranking, struct labels *labels, const struct rowset *rowset)
+void ranking_take(struct ranking *ranking, struct labels *labels, const uint32_t *inputs,
+		  const struct rowset *rowset)
 {
 	const struct frame *frame = ranking->frame;
 	const struct query *query = labels->query;
-	const uint32_t bin = rowset->is_total ? frame_bin_of_total(frame)
-					      : intern_find(&frame->edges, &rowset->edge_ns,
-							    sizeof(rowset->edge_ns));
+	const uint32_t bin = frame_bin_of(frame, rowset);
 	if (bin == NONE)
 		return;
 	if (bin != ranking->bin)
 		close_bin(ranking);
 	ranking->bin = bin;
-	u32_vec inputs = { 0 };
-	columns_map_measures(frame->columns, query, &inputs);
 	SCOPED(synopses) synopses = { .query = query };
 	const bool has_tasks = keys_have_task_id(query_keeps(query));
 	const bool has_synopses = rowset->is_total && ranking->key == KEY_PID;
@@ -326,7 +324,7 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 
 	for (const struct row *first = NULL, *end = NULL;
 	     rowset_next_place(rowset, &first, &end);) {
-		if (!has_input(&inputs, first, end))
+		if (!has_input(inputs, first, end))
 			continue;
 		const struct life *life =
 			has_tasks ? history_find(frame->history, query, first) : NULL;
@@ -337,8 +335,8 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 				amount_of_row(row, query_measure(query, row)->event.scale);
 			if (life && life->is_confusable && !rowset->is_total)
 				amount.state = MAX(amount.state, STATE_PARTIAL);
-			if (inputs.at[row->measure] != NONE)
-				amount_add(&amounts[inputs.at[row->measure]], &amount);
+			if (inputs[row->measure] != NONE)
+				amount_add(&amounts[inputs[row->measure]], &amount);
 		}
 		if (ranking->key == KEY_REGION)
 			add_region_time(ranking, amounts, first, end);
@@ -347,10 +345,9 @@ void ranking_take(struct ranking *ranking, struct labels *labels, const struct r
 	}
 	vec_resize(&ranking->is_doubted, frame_inputs(ranking->frame) * frame_bin_of_total(frame));
 	vec_each (measure, &rowset->doubted)
-		if (!rowset->is_total && inputs.at[*measure] != NONE)
-			ranking->is_doubted
-				.at[inputs.at[*measure] * frame_bin_of_total(frame) + bin] = true;
-	vec_free(&inputs);
+		if (!rowset->is_total && inputs[*measure] != NONE)
+			ranking->is_doubted.at[inputs[*measure] * frame_bin_of_total(frame) + bin] =
+				true;
 	if (ranking->key == KEY_HOST)
 		add_time_of(ranking, labels, rowset->run, rowset->counted_ns);
 	vec_each (phase, &rowset->phases) {

@@ -47,8 +47,10 @@ struct ranking {
 };
 
 struct ranking ranking_new(const struct frame *frame, enum key key);
-/* For programs whose threads can be renamed, an interval's rowset must be by thread. */
-void ranking_take(struct ranking *ranking, struct labels *labels, const struct rowset *rowset);
+/* @inputs is from columns_map_measures(). For programs whose threads can be renamed, an interval's
+ * rowset must be by thread. */
+void ranking_take(struct ranking *ranking, struct labels *labels, const uint32_t *inputs,
+		  const struct rowset *rowset);
 void ranking_finish(struct ranking *ranking);
 /* Returns how many bytes of the page all its rows would take. */
 size_t ranking_measure(struct ranking *ranking);

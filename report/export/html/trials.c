@@ -1,19 +1,14 @@
 /* What the page shows of trials: a comparison's answer and table, and the value of every trial. */
-#include "common/units.h"
 #include "report/export/html/tables.h"
 #include "report/output/compare_columns.h"
 #include "report/output/conclusion.h"
 
 enum { MOST_PLOTS = 60, MOST_PLOT_BYTES = 1500000 };
 
-/* Times and sizes have their units beside each number. */
 static const char *name_with_unit(struct pool *pool, struct totals *totals, const struct row *row)
 {
-	const char *name = pool_strdup(pool, label_across_sides(&totals->labels, row));
-	if (!*row->unit || unit_for(row->value, row->unit).name)
-		return name;
-	return pool_printf(pool, "%s (%s)", name,
-			   label_unit(query_formula(totals->query, row), row->unit));
+	return compare_name(pool, &totals->labels, row,
+			    label_unit(query_formula(totals->query, row), row->unit));
 }
 
 static void put_trials_of_row(struct buffer *text, struct totals *totals, const struct row *row)

@@ -120,7 +120,9 @@ function durationOf(row, extent) {
  * @param {Row} row
  */
 function sizesOf(row) {
-  const hasOwn = !row.isAll && row.ranking.rows.some(facts => facts.sizes);
+  // Either every row of a ranking has its own, or none has.
+  const [first] = row.ranking.rows;
+  const hasOwn = !row.isAll && first && first.sizes;
   const facts = hasOwn ? row.facts : totals.rows[0];
   return facts && facts.sizes || [];
 }

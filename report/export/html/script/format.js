@@ -39,7 +39,7 @@ export function formatShort(value) {
 export const stateMarks = ["", "", "≈", "‡", "†"];
 
 /** @param {Figure} figure */
-export function formatMargin(figure) {
+function formatMargin(figure) {
   const margin = figure.state === SCALED ? figure.margin() : NaN;
   if (!isFinite(margin)) {
     return "";
