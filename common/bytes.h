@@ -1,6 +1,8 @@
 /* Building bytes (buffer) and taking them apart (cursor). Fixed-size integers are little-endian. */
 #pragma once
 
+#include <endian.h>
+
 #include "common/memory.h"
 
 struct buffer {
@@ -96,6 +98,33 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 	}
 	cursor->failed = true;
 	return 0;
+}
+
+enum { VARINT_MOST_BYTES = 10 };
+
+/*
+ * For hot loops, which take room for several from a cursor at once. It steps over a varint, and may
+ * look at VARINT_MOST_BYTES bytes. Lengths vary too much for a branch at each byte.
+ */
+static inline uint64_t varint_take(const uint8_t **at)
+{
+	if (**at < 0x80)
+		return *(*at)++;
+	uint64_t bits, high = 0;
+	memcpy(&bits, *at, sizeof(bits));
+	bits = le64toh(bits);
+	const uint64_t ends = ~bits & UINT64_C(0x8080808080808080);
+	if (ends) {
+		*at += (unsigned)__builtin_ctzll(ends) / 8 + 1;
+		bits &= ends ^ (ends - 1);
+	} else {
+		const uint8_t ninth = (*at)[8], has_tenth = ninth >> 7;
+		high = (uint64_t)(ninth & 0x7f) << 56 | (uint64_t)((*at)[9] & has_tenth) << 63;
+		*at += 9 + has_tenth;
+	}
+	bits = (bits & UINT64_C(0x007f007f007f007f)) | (bits & UINT64_C(0x7f007f007f007f00)) >> 1;
+	bits = (bits & UINT64_C(0x00003fff00003fff)) | (bits & UINT64_C(0x3fff00003fff0000)) >> 2;
+	return (bits & 0x0fffffff) | (bits & UINT64_C(0x0fffffff00000000)) >> 4 | high;
 }
 
 /* The text in the next @size bytes, up to any NUL. Never NULL. */

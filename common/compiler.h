@@ -31,6 +31,13 @@
 /* Four integers to work on at once. It may lie wherever one integer may. */
 typedef uint64_t u64x4 __attribute__((vector_size(32), aligned(8)));
 
+/* Four of the eight integers of two of those, by their places. */
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (u64x4){ __VA_ARGS__ })
+#endif
+
 /* Builds a hot loop twice; the loader picks the copy that suits the CPU. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define VECTORIZED __attribute__((target_clones("avx2", "default")))

@@ -9,6 +9,7 @@ common_sources = files(
   'file.c',
   'flags.c',
   'generic.c',
+  'heap.c',
   'intern.c',
   'machine.c',
   'memory.c',

@@ -1,7 +1,9 @@
 #include "format/block.h"
 
-#include "format/model.h"
 #include <zlib.h>
+
+#include "format/input.h"
+#include "format/model.h"
 
 enum { CRC_SIZE = 4 };
 
@@ -69,6 +71,12 @@ bool block_header_get(const uint8_t *bytes, struct block_header *ret)
 	ret->stored_size = (uint32_t)cursor_fixed(&in, 4);
 	ret->raw_size = (uint32_t)cursor_fixed(&in, 4);
 	return !in.failed;
+}
+
+bool block_header_read(int fd, uint64_t offset, struct block_header *ret)
+{
+	uint8_t bytes[BLOCK_HEADER_SIZE];
+	return input_read_at(fd, bytes, sizeof(bytes), offset) && block_header_get(bytes, ret);
 }
 
 bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,

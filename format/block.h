@@ -33,7 +33,8 @@ enum block_type {
 	BLOCK_INDEX,
 	BLOCK_TAIL, /* No payload; raw_size is the distance back to the index. */
 	BLOCK_SLICES,
-	BLOCK_ROSTER, /* Every thread that later slices can refer to. */
+	BLOCK_ROSTER,	/* Every thread that later slices can refer to. */
+	BLOCK_SIGNPOST, /* A span for the block of ticks that follows, so that it can be passed. */
 	BLOCK_TYPES,
 };
 
@@ -52,6 +53,8 @@ enum span_flag {
 	SPAN_HAS_PARTS = 8,
 	SPAN_HAS_SLICES = 16,
 	SPAN_HAS_LASTING_NOTES = 32, /* With slices: notes other than gaps that end in it. */
+	/* No such reason. Of a signpost: the first tick has every series that has had a read. */
+	SPAN_STARTS_WHOLE = 64,
 };
 
 /* An entry of the index: a keyframe (definitions, standing reads) and the blocks up to the next. */
@@ -64,6 +67,8 @@ void file_header_put(struct buffer *out, const struct file_header *header);
 /* These take FILE_HEADER_SIZE and BLOCK_HEADER_SIZE bytes. False if the magic or CRC is wrong. */
 bool file_header_get(const uint8_t *bytes, struct file_header *ret);
 bool block_header_get(const uint8_t *bytes, struct block_header *ret);
+/* The same for the header at @offset of a file. */
+bool block_header_read(int fd, uint64_t offset, struct block_header *ret);
 void block_header_store(uint8_t *bytes, const struct block_header *header);
 /* Puts header->raw_size bytes at the start of @payload. False if @frame fails its checksum. */
 bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,

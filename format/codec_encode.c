@@ -9,7 +9,7 @@ struct prediction {
 
 static uint64_t step_at(const struct packed_column *column, const uint64_t *reference, size_t i)
 {
-	if (column->is_level)
+	if (column_is_level(column))
 		return column->values[i];
 	uint64_t step = column->values[i] - column->values[i - 1];
 	return reference ? step - (reference[i] - reference[i - 1]) : step;
@@ -81,7 +81,7 @@ static void choose_references(struct codec *codec, const struct ticks *ticks)
 {
 	uint32_t twin_slots[TWIN_SLOTS] = { 0 };
 	uint32_t index = 0, previous_start = 0;
-	codec->columns.at[TICK_SWEEP].is_level = true;
+	codec->columns.at[TICK_SWEEP].mode = COLUMN_IS_LEVEL;
 	for (; index < TICK_COLUMNS; index++)
 		codec->columns.at[index].bias = try_reference(&codec->columns.at[index], 0).bias;
 	vec_each (track, &ticks->tracks) {
@@ -111,10 +111,10 @@ VECTORIZED static void put_planes(struct codec *codec, struct packed_column *col
 		residuals[i] = zigzag(step_at(&own, reference, i + 1) - own.bias);
 		all_bits |= residuals[i];
 	}
-	for (; all_bits; all_bits >>= 8, column->planes++) {
-		struct buffer *plane = &codec->sections[1 + column->planes];
+	for (; all_bits; all_bits >>= 8, column->mode++) {
+		struct buffer *plane = &codec->sections[1 + column_planes(column)];
 		uint8_t *restrict bytes = buffer_room(plane, count);
-		const int shift = 8 * column->planes;
+		const int shift = 8 * column_planes(column);
 		for (size_t i = 0; i < count; i++)
 			bytes[i] = (uint8_t)(residuals[i] >> shift);
 		plane->count += count;
@@ -125,8 +125,7 @@ static void put_description(struct buffer *out, const struct packed_column *colu
 {
 	const uint64_t *reference = reference_of(column, column->distance);
 	buffer_byte(out,
-		    (uint8_t)(column->planes | (column->is_level ? COLUMN_IS_LEVEL : 0) |
-			      (reference ? COLUMN_HAS_REFERENCE : 0) |
+		    (uint8_t)(column->mode | (reference ? COLUMN_HAS_REFERENCE : 0) |
 			      (column_falls(column->values, column->count) ? 0 : COLUMN_RISES)));
 	if (reference)
 		buffer_varint(out, column->distance);
@@ -173,6 +172,7 @@ void codec_clear(struct codec *codec)
 {
 	vec_free(&codec->columns);
 	vec_free(&codec->residuals);
+	vec_free(&codec->kept);
 	for (size_t i = 0; i < ARRAY_SIZE(codec->sections); i++)
 		buffer_clear(&codec->sections[i]);
 }

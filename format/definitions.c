@@ -168,3 +168,12 @@ struct error *definitions_get(struct cursor in, struct recording *recording, boo
 	}
 	return in.failed ? invalid("the recording") : NULL;
 }
+
+bool definitions_add_series(struct cursor in, const struct recording *recording)
+{
+	size_t count = 0;
+	uint64_t type;
+	for (struct cursor body; record_next(&in, &type, &body);)
+		count += type == RECORD_SERIES;
+	return count > recording->series.count;
+}

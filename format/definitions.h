@@ -9,6 +9,8 @@ void definitions_put(struct buffer *out, const struct recording *recording);
  * new. Whatever is kept has been checked, so that indexes in it can be followed.
  */
 MUST_CHECK struct error *definitions_get(struct cursor in, struct recording *recording, bool first);
+/* True if a later copy has more series than @recording. */
+bool definitions_add_series(struct cursor in, const struct recording *recording);
 /* A RECORD_THREAD or RECORD_REGION, wherever it stands. */
 MUST_CHECK struct error *definitions_get_thread(struct cursor body, struct recording *recording,
 						uint32_t *index);

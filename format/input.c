@@ -19,6 +19,7 @@ void input_start(struct input *input, int fd, bool follows)
 	*input = (struct input){ .fd = fd, .follows = follows };
 	input->is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 	input->size = input->is_file ? (uint64_t)status.st_size : 0;
+	input->inode = input->is_file ? status.st_ino : 0;
 	vec_reserve(&input->buffer, CHUNK_SIZE);
 }
 
@@ -68,6 +69,11 @@ void input_seek(struct input *input, uint64_t offset)
 	input->buffer.count = input->pos = 0;
 }
 
+bool input_read_at(int fd, void *to, size_t size, uint64_t offset)
+{
+	return pread(fd, to, size, (off_t)offset) == (ssize_t)size;
+}
+
 struct cursor input_section(struct input *input, uint64_t offset, uint64_t size)
 {
 	if (offset > input->size || size > input->size - offset || size > LIMIT_BLOCK_BYTES)
@@ -93,6 +99,33 @@ struct error *input_spool(struct input *input)
 	input_clear(input);
 	input_start(input, copy, false);
 	copy = -1;
+	return NULL;
+}
+
+void input_rest(struct input *input)
+{
+	if (!input->path || !input->is_file)
+		return;
+	close_fd(&input->fd);
+	buffer_clear(&input->buffer);
+	input_seek(input, input->offset);
+}
+
+struct error *input_wake(struct input *input)
+{
+	if (input->buffer.at)
+		return NULL;
+	struct stat status;
+	AUTO_CLOSE int fd = open(input->path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return error_os("cannot open %s again", input->path);
+	if (status.st_ino != input->inode || (uint64_t)status.st_size < input->size)
+		return error_new(
+			ERROR_INPUT,
+			"%s was replaced while it was being read; ask again, or read a copy",
+			input->path);
+	SWAP(input->fd, fd);
+	vec_reserve(&input->buffer, CHUNK_SIZE);
 	return NULL;
 }
 

@@ -6,6 +6,8 @@
 
 struct input {
 	int fd;
+	const char *path; /* By which it can be opened again, or NULL. */
+	uint64_t inode;
 	bool is_file; /* It can seek, and has a size. */
 	bool follows; /* At the end, wait for as long as a recorder holds the file's lock. */
 	uint64_t size;
@@ -21,6 +23,9 @@ size_t input_fill(struct input *input, size_t wanted);
 /* True while a recorder holds the file's lock. */
 bool input_is_being_written(const struct input *input);
 void input_seek(struct input *input, uint64_t offset);
+/* Closes a file that has a path. Call input_wake() before any other use. */
+void input_rest(struct input *input);
+MUST_CHECK struct error *input_wake(struct input *input);
 void input_clear(struct input *input);
 
 static inline size_t input_buffered(const struct input *input)
@@ -49,6 +54,8 @@ static inline void input_skip(struct input *input, size_t size)
 	input->offset += size;
 }
 
+/* Past the buffer, so any thread may call it. False unless all @size bytes are there. */
+bool input_read_at(int fd, void *to, size_t size, uint64_t offset);
 /* @size bytes at @offset of a file, as a cursor that has failed if they are not there. */
 struct cursor input_section(struct input *input, uint64_t offset, uint64_t size);
 /* Copies the rest of a pipe into a file with no name, and goes on from that. */

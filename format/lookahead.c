@@ -1,14 +1,12 @@
 #include "format/lookahead.h"
 
-#include <unistd.h>
-
 #include "common/thread_pool.h"
 
 struct lookahead {
 	struct thread_pool threads;
 	struct decoder {
 		ZSTD_DCtx *zstd;
-		struct buffer payload;
+		struct buffer frame, payload;
 		struct codec codec;
 	} decoders[1 + THREAD_POOL_MOST];
 	/* A ring, in the order of the file. */
@@ -17,13 +15,13 @@ struct lookahead {
 		struct decoder *decoders;
 		const struct source *source;
 		struct block_header header;
+		int fd;
 		uint64_t offset;
-		struct buffer frame;
 		bool is_decoded;
 		struct ticks ticks;
 		uint64_t slices_from_ns;
 		struct slices slices;
-	} blocks[1 + THREAD_POOL_MOST];
+	} blocks[2 * (1 + THREAD_POOL_MOST)];
 	size_t first, count, capacity;
 	uint64_t end_offset; /* Of what has been looked at. */
 };
@@ -36,7 +34,10 @@ static void decode(struct job *job, size_t worker)
 {
 	struct early_block *block = (struct early_block *)job;
 	struct decoder *decoder = &block->decoders[worker];
-	if (!block_decompress(&decoder->zstd, &block->header, block->frame.at, &decoder->payload))
+	const size_t size = block->header.stored_size;
+	vec_reserve(&decoder->frame, size);
+	if (!input_read_at(block->fd, decoder->frame.at, size, block->offset + BLOCK_HEADER_SIZE) ||
+	    !block_decompress(&decoder->zstd, &block->header, decoder->frame.at, &decoder->payload))
 		return;
 	struct cursor in = { .data = decoder->payload.at, .size = block->header.raw_size };
 	const struct recording *recording = &block->source->recording;
@@ -51,27 +52,23 @@ static void decode(struct job *job, size_t worker)
 	block->is_decoded = !error;
 }
 
-static bool read_at(const struct source *source, void *to, size_t size, uint64_t offset)
-{
-	return pread(source->input.fd, to, size, (off_t)offset) == (ssize_t)size;
-}
-
 static bool submit(struct lookahead *ahead, const struct source *source,
 		   const struct block_header *header)
 {
 	if (header->raw_size < SMALLEST_BLOCK ||
 	    MAX(header->raw_size, header->stored_size) > LARGEST_BLOCK ||
+	    ahead->end_offset + BLOCK_HEADER_SIZE + header->stored_size > source->input.size ||
 	    !thread_pool_start(&ahead->threads, THREAD_POOL_MOST))
 		return false;
-	ahead->capacity = 1 + ahead->threads.thread_count;
+	/* Each worker gets a block of ticks, and the slices that go with it. */
+	ahead->capacity = ahead->capacity
+				  ?: (1 + ahead->threads.thread_count) *
+					     (source->recording.run.has_slices ? 2 : 1);
 	struct early_block *block = &ahead->blocks[(ahead->first + ahead->count) % ahead->capacity];
-	vec_reserve(&block->frame, header->stored_size);
-	if (!read_at(source, block->frame.at, header->stored_size,
-		     ahead->end_offset + BLOCK_HEADER_SIZE))
-		return false;
 	block->job.run = decode;
 	block->decoders = ahead->decoders;
 	block->source = source;
+	block->fd = source->input.fd;
 	block->header = *header;
 	block->offset = ahead->end_offset;
 	block->slices_from_ns = source->slices_from_ns;
@@ -81,27 +78,19 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 	return true;
 }
 
-struct lookahead *lookahead_new(void)
+void lookahead_fill(struct lookahead **ahead_pointer, const struct source *source)
 {
-	return xcalloc(1, sizeof(struct lookahead));
-}
-
-void lookahead_fill(struct lookahead *ahead, const struct source *source)
-{
+	struct lookahead *ahead = *ahead_pointer = *ahead_pointer ?: xcalloc(1, sizeof(*ahead));
 	if (!ahead->count)
 		ahead->end_offset = source->input.offset;
 	while (ahead->count < MAX(ahead->capacity, 1)) {
 		struct block_header header;
-		uint8_t bytes[BLOCK_HEADER_SIZE];
-		if (!read_at(source, bytes, sizeof(bytes), ahead->end_offset) ||
-		    !block_header_get(bytes, &header))
+		if (!block_header_read(source->input.fd, ahead->end_offset, &header) ||
+		    header.type == BLOCK_OUTCOME || header.type == BLOCK_INDEX ||
+		    (header.type == BLOCK_TICKS && !submit(ahead, source, &header)))
 			return;
 		if (header.type == BLOCK_SLICES && source_wants_slices(source))
 			submit(ahead, source, &header);
-		if (header.type != BLOCK_PARTS && header.type != BLOCK_NOTES &&
-		    header.type != BLOCK_SLICES &&
-		    (header.type != BLOCK_TICKS || !submit(ahead, source, &header)))
-			return;
 		ahead->end_offset += BLOCK_HEADER_SIZE + (uint64_t)header.stored_size;
 	}
 }
@@ -118,7 +107,8 @@ static struct early_block *finish_first(struct lookahead *ahead)
 bool lookahead_take(struct lookahead *ahead, const struct block_header *header,
 		    struct source *source)
 {
-	while (ahead->count && ahead->blocks[ahead->first].offset <= source->input.offset) {
+	while (ahead && ahead->count &&
+	       ahead->blocks[ahead->first].offset <= source->input.offset) {
 		struct early_block *block = finish_first(ahead);
 		if (block->is_decoded && block->offset == source->input.offset &&
 		    block->header.sequence == header->sequence) {
@@ -134,7 +124,7 @@ bool lookahead_take(struct lookahead *ahead, const struct block_header *header,
 
 void lookahead_drop(struct lookahead *ahead)
 {
-	while (ahead->count)
+	while (ahead && ahead->count)
 		finish_first(ahead);
 }
 
@@ -146,11 +136,11 @@ void lookahead_cleanup(struct lookahead **ahead_pointer)
 	thread_pool_clear(&ahead->threads);
 	for (size_t i = 0; i < ARRAY_SIZE(ahead->decoders); i++) {
 		ZSTD_freeDCtx(ahead->decoders[i].zstd);
+		buffer_clear(&ahead->decoders[i].frame);
 		buffer_clear(&ahead->decoders[i].payload);
 		codec_clear(&ahead->decoders[i].codec);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(ahead->blocks); i++) {
-		buffer_clear(&ahead->blocks[i].frame);
 		ticks_clear(&ahead->blocks[i].ticks);
 		slices_clear(&ahead->blocks[i].slices);
 	}

@@ -17,9 +17,12 @@ format_sources = files(
   'records.c',
   'roster.c',
   'scanner.c',
-  'slice_codec.c',
+  'seek.c',
+  'slice_decode.c',
+  'slice_encode.c',
   'slices.c',
   'source.c',
+  'thinning.c',
   'ticks.c',
   'writer.c',
 )

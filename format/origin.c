@@ -32,17 +32,34 @@ static struct error *inspect(struct origin_file *file, bool rereadable, struct f
 	return NULL;
 }
 
-static struct origin *find_set(const origin_vec *origins, const struct file_header *header)
+/* Finds a file's rotated set among thousands. */
+struct sets {
+	struct intern pieces, ids;
+	u32_vec copies_of_piece, origin_of_id;
+};
+
+static void sets_clear(struct sets *sets)
 {
-	vec_each (origin, origins) {
-		bool fits = header->id && origin->id == header->id;
-		/* The same piece again is a copy, which the user wants beside the first. */
-		vec_each (file, &origin->files)
-			fits &= file->piece != header->piece;
-		if (fits)
-			return origin;
-	}
-	return NULL;
+	intern_clear(&sets->pieces);
+	intern_clear(&sets->ids);
+	vec_free(&sets->copies_of_piece);
+	vec_free(&sets->origin_of_id);
+}
+
+/* The index of its origin, which is @next if that is new. */
+static uint32_t find_set(struct sets *sets, const struct file_header *header, uint32_t next)
+{
+	if (!header->id)
+		return next;
+	uint64_t key[] = { header->id, header->piece };
+	const uint32_t piece = intern_add(&sets->pieces, key, sizeof(key));
+	vec_resize(&sets->copies_of_piece, intern_count(&sets->pieces));
+	/* The same piece again is a copy, which the user wants beside the first. */
+	key[1] = sets->copies_of_piece.at[piece]++;
+	const uint32_t id = intern_add(&sets->ids, key, sizeof(key));
+	if (id == sets->origin_of_id.count)
+		vec_push(&sets->origin_of_id, next);
+	return sets->origin_of_id.at[id];
 }
 
 static int compare_pieces(const void *a, const void *b)
@@ -53,15 +70,16 @@ static int compare_pieces(const void *a, const void *b)
 
 struct error *origins_find(const string_vec *paths, bool rereadable, origin_vec *origins)
 {
+	SCOPED(sets) sets = { 0 };
 	vec_each (path, paths) {
 		struct origin_file file = { .path = *path, .fd = -1 };
 		struct file_header header = { 0 };
 		TRY(inspect(&file, rereadable, &header));
-		struct origin *origin = find_set(origins, &header);
-		if (!origin)
-			origin = vec_push(origins, { .name = strcmp(*path, "-") ? *path : "stdin",
-						     .id = header.id });
-		vec_push(&origin->files, file);
+		const uint32_t origin = find_set(&sets, &header, (uint32_t)origins->count);
+		if (origin == origins->count)
+			vec_push(origins,
+				 { .name = strcmp(*path, "-") ? *path : "stdin", .id = header.id });
+		vec_push(&origins->at[origin].files, file);
 	}
 	vec_each (origin, origins)
 		vec_sort(&origin->files, compare_pieces);

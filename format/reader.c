@@ -14,6 +14,8 @@ struct reader {
 	bool holds_baseline; /* source.ticks is where a recording resumes, not yet handed out. */
 	struct buffer last_mark; /* Its record. */
 	uint64_t last_gap;
+	/* Since the last roster, no record of a thread has been jumped over or said to be lost. */
+	bool knows_threads;
 };
 
 static struct error *get_part(struct source *source, struct cursor body)
@@ -70,6 +72,7 @@ static struct error *get_record(struct source *source, uint64_t type, struct cur
 		return get_part(source, body);
 	case RECORD_NOTE:
 		TRY(record_get(body, RECORD_NOTE, &source->item_pool, &note));
+		((struct reader *)source)->knows_threads &= note.kind != NOTE_THREADS_LOST;
 		if (!is_repeated((struct reader *)source, &note, body))
 			vec_push(&source->notes, note);
 		return NULL;
@@ -136,7 +139,8 @@ static struct error *get_block(struct reader *reader, uint32_t type, enum item *
 	TRY(scanner_payload(&reader->scanner, &in));
 	switch (type) {
 	case BLOCK_DEFINITIONS:
-		lookahead_drop(reader->ahead);
+		if (definitions_add_series(in, &source->recording))
+			lookahead_drop(reader->ahead);
 		return definitions_get(in, &source->recording, false);
 	case BLOCK_TICKS:
 	case BLOCK_STANDING:
@@ -148,8 +152,12 @@ static struct error *get_block(struct reader *reader, uint32_t type, enum item *
 		TRY(get_records(source, in));
 		*item = type == BLOCK_PARTS ? ITEM_PARTS : ITEM_NOTES;
 		return NULL;
-	case BLOCK_SLICES:
 	case BLOCK_ROSTER:
+		if (source->options.sums_slices && reader->knows_threads && !source->damage_count)
+			return NULL;
+		reader->knows_threads = true;
+		__attribute__((fallthrough));
+	case BLOCK_SLICES:
 		TRY(get_slices(source, in, type == BLOCK_ROSTER));
 		*item = ITEM_SLICES;
 		return NULL;
@@ -180,7 +188,7 @@ static struct error *reader_next(struct source *source, enum item *item)
 		*item = ITEM_TICKS;
 	}
 	if (!reader->has_ticks && source_reads_ahead(source))
-		lookahead_fill(reader->ahead, source);
+		lookahead_fill(&reader->ahead, source);
 	while (*item == ITEM_END && !reader->has_ended) {
 		const struct block_header *block;
 		TRY(scanner_peek(&reader->scanner, &block));
@@ -204,7 +212,7 @@ static struct error *begin_recording(struct reader *reader, const struct block_h
 	TRY(definitions_get(in, &reader->source.recording, true));
 	reader->recording = block->recording;
 	reader->has_recording = true;
-	reader->has_ended = reader->has_ticks = false;
+	reader->has_ended = reader->has_ticks = reader->knows_threads = false;
 	reader->last_mark.count = reader->last_gap = 0;
 	reader->source.last_tick_ns = reader->source.missed_ticks = 0;
 	return NULL;
@@ -226,8 +234,6 @@ static struct error *reader_next_recording(struct source *source, bool *found)
 {
 	struct reader *reader = (struct reader *)source;
 	reader->scanner.source = source;
-	if (!reader->ahead)
-		reader->ahead = lookahead_new();
 	reader->has_recording = false;
 	for (const struct block_header *block; !*found;) {
 		TRY(scanner_peek(&reader->scanner, &block));
@@ -251,21 +257,33 @@ static struct error *reader_next_recording(struct source *source, bool *found)
 static void reader_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
 {
 	struct reader *reader = (struct reader *)source;
-	if (!reader->has_ended && !reader->holds_baseline)
-		scanner_skip_to(&reader->scanner, time_ns, stop_flags);
+	if (reader->has_ended || reader->holds_baseline)
+		return;
+	const uint64_t before = source->input.offset;
+	scanner_skip_to(&reader->scanner, time_ns, stop_flags);
+	reader->knows_threads &= source->input.offset == before;
 }
 
 static void reader_read_ahead(struct source *source)
 {
-	lookahead_fill(((struct reader *)source)->ahead, source);
+	lookahead_fill(&((struct reader *)source)->ahead, source);
 }
 
-static void reader_clear(struct source *source)
+/* The index grows with the file, so from here on only signposts are followed. */
+static void reader_rest(struct source *source)
 {
 	struct reader *reader = (struct reader *)source;
 	lookahead_cleanup(&reader->ahead);
 	scanner_clear(&reader->scanner);
 	codec_clear(&reader->codec);
+	if (!reader->holds_baseline)
+		ticks_clear(&source->ticks);
+}
+
+static void reader_clear(struct source *source)
+{
+	struct reader *reader = (struct reader *)source;
+	reader_rest(source);
 	buffer_clear(&reader->last_mark);
 }
 
@@ -276,5 +294,6 @@ const struct source_ops recrep_source_ops = {
 	.next = reader_next,
 	.skip_to = reader_skip_to,
 	.read_ahead = reader_read_ahead,
+	.rest = reader_rest,
 	.clear = reader_clear,
 };

@@ -35,7 +35,7 @@ static struct error *start_file(struct scanner *scanner)
 	struct file_header header;
 	scanner->has_started = true;
 	scanner->file_is_complete = scanner->has_tried_index = false;
-	scanner->index.count = 0;
+	scanner->index.count = scanner->next_walk = 0;
 
 	const uint8_t *bytes = input_peek(input, FILE_HEADER_SIZE);
 	if (bytes && file_header_get(bytes, &header) && input_peek(input, header.size)) {
@@ -149,19 +149,14 @@ struct error *scanner_peek(struct scanner *scanner, const struct block_header **
 	return NULL;
 }
 
-static bool decompress(struct scanner *scanner, const struct block_header *block,
-		       const uint8_t *frame)
-{
-	return block_decompress(&scanner->zstd, block, frame, &scanner->payload);
-}
-
 struct error *scanner_payload(struct scanner *scanner, struct cursor *ret)
 {
 	assert(scanner->has_block);
 	const struct block_header *block = &scanner->block;
 	const uint8_t *bytes =
 		input_peek(&scanner->source->input, BLOCK_HEADER_SIZE + block->stored_size);
-	if (!bytes || !decompress(scanner, block, bytes + BLOCK_HEADER_SIZE))
+	if (!bytes ||
+	    !block_decompress(&scanner->zstd, block, bytes + BLOCK_HEADER_SIZE, &scanner->payload))
 		return error_new(ERROR_CORRUPT, "a block fails its checksum");
 	*ret = (struct cursor){ .data = scanner->payload.at, .size = block->raw_size };
 	return NULL;
@@ -175,102 +170,15 @@ void scanner_advance(struct scanner *scanner, bool damaged)
 	if (damaged)
 		add_damage(scanner, "damaged");
 	scanner->file_is_complete = scanner->block.type == BLOCK_TAIL;
+	scanner->has_signposts |= scanner->block.type == BLOCK_SIGNPOST;
 	input_skip(&scanner->source->input,
 		   BLOCK_HEADER_SIZE + (damaged ? 0 : scanner->block.stored_size));
 }
 
-/* With no index, or a damaged one, nothing is skipped; the scan to the end then reports it. */
-static void load_index(struct scanner *scanner)
-{
-	struct input *input = &scanner->source->input;
-	struct block_header tail, block;
-	uint64_t tail_offset = input->size - BLOCK_HEADER_SIZE;
-	struct cursor in = input_section(input, tail_offset, BLOCK_HEADER_SIZE);
-	if (in.failed || !block_header_get(in.data, &tail) || tail.type != BLOCK_TAIL)
-		return;
-	in = input_section(input, tail_offset - tail.raw_size, tail.raw_size);
-	const uint8_t *header = cursor_take(&in, BLOCK_HEADER_SIZE);
-	if (!header || !block_header_get(header, &block) || block.type != BLOCK_INDEX ||
-	    block.stored_size != cursor_left(&in) || block.raw_size > LIMIT_BLOCK_BYTES ||
-	    !decompress(scanner, &block, header + BLOCK_HEADER_SIZE))
-		return;
-
-	in = (struct cursor){ .data = scanner->payload.at, .size = block.raw_size };
-	uint64_t type;
-	for (struct cursor body; record_next(&in, &type, &body);) {
-		struct span span;
-		OWNED(error) error = record_get(body, RECORD_SPAN, NULL, &span);
-		if (!error && type == RECORD_SPAN && span.offset < tail_offset)
-			vec_push(&scanner->index, span);
-	}
-}
-
-/* The span that holds @offset, or the count of spans if none does. */
-static size_t find_span(const struct scanner *scanner, uint64_t offset)
-{
-	size_t low = 0, high = scanner->index.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (scanner->index.at[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? low - 1 : scanner->index.count;
-}
-
-/* True if an intact keyframe starts where @span says. Landing anywhere else would lose counts. */
-static bool is_intact_keyframe(struct scanner *scanner, const struct span *span)
-{
-	const uint32_t types[] = { BLOCK_DEFINITIONS, BLOCK_STANDING };
-	uint64_t offset = span->offset;
-	for (uint32_t i = 0; i < ARRAY_SIZE(types); i++) {
-		struct block_header block;
-		struct cursor in =
-			input_section(&scanner->source->input, offset, BLOCK_HEADER_SIZE);
-		if (in.failed || !block_header_get(in.data, &block) || block.type != types[i] ||
-		    block.sequence != span->sequence + i || block.raw_size > LIMIT_BLOCK_BYTES)
-			return false;
-		in = input_section(&scanner->source->input, offset + BLOCK_HEADER_SIZE,
-				   block.stored_size);
-		if (in.failed || !decompress(scanner, &block, in.data))
-			return false;
-		offset += BLOCK_HEADER_SIZE + block.stored_size;
-	}
-	return true;
-}
-
-void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
-{
-	struct input *input = &scanner->source->input;
-	uint64_t here = input->offset;
-	if (scanner->has_block || scanner->file_is_complete)
-		return;
-	if (!scanner->has_tried_index) {
-		scanner->has_tried_index = true;
-		load_index(scanner);
-		input_seek(input, here);
-	}
-	const struct span *spans = scanner->index.at;
-	size_t first = find_span(scanner, here), last = first;
-	while (last + 1 < scanner->index.count && !(spans[last].flags & stop_flags) &&
-	       spans[last + 1].recording == scanner->recording &&
-	       spans[last + 1].time_ns <= time_ns)
-		last++;
-	if (last == first || spans[last].offset <= here)
-		return;
-	if (is_intact_keyframe(scanner, &spans[last])) {
-		scanner->sequence = spans[last].sequence;
-		here = spans[last].offset;
-	} else {
-		scanner->index.count = 0;
-	}
-	input_seek(input, here);
-}
-
 void scanner_clear(struct scanner *scanner)
 {
-	ZSTD_freeDCtx(scanner->zstd);
+	ZSTD_freeDCtx(TAKE(scanner->zstd));
 	buffer_clear(&scanner->payload);
+	buffer_clear(&scanner->frame);
 	vec_free(&scanner->index);
 }

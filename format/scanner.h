@@ -17,8 +17,12 @@ struct scanner {
 	struct block_header block;
 	ZSTD_DCtx *zstd;
 	struct buffer payload;
+
+	/* For seek.c. */
+	struct buffer frame;
 	VEC(struct span) index;
-	bool has_tried_index;
+	bool has_tried_index, has_signposts;
+	uint64_t next_walk; /* Signposts before this offset have been seen to lead nowhere. */
 };
 
 /* Points *block at the next block's header, or at NULL at the end. Peeking twice is free. */
@@ -27,6 +31,7 @@ MUST_CHECK struct error *scanner_peek(struct scanner *scanner, const struct bloc
 MUST_CHECK struct error *scanner_payload(struct scanner *scanner, struct cursor *ret);
 /* Moves past that block. If it was @damaged, its length is not trusted either. */
 void scanner_advance(struct scanner *scanner, bool damaged);
-/* Jumps to a later keyframe of the same recording, as source_skip_to() allows. */
+/* Jumps to a later block of the same recording, as source_skip_to() allows. */
 void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags);
+/* Frees its buffers and its index. It can still go on. */
 void scanner_clear(struct scanner *scanner);

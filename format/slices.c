@@ -45,7 +45,7 @@ void slices_reset(struct slices *slices)
 {
 	slices->is_roster = false;
 	slices->times.count = slices->threads.count = 0;
-	slices->cgroups.count = slices->words.count = 0;
+	slices->cgroups.count = slices->words.count = slices->packed.count = 0;
 	pool_clear(&slices->pool);
 }
 
@@ -55,5 +55,7 @@ void slices_clear(struct slices *slices)
 	vec_free(&slices->threads);
 	vec_free(&slices->cgroups);
 	vec_free(&slices->words);
+	vec_free(&slices->packed.columns);
+	buffer_clear(&slices->packed.planes);
 	pool_clear(&slices->pool);
 }

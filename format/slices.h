@@ -30,6 +30,16 @@ enum slice_flag {
 	"a context switch or a move to another cgroup went unseen, so partial rows may "           \
 	"have traded a turn on a CPU with other threads; rep --ticks shows when"
 
+/* How a column of slices is predicted, and where its residuals are. */
+struct packed_slice_column {
+	/* How many words back its reference is: 0 for none, the width for the value above. */
+	uint64_t distance;
+	uint64_t bias;
+	uint8_t planes;
+	size_t offset; /* Of its first plane. */
+};
+typedef VEC(struct packed_slice_column) slice_column_vec;
+
 /* The slices that end at the ticks of one block, and what has become known of threads by each. */
 struct slices {
 	bool is_roster; /* It has no slices, and @threads replaces all that were known. */
@@ -38,6 +48,12 @@ struct slices {
 	string_vec cgroups;
 	uint32_t width;
 	u64_vec words; /* Slices of @width words, by ascending tick. A thread may have several. */
+	/* The same as they are in a file, where a reader has left them so. */
+	struct {
+		size_t count;
+		slice_column_vec columns;
+		struct buffer planes;
+	} packed;
 	struct pool pool;
 };
 
@@ -68,6 +84,27 @@ struct slice_sections {
 
 void slices_encode(const struct slices *slices, struct slice_sections *sections);
 void slice_sections_clear(struct slice_sections *sections);
-/* If all its ticks are before @from_ns, the slices are left out. A failure spoils @slices. */
+/* Sets their offsets, for @count slices. Returns the size of all planes. */
+size_t slice_columns_place(slice_column_vec *columns, size_t count);
+
+/*
+ * Checks the slices, and leaves them packed. If all its ticks are before @from_ns, they are left
+ * out. A failure spoils @slices.
+ */
 MUST_CHECK struct error *slices_decode(struct cursor in, const struct recording *recording,
 				       uint64_t from_ns, struct slices *slices);
+/* Fills slices->words. */
+void slices_unpack(struct slices *slices);
+
+/*
+ * Unpacks a few slices at a time. A block's are too many for a cache, so it is much quicker to sum
+ * each chunk where it is made. All zeros is at the start, as is a reader whose @done is set to 0.
+ */
+struct slice_reader {
+	size_t done;
+	u64_vec columns, rows;
+};
+
+/* Returns how many slices are now in reader->rows; 0 after the last. */
+size_t slice_reader_next(struct slice_reader *reader, const struct slices *slices);
+void slice_reader_clear(struct slice_reader *reader);

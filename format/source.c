@@ -16,6 +16,7 @@ struct error *source_open_file(struct source *source, size_t index)
 		return error_os("cannot open %s", file->path);
 	input_clear(&source->input);
 	input_start(&source->input, fd, source->options.follow);
+	source->input.path = file->fd < 0 ? file->path : NULL;
 	return NULL;
 }
 
@@ -41,7 +42,10 @@ bool source_wants_slices(const struct source *source)
 
 bool source_reads_ahead(const struct source *source)
 {
-	return source->input.is_file && !source->options.follow && !source->options.skip_ticks;
+	enum { BLOCKS_IN_A_LONG_TURN = 4 };
+	const struct source_options *options = &source->options;
+	return source->input.is_file && !options->follow && !options->skip_ticks &&
+	       (!options->is_one_of_many || source->blocks_since_rest >= BLOCKS_IN_A_LONG_TURN);
 }
 
 /* A failed read is the cause of whatever else went wrong. */
@@ -54,7 +58,9 @@ static struct error *with_context(struct source *source, struct error *error)
 struct error *source_next_recording(struct source *source, bool *found)
 {
 	source->filter.first_flag.count = source->filter.flags.count = 0;
+	source->filter.has_grid = false;
 	*found = false;
+	TRY(input_wake(&source->input));
 	return with_context(source, source->ops->next_recording(source, found));
 }
 
@@ -64,10 +70,14 @@ struct error *source_next(struct source *source, enum item *item)
 	source->parts.count = source->notes.count = 0;
 	source->threads_defined.count = source->regions_defined.count = 0;
 	*item = ITEM_END;
+	TRY(input_wake(&source->input));
 	TRY(with_context(source, source->ops->next(source, item)));
 	source->position = source->input.offset;
 	source->size = source->input.size;
+	if (*item == ITEM_SLICES && !source->options.sums_slices)
+		slices_unpack(&source->slices);
 	if (*item == ITEM_TICKS) {
+		source->blocks_since_rest++;
 		source->last_tick_ns = source->ticks.column[TICK_TIME][source->ticks.count - 1];
 		source->missed_ticks = source->ticks.column[TICK_MISSED][source->ticks.count - 1];
 		if (source_reads_ahead(source))
@@ -79,7 +89,8 @@ struct error *source_next(struct source *source, enum item *item)
 bool source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags)
 {
 	uint64_t before = source->input.offset;
-	if (source->ops->skip_to && source->input.is_file && !source->options.follow)
+	OWNED(error) error = input_wake(&source->input); /* source_next() will meet it again. */
+	if (!error && source->ops->skip_to && source->input.is_file && !source->options.follow)
 		source->ops->skip_to(source, time_ns, stop_flags);
 	return source->input.offset != before;
 }
@@ -102,6 +113,13 @@ bool source_is_amid_damage(const struct source *source)
 {
 	return source->damage.count &&
 	       source->damage.at[source->damage.count - 1].to_ns == TIME_NEVER;
+}
+
+void source_rest(struct source *source)
+{
+	source->ops->rest(source);
+	source->blocks_since_rest = 0;
+	input_rest(&source->input);
 }
 
 void source_cleanup(struct source **source_pointer)

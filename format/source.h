@@ -55,8 +55,11 @@ struct damage {
 struct source_options {
 	bool follow;
 	bool skip_parts; /* Leave out threads and regions. */
-	bool skip_ticks; /* Leave out the reads taken at ticks, and all of slices but their threads.
-			  */
+	/* Leave out the reads taken at ticks, and all of slices but their threads. */
+	bool skip_ticks;
+	/* Leave slices packed, and leave out the rosters that can only repeat what is known. */
+	bool sums_slices;
+	bool is_one_of_many; /* It will be told to rest, so it is slow to begin reading ahead. */
 };
 
 struct source {
@@ -64,6 +67,7 @@ struct source {
 	const struct origin *origin;
 	struct source_options options;
 	struct input input;
+	size_t blocks_since_rest;
 	uint64_t position, size;     /* For showing progress. The size of a pipe is 0. */
 	struct column_filter filter; /* The caller may fill this in as each recording begins. */
 	/* And this at any time. Earlier slices may be left out; with TIME_NEVER, threads too. */
@@ -99,6 +103,11 @@ MUST_CHECK struct error *source_next(struct source *source, enum item *item);
 bool source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags);
 /* True if no tick has followed the last damage. Until one does, more of it is not listed apart. */
 bool source_is_amid_damage(const struct source *source);
+/*
+ * The caller has done with the last ticks, and may not be back soon. The source closes its file and
+ * frees its buffers; the next call that needs them finds them again.
+ */
+void source_rest(struct source *source);
 void source_cleanup(struct source **source);
 
 /* For the readers of each format, whose structs start with a struct source. */
@@ -109,6 +118,7 @@ struct source_ops {
 	struct error *(*next)(struct source *source, enum item *item);
 	void (*skip_to)(struct source *source, uint64_t time_ns, uint32_t stop_flags);
 	void (*read_ahead)(struct source *source);
+	void (*rest)(struct source *source);
 	void (*clear)(struct source *source);
 };
 extern const struct source_ops recrep_source_ops, perfdata_source_ops;

@@ -19,7 +19,8 @@ void ticks_reserve(struct ticks *ticks)
 	size_t size = ticks_size(ticks), columns = TICK_COLUMNS;
 	vec_each (track, &ticks->tracks)
 		columns += columns_of(ticks, track);
-	vec_reserve(&ticks->storage, size);
+	/* Thinning copies the first columns. */
+	vec_reserve(&ticks->storage, size + (size_t)TICK_COLUMNS * ticks->count);
 	vec_resize(&ticks->columns, columns);
 }
 
@@ -40,6 +41,7 @@ void ticks_clear(struct ticks *ticks)
 	vec_free(&ticks->tracks);
 	vec_free(&ticks->columns);
 	vec_free(&ticks->storage);
+	vec_free(&ticks->renumbered);
 }
 
 VECTORIZED bool column_falls(const uint64_t *values, size_t count)

@@ -14,8 +14,10 @@ enum tick_column {
 /* The reads of one series within a block. */
 struct track {
 	uint32_t series, width, count;
-	bool rises;	       /* It is known that no column goes backwards within the block. */
-	const uint64_t *ticks; /* The tick of each read, ascending; NULL if every tick has one. */
+	bool rises; /* It is known that no column goes backwards within the block. */
+	/* The tick of each read, ascending; NULL if every tick has one. Thinning can repeat a tick.
+	 */
+	const uint64_t *ticks;
 	/* @width columns of @count cumulative values. One that was filtered out may be NULL. */
 	const uint64_t *const *columns;
 };
@@ -25,7 +27,7 @@ struct ticks {
 	const uint64_t *column[TICK_COLUMNS];
 	VEC(struct track) tracks;      /* By ascending series. */
 	VEC(const uint64_t *) columns; /* All of them, in the order of the file. */
-	u64_vec storage;
+	u64_vec storage, renumbered;
 };
 
 static inline uint32_t track_tick(const struct track *track, uint32_t read)

@@ -70,12 +70,18 @@ static size_t compress(struct writer *writer, const struct buffer *sections, siz
 	return to.pos;
 }
 
+static size_t size_of(const struct buffer *sections, size_t count)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < count; i++)
+		size += sections[i].count;
+	return size;
+}
+
 static void put_block(struct writer *writer, enum block_type type, const struct buffer *sections,
 		      size_t count)
 {
-	size_t raw_size = 0, start = writer->out.count;
-	for (size_t i = 0; i < count; i++)
-		raw_size += sections[i].count;
+	const size_t raw_size = size_of(sections, count), start = writer->out.count;
 	if (raw_size > LIMIT_BLOCK_BYTES && !writer->refusal)
 		writer->refusal = error_new(ERROR_INPUT,
 					    "a block would pass the limit of %d MiB; "
@@ -107,9 +113,17 @@ static void put_definitions(struct writer *writer)
 	put_block(writer, BLOCK_DEFINITIONS, (struct buffer[]){ anchor, writer->definitions }, 2);
 }
 
-static void put_ticks(struct writer *writer, enum block_type type, const struct ticks *ticks)
+/* A small block is decoded about as quickly as a signpost would be read. */
+static void put_ticks(struct writer *writer, enum block_type type, const struct ticks *ticks,
+		      uint32_t flags)
 {
+	enum { WORTH_A_SIGNPOST = 4 << 10 };
 	codec_encode(&writer->codec, ticks);
+	const size_t size = size_of(writer->codec.sections, ARRAY_SIZE(writer->codec.sections));
+	if (type == BLOCK_TICKS && size >= WORTH_A_SIGNPOST)
+		put_record_block(
+			writer, BLOCK_SIGNPOST, RECORD_SPAN,
+			&(struct span){ .time_ns = ticks->column[TICK_TIME][0], .flags = flags });
 	put_block(writer, type, writer->codec.sections, ARRAY_SIZE(writer->codec.sections));
 }
 
@@ -124,7 +138,7 @@ static void put_standing(struct writer *writer)
 			       read->at, read->count * sizeof(*read->at));
 	tick_log_close_tick(&log, writer->last_tick);
 	tick_log_transpose(&log, &ticks);
-	put_ticks(writer, BLOCK_STANDING, &ticks);
+	put_ticks(writer, BLOCK_STANDING, &ticks, 0);
 }
 
 static void put_slices(struct writer *writer, const struct slices *slices)
@@ -256,18 +270,20 @@ void writer_slices(struct writer *writer, const struct slices *slices)
 	put_slices(writer, slices);
 }
 
-static void remember_last_read(struct writer *writer, const struct track *track)
+/* Returns the flags of a span that holds @track. */
+static uint32_t remember_last_read(struct writer *writer, const struct track *track)
 {
+	uint32_t flags = 0;
 	vec_resize(&writer->standing, MAX(writer->standing.count, track->series + 1));
 	u64_vec *standing = &writer->standing.at[track->series];
 	vec_resize(standing, track->width);
 	for (uint32_t column = 0; column < track->width; column++) {
 		const uint64_t *values = track->columns[column];
 		if (values[0] < standing->at[column] || column_falls(values, track->count))
-			current_span(writer)->flags |=
-				column == COLUMN_ENA ? SPAN_ENA_FALLS : SPAN_COUNT_FALLS;
+			flags |= column == COLUMN_ENA ? SPAN_ENA_FALLS : SPAN_COUNT_FALLS;
 		standing->at[column] = values[track->count - 1];
 	}
+	return flags;
 }
 
 /* Puts in @log the standing reads of the series that have none at the first of @ticks. */
@@ -303,18 +319,32 @@ static const struct ticks *complete_first_tick(struct writer *writer, const stru
 	return &writer->completed;
 }
 
+/* Call once its reads stand. */
+static bool starts_whole(const struct writer *writer, const struct ticks *ticks)
+{
+	size_t missing = 0;
+	vec_each (read, &writer->standing)
+		missing += read->count > 0;
+	vec_each (track, &ticks->tracks)
+		missing -= track_tick(track, 0) == 0;
+	return !missing;
+}
+
 void writer_ticks(struct writer *writer, const struct ticks *ticks)
 {
 	if (!ticks->count)
 		return;
-	put_ticks(writer, writer->awaits_baseline ? BLOCK_STANDING : BLOCK_TICKS,
-		  complete_first_tick(writer, ticks));
+	ticks = complete_first_tick(writer, ticks);
+	uint32_t flags = 0;
+	vec_each (track, &ticks->tracks)
+		flags |= remember_last_read(writer, track);
+	current_span(writer)->flags |= flags;
+	put_ticks(writer, writer->awaits_baseline ? BLOCK_STANDING : BLOCK_TICKS, ticks,
+		  flags | (starts_whole(writer, ticks) ? SPAN_STARTS_WHOLE : 0));
 	writer->awaits_baseline = false;
 	writer->has_tick = true;
 	for (int column = 0; column < TICK_COLUMNS; column++)
 		writer->last_tick[column] = ticks->column[column][ticks->count - 1];
-	vec_each (track, &ticks->tracks)
-		remember_last_read(writer, track);
 
 	uint64_t span_size = writer_size(writer) - current_span(writer)->offset;
 	uint64_t dwarfing_size = SPAN_BYTES_PER_KEYFRAME_BYTE * writer->keyframe_size +

@@ -18,6 +18,7 @@ static struct error *print_results(struct report *report)
 	request.view.metrics.are_only_perfs =
 		format_has_perfs_columns(format) || options->style.stat.is_on;
 	request.view.has_cgroup_tree = format == FORMAT_TABLE && request_lists_by_event(&request);
+	request.modes.takes_pages = format == FORMAT_CSV || format == FORMAT_JSON;
 	TRY(query_open(&report->inputs, &request, &query));
 	OWNED(printer) printer = NULL;
 	TRY(printer_open(&report->out, &options->style, query, &printer));

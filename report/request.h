@@ -11,6 +11,8 @@ struct modes {
 	/* A row for each cell that was read: keys that the file lacks are empty, not an error. */
 	bool is_cell_table;
 	bool skips_unanswerable; /* A recording that lacks threads gives no rows, not an error. */
+	/* A bin's rows may come in several rowsets, and their places last only until the next. */
+	bool takes_pages;
 };
 
 /* From SQL, which checks every row itself. They may save work, and change no row that passes. */

@@ -328,6 +328,19 @@ static struct error *perfdata_next_recording(struct source *source, bool *found)
 	return NULL;
 }
 
+/* Rounds that were read ahead are read again. */
+static void perfdata_rest(struct source *source)
+{
+	struct perfdata_reader *reader = (struct perfdata_reader *)source;
+	if (!reader->has_started)
+		return;
+	rounds_cleanup(&reader->rounds);
+	reader->rounds = rounds_new();
+	lay_out(reader, 1);
+	if (!reader->holds_ticks)
+		vec_free(&reader->published_storage);
+}
+
 static void perfdata_clear(struct source *source)
 {
 	struct perfdata_reader *reader = (struct perfdata_reader *)source;
@@ -348,5 +361,6 @@ const struct source_ops perfdata_source_ops = {
 	.next_recording = perfdata_next_recording,
 	.next = perfdata_next,
 	.read_ahead = perfdata_read_ahead,
+	.rest = perfdata_rest,
 	.clear = perfdata_clear,
 };

@@ -43,12 +43,9 @@ struct aggregator *aggregator_new(const struct scope *scope, bool is_total)
 	*aggregator = (struct aggregator){
 		.scope = scope,
 		.is_total = is_total,
-		.edges = { .window_start_ns = time->window_start_ns,
-			   .window_end_ns = time->window_end_ns,
+		.edges = { .grid = scope_grid(scope, is_total),
 			   .widens_window = scope->hints->widens_window,
 			   .cuts_before_window = scope->by_thread && !has_slices,
-			   .offset_ns = scope->offset_ns,
-			   .interval_ns = is_total ? 0 : time->interval_ns,
 			   .every_tick = !is_total && time->every_tick },
 		.cells.scope = scope,
 		.stepper.cells.scope = scope,
@@ -421,6 +418,14 @@ uint64_t aggregator_slices_horizon(const struct aggregator *aggregator)
 	return aggregator->edges.where == IN_WINDOW ? 0 : edges_horizon(&aggregator->edges);
 }
 
+bool aggregator_needs_only_edges(const struct aggregator *aggregator)
+{
+	const struct scope *scope = aggregator->scope;
+	return !aggregator->edges.every_tick && !aggregator->edges.widens_window &&
+	       !aggregator->has_margins && !scope->by_region &&
+	       (!scope->by_thread || aggregator->ledger);
+}
+
 bool aggregator_is_in_window(const struct aggregator *aggregator)
 {
 	return aggregator->edges.where == IN_WINDOW;
@@ -431,6 +436,17 @@ void aggregator_note_skip(struct aggregator *aggregator)
 	if (aggregator->ledger && aggregator->edges.where == BEFORE_WINDOW)
 		ledger_note_skip(aggregator->ledger);
 	aggregator->stepper.has_skipped = true;
+}
+
+void aggregator_rest(struct aggregator *aggregator)
+{
+	if (!aggregator->is_total)
+		aggregator_next(aggregator);
+	vec_free(&aggregator->sums);
+	vec_free(&aggregator->cells.gathered);
+	vec_free(&aggregator->scaler.lanes);
+	vec_free(&aggregator->bin.entry_of_slot);
+	vec_free(&aggregator->piece.entry_of_slot);
 }
 
 void aggregator_cleanup(struct aggregator **aggregator_pointer)

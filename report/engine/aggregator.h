@@ -27,7 +27,11 @@ bool aggregator_is_drained(const struct aggregator *aggregator);
 uint64_t aggregator_horizon(const struct aggregator *aggregator);
 /* Nor will any slice before this time be summed. */
 uint64_t aggregator_slices_horizon(const struct aggregator *aggregator);
+/* True if it has no use for the ticks between those at the edges of its grid. */
+bool aggregator_needs_only_edges(const struct aggregator *aggregator);
 bool aggregator_is_in_window(const struct aggregator *aggregator);
 /* Says that the source has left out some ticks before the next. */
 void aggregator_note_skip(struct aggregator *aggregator);
+/* Once it is drained: leaves the source's block, and frees what it can make again. */
+void aggregator_rest(struct aggregator *aggregator);
 void aggregator_cleanup(struct aggregator **aggregator);

@@ -3,7 +3,7 @@
 
 #include "common/intern.h"
 #include "report/engine/margin.h"
-#include "report/keys.h"
+#include "report/engine/shelf.h"
 
 /* What is known of the entries into a row's region or phase. */
 struct visits {
@@ -41,17 +41,24 @@ struct bin {
 		struct visits visits;
 	}) entries;
 	VEC(struct scatter) scatters;
+	struct shelf shelf; /* More tallies, which belong with any entry of the same place. */
 	/* With --per-region, the ids of its phases, and for how long counting was on in each. */
 	struct intern phases;
 	u64_vec phase_ns;
 	struct intern doubts;  /* Of struct bin_doubt. */
-	u32_vec entry_of_slot; /* Only to be believed if that entry has this slot. */
+	u32_vec entry_of_slot; /* Only to be believed if that entry has this slot. It can be freed.
+				*/
 };
 
+/* Makes bin->entry_of_slot reach @slot. */
+void bin_extend_index(struct bin *bin, uint32_t slot);
+
 /* NULL if it has none. */
-static inline struct bin_entry *bin_find_entry(const struct bin *bin, uint32_t slot)
+static inline struct bin_entry *bin_find_entry(struct bin *bin, uint32_t slot)
 {
-	uint32_t index = slot < bin->entry_of_slot.count ? bin->entry_of_slot.at[slot] : NONE;
+	if (slot >= bin->entry_of_slot.count)
+		bin_extend_index(bin, slot);
+	const uint32_t index = bin->entry_of_slot.at[slot];
 	bool is_there = index < bin->entries.count && bin->entries.at[index].slot == slot;
 	return is_there ? &bin->entries.at[index] : NULL;
 }
@@ -59,12 +66,10 @@ static inline struct bin_entry *bin_find_entry(const struct bin *bin, uint32_t s
 /* The entry of @slot, which is added if it is new. Valid until the next is added. */
 static inline struct bin_entry *bin_entry(struct bin *bin, uint32_t slot)
 {
-	if (slot >= bin->entry_of_slot.count)
-		vec_resize(&bin->entry_of_slot, slot + 1);
-	uint32_t *index = &bin->entry_of_slot.at[slot];
-	if (*index < bin->entries.count && bin->entries.at[*index].slot == slot)
-		return &bin->entries.at[*index];
-	*index = (uint32_t)bin->entries.count;
+	struct bin_entry *entry = bin_find_entry(bin, slot);
+	if (entry)
+		return entry;
+	bin->entry_of_slot.at[slot] = (uint32_t)bin->entries.count;
 	return vec_push(&bin->entries, { .slot = slot });
 }
 
@@ -90,18 +95,22 @@ static inline void bin_drop_entries(struct bin *bin)
 	vec_each (scatter, &bin->scatters)
 		scatter_clear(scatter);
 	bin->entries.count = bin->scatters.count = 0;
+	shelf_reset(&bin->shelf);
 	if (intern_count(&bin->doubts))
 		intern_clear(&bin->doubts);
 }
 
 struct catalog;
 void bin_doubt_threads(struct bin *bin, const struct place *place, uint32_t measure);
+bool bin_doubts(const struct bin *bin, const struct place *place, uint32_t measure);
 /* Flags the entries that its doubts touch. Call when all have been added, from any segment or file.
  */
 void bin_spread_doubts(struct bin *bin, const struct catalog *catalog);
 
-static inline void bin_add(struct bin *sum, const struct bin *more)
+/* Takes the shelf of @more. */
+static inline void bin_add(struct bin *sum, struct bin *more)
 {
+	shelf_move(&sum->shelf, &more->shelf);
 	vec_each (entry, &more->entries) {
 		struct bin_entry *total = bin_entry(sum, entry->slot);
 		tally_add(&total->tally, &entry->tally);
@@ -111,6 +120,15 @@ static inline void bin_add(struct bin *sum, const struct bin *more)
 	}
 	for (uint32_t i = 0; i < intern_count(&more->doubts); i++)
 		intern_add(&sum->doubts, intern_key(&more->doubts, i), sizeof(struct bin_doubt));
+}
+
+/* Moves all out of @bin, but for its index, which is as large as the catalog. */
+static inline struct bin bin_take(struct bin *bin)
+{
+	struct bin taken = *bin;
+	*bin = (struct bin){ .entry_of_slot = taken.entry_of_slot };
+	taken.entry_of_slot = (u32_vec){ 0 };
+	return taken;
 }
 
 static inline void bin_drop_phases(struct bin *bin)
@@ -143,6 +161,7 @@ static inline void bin_clear(struct bin *bin)
 	bin_drop_entries(bin);
 	vec_free(&bin->entries);
 	vec_free(&bin->scatters);
+	shelf_clear(&bin->shelf);
 	intern_clear(&bin->phases);
 	vec_free(&bin->phase_ns);
 	vec_free(&bin->entry_of_slot);

@@ -24,10 +24,12 @@ static void add_new_series(struct cells *cells)
 	}
 }
 
+enum { PER_LINE = 8 };
+
 /* Another core may have written the block, and a column is too short for the CPU to get ahead. */
 static void prefetch(const struct track *track)
 {
-	enum { PER_LINE = 8, LINES = 6 };
+	enum { LINES = 6 };
 	const uint32_t count = MIN(track->count, LINES * PER_LINE);
 	for (uint32_t column = 0; column < track->width; column++) {
 		if (!track->columns[column])
@@ -47,7 +49,8 @@ void cells_enter_block(struct cells *cells, const struct ticks *ticks)
 {
 	add_new_series(cells);
 	vec_each (track, &ticks->tracks) {
-		if (vec_index(&ticks->tracks, track) + 4 < ticks->tracks.count)
+		if (ticks->count > PER_LINE &&
+		    vec_index(&ticks->tracks, track) + 4 < ticks->tracks.count)
 			prefetch(track + 4);
 		struct series_cells *series = &cells->series.at[track->series];
 		assert(!series->track); /* The last block has been left. */

@@ -14,15 +14,6 @@ static struct place place_of_cell(const struct claims *claims, uint32_t series, 
 	return place;
 }
 
-/* NONE if a filter leaves the owner out. */
-static uint32_t add_place(const struct claims *claims, const struct owner *owner,
-			  struct place place)
-{
-	return owner_set_keys(claims->scope, owner, &place)
-		       ? catalog_add_place(claims->scope->catalog, &place)
-		       : NONE;
-}
-
 static uint32_t add_slot(struct claims *claims, uint32_t place, uint32_t measure)
 {
 	struct recent_slot *recent = &claims->recent[(place * 17 + measure) % RECENT_SLOTS];
@@ -67,23 +58,41 @@ static bool share_place(const struct scope *scope, const struct claim *a, const 
 		!((events[a->cell.event].flags ^ events[b->cell.event].flags) & EVENT_PER_CORE));
 }
 
+/* Regions, margins and borrowed rates all come back to a row, and so need its slot. */
+static bool can_shelve(const struct scope *scope, const claim_vec *list)
+{
+	bool can = (scope->view->keeps & (KEEP(PID) | KEEP(TID))) && !scope->by_region;
+	vec_each (claim, list)
+		can &= !claim->has_scatter && !claim->unrated_ns;
+	return can;
+}
+
 void claims_add(struct claims *claims, struct owner owner, const claim_vec *list)
 {
+	const struct scope *scope = claims->scope;
+	struct shelf *shelf = can_shelve(scope, list) ? &claims->bin->shelf : NULL;
 	const struct claim *last = NULL;
-	uint32_t place = NONE;
+	uint32_t id = NONE;
+	bool passes = false;
 	vec_each (claim, list) {
-		if (is_elsewhere(claims->scope, claim))
+		if (is_elsewhere(scope, claim))
 			continue;
 		/* Finding a place is the slow part. */
-		if (!last || !share_place(claims->scope, last, claim)) {
+		if (!last || !share_place(scope, last, claim)) {
+			struct place place =
+				place_of_cell(claims, claim->cell.series, claim->cell.member);
 			owner.cgroup = claim->cgroup;
-			place = add_place(
-				claims, &owner,
-				place_of_cell(claims, claim->cell.series, claim->cell.member));
+			passes = owner_set_keys(scope, &owner, &place);
+			if (passes && shelf)
+				shelf_add_record(shelf, &place);
+			else if (passes)
+				id = catalog_add_place(scope->catalog, &place);
 		}
 		last = claim;
-		if (place != NONE)
-			add_claim(claims, claim, place);
+		if (passes && shelf)
+			shelf_add_tally(shelf, claim->cell.measure, &claim->tally);
+		else if (passes)
+			add_claim(claims, claim, id);
 	}
 }
 
@@ -148,17 +157,15 @@ static void add_remainder(const struct claims *claims, const struct segment *seg
 	if (!is_in_doubt && !(whole->flags & (SAW_GAP_IN_ANY_THREAD | SAW_LOST_STEP | SAW_LAG)) &&
 	    whole->val == claimed.val && whole->ena == claimed.ena && whole->run == claimed.run)
 		return;
-	const struct place own = place_of_cell(claims, cell->series, cell->member);
-	bin_doubt_threads(claims->bin, &own, cell->measure);
-
-	const uint32_t place = add_place(claims, &(struct owner){ .cgroup = "" }, own);
-	if (place == NONE)
+	struct place place = place_of_cell(claims, cell->series, cell->member);
+	bin_doubt_threads(claims->bin, &place, cell->measure);
+	if (!owner_set_keys(claims->scope, &(struct owner){ .cgroup = "" }, &place))
 		return;
 	const struct deltas rest = { whole->val - MIN(whole->val, claimed.val),
 				     whole->ena - MIN(whole->ena, claimed.ena),
 				     whole->run - MIN(whole->run, claimed.run) };
 	const struct tally tally = scaler_tally(segment->scaler, segment->cells, cell, 0, rest);
-	add_tally(segment, cell, place, &tally);
+	add_tally(segment, cell, catalog_add_place(claims->scope->catalog, &place), &tally);
 }
 
 void claims_finish(struct claims *claims, const struct segment *segment, bool is_in_doubt)

@@ -5,12 +5,12 @@
 void edges_start(struct edges *edges, uint64_t start_ns)
 {
 	edges->last_cut = edges->last_tick = (struct moment){ .time_ns = start_ns };
-	edges->next_edge_ns = edges->window_start_ns;
+	edges->next_edge_ns = edges->grid.start_ns;
 }
 
 static void cut_at_last_tick(struct edges *edges, enum cut_kind kind, uint32_t ticks)
 {
-	uint64_t edge = edges->every_tick ? edges->last_tick.time_ns + edges->offset_ns
+	uint64_t edge = edges->every_tick ? edges->last_tick.time_ns + edges->grid.offset_ns
 					  : edges->next_edge_ns;
 	vec_push(&edges->cuts, { .kind = kind,
 				 .ticks = ticks,
@@ -19,17 +19,6 @@ static void cut_at_last_tick(struct edges *edges, enum cut_kind kind, uint32_t t
 				 .edge = edge });
 	edges->last_cut = edges->last_tick;
 	edges->last_tick_is_cut = true;
-}
-
-static uint64_t first_edge_after(const struct edges *edges, uint64_t time_ns)
-{
-	if (!edges->interval_ns || time_ns < edges->window_start_ns)
-		return edges->window_end_ns;
-	uint64_t edge, passed = (time_ns - edges->window_start_ns) / edges->interval_ns + 1;
-	if (__builtin_mul_overflow(passed, edges->interval_ns, &edge) ||
-	    __builtin_add_overflow(edge, edges->window_start_ns, &edge))
-		return edges->window_end_ns;
-	return MIN(edge, edges->window_end_ns);
 }
 
 static bool passes_mark(struct edges *edges)
@@ -44,15 +33,13 @@ static bool passes_mark(struct edges *edges)
 /* Decides what the last tick is, now that the next is known to come at @next_ns. */
 static void judge_last_tick(struct edges *edges, uint64_t next_ns, uint32_t ticks)
 {
-	uint64_t last = edges->last_tick.time_ns + edges->offset_ns,
-		 next = next_ns + edges->offset_ns;
-	uint64_t reach =
-		last + (next - last) / 2; /* Edges up to here are nearest to the last tick. */
+	uint64_t last = edges->last_tick.time_ns + edges->grid.offset_ns,
+		 next = next_ns + edges->grid.offset_ns;
+	uint64_t reach = grid_reach(&edges->grid, edges->last_tick.time_ns, next_ns);
 	bool is_marked = passes_mark(edges);
 
 	if (edges->where == BEFORE_WINDOW) {
-		bool starts_window =
-			edges->window_start_ns <= (edges->widens_window ? next : reach);
+		bool starts_window = edges->grid.start_ns <= (edges->widens_window ? next : reach);
 		bool is_baseline = edges->last_tick.time_ns == edges->last_cut.time_ns;
 		if (starts_window || (edges->cuts_before_window && (is_marked || is_baseline)))
 			cut_at_last_tick(edges, CUT_WINDOW_START, ticks);
@@ -63,10 +50,10 @@ static void judge_last_tick(struct edges *edges, uint64_t next_ns, uint32_t tick
 	bool is_edge = edges->every_tick || edges->next_edge_ns <= reach;
 	if (!edges->last_tick_is_cut && (is_edge || is_marked))
 		cut_at_last_tick(edges, is_edge ? CUT_BIN : CUT_PHASE, ticks);
-	if (edges->widens_window ? edges->window_end_ns < last : edges->window_end_ns <= reach)
+	if (edges->widens_window ? edges->grid.end_ns < last : edges->grid.end_ns <= reach)
 		edges->where = AFTER_WINDOW;
 	else if (is_edge)
-		edges->next_edge_ns = first_edge_after(edges, reach);
+		edges->next_edge_ns = grid_edge_after(&edges->grid, reach);
 }
 
 void edges_add_ticks(struct edges *edges, const struct ticks *ticks)
@@ -90,7 +77,7 @@ void edges_finish(struct edges *edges)
 {
 	edges->cuts.count = 0;
 	bool took_no_time =
-		edges->has_ticks && edges->last_tick.time_ns == 0 && edges->window_start_ns == 0;
+		edges->has_ticks && edges->last_tick.time_ns == 0 && edges->grid.start_ns == 0;
 	if ((edges->where == IN_WINDOW && !edges->last_tick_is_cut) || took_no_time) {
 		cut_at_last_tick(edges, CUT_BIN, 0);
 		edges->cuts.at[0].ends_recording = true;
@@ -105,7 +92,7 @@ uint64_t edges_horizon(const struct edges *edges)
 	if (edges->where == IN_WINDOW && edges->every_tick)
 		return 0;
 	/* One less, because a widened window starts at the tick before its start. */
-	return edges->next_edge_ns - MIN(edges->next_edge_ns, edges->offset_ns + 1);
+	return edges->next_edge_ns - MIN(edges->next_edge_ns, edges->grid.offset_ns + 1);
 }
 
 void edges_clear(struct edges *edges)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "format/grid.h"
 #include "format/ticks.h"
 
 enum cut_kind {
@@ -29,8 +30,8 @@ struct cut {
 };
 
 struct edges {
-	/* Set by the caller. Window times are @offset_ns later than the recording's own. */
-	uint64_t window_start_ns, window_end_ns, interval_ns, offset_ns;
+	/* Set by the caller. */
+	struct time_grid grid;
 	bool every_tick, widens_window;
 	bool cuts_early; /* At a block's last tick, without waiting to learn if it ends the
 			    recording. */

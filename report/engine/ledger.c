@@ -21,10 +21,18 @@ struct ledger {
 	struct slice_layouts layouts;
 	struct claims claims;
 	struct roster roster;
-	struct entry *entries, *recent[RECENT_ENTRIES];
+	struct entry *entries;
+	struct recent {
+		uint64_t id;
+		struct entry *entry;
+		struct share *share; /* The last that it had in its thread's own cgroup, or NULL. */
+		uint32_t layout;
+	} recent[RECENT_ENTRIES];
 
 	/* How far it has come in the source's slices. */
-	size_t next_thread, next_slice;
+	size_t next_thread;
+	struct slice_reader reader;
+	const uint64_t *next_slice, *chunk_end;
 	bool has_more;
 	uint64_t first_tick_ns; /* Of the current block of ticks. */
 
@@ -59,12 +67,13 @@ struct ledger *ledger_new(const struct scope *scope, struct bin *bin, bool is_to
 
 static struct entry *find_entry(struct ledger *ledger, uint64_t id)
 {
-	struct entry **recent = &ledger->recent[id % RECENT_ENTRIES], *entry = *recent;
-	if (entry && entry->id == id)
-		return entry;
+	struct recent *recent = &ledger->recent[id % RECENT_ENTRIES];
+	if (recent->id == id)
+		return recent->entry;
+	struct entry *entry;
 	HASH_FIND(hh, ledger->entries, &id, sizeof(id), entry);
 	if (entry)
-		*recent = entry;
+		*recent = (struct recent){ id, entry };
 	return entry;
 }
 
@@ -76,14 +85,15 @@ static struct entry *add_entry(struct ledger *ledger, uint64_t id)
 	entry = xcalloc(1, sizeof(*entry));
 	entry->id = id;
 	HASH_ADD(hh, ledger->entries, id, sizeof(id), entry);
-	ledger->recent[id % RECENT_ENTRIES] = entry;
+	ledger->recent[id % RECENT_ENTRIES] = (struct recent){ id, entry };
 	return entry;
 }
 
 static void free_entry(struct ledger *ledger, struct entry *entry)
 {
-	if (ledger->recent[entry->id % RECENT_ENTRIES] == entry)
-		ledger->recent[entry->id % RECENT_ENTRIES] = NULL;
+	struct recent *recent = &ledger->recent[entry->id % RECENT_ENTRIES];
+	if (recent->entry == entry)
+		*recent = (struct recent){ 0 };
 	account_clear(&entry->account);
 	departed_clear(&entry->departed);
 	free(entry);
@@ -168,8 +178,10 @@ static void forget(struct ledger *ledger, const struct thread *thread)
 static void note_cgroup(struct ledger *ledger, const struct thread *thread)
 {
 	struct entry *entry = find_entry(ledger, thread->id);
-	if (entry)
-		account_note_cgroup(&entry->account, thread->cgroup);
+	if (!entry)
+		return;
+	account_note_cgroup(&entry->account, thread->cgroup);
+	ledger->recent[thread->id % RECENT_ENTRIES].share = NULL;
 }
 
 static void take_thread(struct ledger *ledger, const struct thread *thread)
@@ -217,7 +229,8 @@ void ledger_feed(struct ledger *ledger, enum item item)
 		ledger->first_tick_ns = source->ticks.column[TICK_TIME][0];
 	if (item != ITEM_SLICES)
 		return;
-	ledger->next_thread = ledger->next_slice = 0;
+	ledger->next_thread = ledger->reader.done = 0;
+	ledger->next_slice = ledger->chunk_end = NULL;
 	ledger->has_more = !source->slices.is_roster;
 	if (!source->slices.is_roster)
 		return;
@@ -244,13 +257,17 @@ static void take_threads(struct ledger *ledger, uint64_t time_ns, bool is_after_
 }
 
 /* The usual case, or NULL. */
-static inline struct share *recent_share(const struct ledger *ledger, const uint64_t *slice,
+static inline struct share *recent_share(struct ledger *ledger, const uint64_t *slice,
 					 uint32_t layout)
 {
-	const struct entry *entry = ledger->recent[slice[SLICE_THREAD] % RECENT_ENTRIES];
-	if (!entry || entry->id != slice[SLICE_THREAD] || slice[SLICE_CGROUP])
+	struct recent *recent = &ledger->recent[slice[SLICE_THREAD] % RECENT_ENTRIES];
+	if (recent->id != slice[SLICE_THREAD] || slice[SLICE_CGROUP])
 		return NULL;
-	return account_find_share(&entry->account, layout);
+	if (recent->entry && (!recent->share || recent->layout != layout)) {
+		recent->share = account_find_share(&recent->entry->account, layout);
+		recent->layout = layout;
+	}
+	return recent->share;
 }
 
 /* NULL if its thread is not known. */
@@ -281,6 +298,16 @@ static inline void add_values(uint64_t *restrict own, uint64_t *restrict all,
 	}
 }
 
+/* Thousands of threads do not stay in the cache. */
+static inline void prefetch_share(const struct ledger *ledger, const uint64_t *slice)
+{
+	const struct share *share = ledger->recent[slice[SLICE_THREAD] % RECENT_ENTRIES].share;
+	if (!share)
+		return;
+	__builtin_prefetch(share->sums, 1);
+	__builtin_prefetch(share->sums + 8, 1);
+}
+
 /* Takes in the slices from @slice to @end, which are of one tick. */
 VECTORIZED static void take_tick(struct ledger *ledger, const uint64_t *slice, const uint64_t *end,
 				 uint64_t time_ns)
@@ -288,6 +315,8 @@ VECTORIZED static void take_tick(struct ledger *ledger, const uint64_t *slice, c
 	const size_t width = ledger->scope->source->slices.width;
 	const struct slice_layout *layouts = ledger->layouts.all.at;
 	const uint32_t *layout_of_series = ledger->layouts.of_series.at;
+	for (const uint64_t *ahead = slice; ahead < end; ahead += width)
+		prefetch_share(ledger, ahead);
 	for (; slice < end; slice += width) {
 		const uint32_t index = layout_of_series[slice[SLICE_SERIES]];
 		const struct slice_layout *layout = &layouts[index];
@@ -297,7 +326,8 @@ VECTORIZED static void take_tick(struct ledger *ledger, const uint64_t *slice, c
 					      ?: find_share(ledger, slice, layout->kin);
 		if (!share)
 			continue;
-		share->is_mixed |= (slice[SLICE_FLAGS] & SLICE_MIXED) != 0;
+		if (slice[SLICE_FLAGS] & SLICE_MIXED)
+			share->is_mixed = true;
 		add_values(share->sums, layout->claimed, slice + SLICE_VALUES, layout->width);
 		if (layout->may_multiplex && ledger->has_margins)
 			share_add_step(share, layout, slice + SLICE_VALUES, time_ns,
@@ -306,28 +336,39 @@ VECTORIZED static void take_tick(struct ledger *ledger, const uint64_t *slice, c
 	}
 }
 
+/* False if the block has no slice left. */
+static bool has_slice(struct ledger *ledger)
+{
+	const struct slices *slices = &ledger->scope->source->slices;
+	if (ledger->next_slice != ledger->chunk_end)
+		return true;
+	const size_t count = slice_reader_next(&ledger->reader, slices);
+	if (!count)
+		return false;
+	ledger->next_slice = ledger->reader.rows.at;
+	ledger->chunk_end = ledger->next_slice + count * slices->width;
+	return true;
+}
+
 static void take_slices(struct ledger *ledger)
 {
 	const struct slices *slices = &ledger->scope->source->slices;
-	const size_t count = slices_count(slices);
-	size_t next = ledger->next_slice;
-	while (next < count) {
-		const uint64_t tick = slices_at(slices, next)[SLICE_TICK];
-		const uint64_t time_ns = slices->times.at[tick];
+	while (has_slice(ledger)) {
+		const uint64_t *first = ledger->next_slice, *end = ledger->chunk_end;
+		const uint64_t time_ns = slices->times.at[first[SLICE_TICK]];
 		if (time_ns > ledger->end_ns)
 			break;
 		take_threads(ledger, time_ns, false);
-		const size_t first = next;
-		while (next < count && slices_at(slices, next)[SLICE_TICK] == tick)
-			next++;
+		if ((end - slices->width)[SLICE_TICK] != first[SLICE_TICK])
+			for (end = first; end[SLICE_TICK] == first[SLICE_TICK];)
+				end += slices->width;
 		/* If its tick was lost, the series may not show it until a later segment. */
 		if (ledger->is_wanted && time_ns >= ledger->first_tick_ns)
-			take_tick(ledger, slices_at(slices, first), slices_at(slices, next),
-				  time_ns);
+			take_tick(ledger, first, end, time_ns);
+		ledger->next_slice = end;
 	}
 	take_threads(ledger, ledger->end_ns, true);
-	ledger->next_slice = next;
-	ledger->has_more = next < count || ledger->next_thread < slices->threads.count;
+	ledger->has_more = has_slice(ledger) || ledger->next_thread < slices->threads.count;
 }
 
 static void reach(struct ledger *ledger, uint64_t end_ns, bool is_wanted)
@@ -396,6 +437,7 @@ void ledger_cleanup(struct ledger **ledger_pointer)
 	vec_each (claim, &ledger->scratch)
 		scatter_clear(&claim->scatter);
 	vec_free(&ledger->scratch);
+	slice_reader_clear(&ledger->reader);
 	slice_layouts_clear(&ledger->layouts);
 	roster_clear(&ledger->roster);
 	free(ledger->rates);

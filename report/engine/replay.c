@@ -6,6 +6,9 @@
 #include "common/progress.h"
 #include "report/engine/outcomes.h"
 
+/* So many can keep their files open, and their threads that read ahead. */
+enum { FEW_ORIGINS = 8 };
+
 /* A whole run's total is made at its end, when every gap is known. */
 static bool needs_gaps_ahead(const struct scope *scope)
 {
@@ -33,8 +36,13 @@ struct error *replay_open(struct replay *replay, const struct origin *origin, st
 	bool needs_parts = replay->scope.by_thread || replay->scope.by_region;
 	TRY(source_open(
 		origin,
-		(struct source_options){ .follow = modes->follow, .skip_parts = !needs_parts },
+		(struct source_options){ .follow = modes->follow,
+					 .skip_parts = !needs_parts,
+					 .sums_slices = true,
+					 .is_one_of_many = inputs->origins.count > FEW_ORIGINS &&
+							   !modes->follow },
 		&replay->source));
+	replay_rest(replay);
 	replay->scope.source = replay->source;
 	replay->scope.finished = replay->scope.recording = &replay->source->recording;
 	replay->scope.gaps = &replay->gaps;
@@ -72,11 +80,12 @@ struct error *replay_load(struct replay *replay)
 	aggregator_cleanup(&replay->intervals);
 	aggregator_cleanup(&replay->totals);
 	replay->has_ended = replay->has_marks = false;
-	replay->bin = NULL;
 	replay->total = NULL;
 	TRY(source_next_recording(replay->source, &replay->is_playing));
-	if (!replay->is_playing)
+	if (!replay->is_playing) {
+		replay_rest(replay);
 		return NULL;
+	}
 	if (!replay->recordings && !replay->scope.recording->run.has_slices)
 		TRY(open_first_passes(replay));
 	gaps_clear(&replay->gaps);
@@ -89,6 +98,7 @@ struct error *replay_load(struct replay *replay)
 	catalog_add_events(replay->scope.catalog, replay->scope.recording,
 			   &replay->scope.measure_of);
 	outcomes_find_measures(&replay->scope, &replay->outcome_measures);
+	replay_rest(replay);
 	return NULL;
 }
 
@@ -105,6 +115,10 @@ struct error *replay_start(struct replay *replay)
 		replay->intervals = aggregator_new(scope, false);
 	if (scope->view->time.has_totals)
 		replay->totals = aggregator_new(scope, true);
+	replay->source->filter.grid = scope_grid(scope, false);
+	replay->source->filter.has_grid =
+		(!replay->intervals || aggregator_needs_only_edges(replay->intervals)) &&
+		(!replay->totals || aggregator_needs_only_edges(replay->totals));
 	return NULL;
 }
 
@@ -201,23 +215,42 @@ static struct error *read_item(struct replay *replay)
 	return NULL;
 }
 
-struct error *replay_advance(struct replay *replay)
+struct error *replay_next(struct replay *replay, struct bin **bin)
 {
-	assert(replay->is_playing && !replay->bin);
-	struct bin *bin = NULL;
+	assert(replay->is_playing);
 	for (;;) {
-		if (replay->intervals)
-			bin = aggregator_next(replay->intervals);
-		if (bin || replay->has_ended)
+		*bin = replay->intervals ? aggregator_next(replay->intervals) : NULL;
+		if (*bin || replay->has_ended)
 			break;
 		TRY(read_item(replay));
 	}
-	if (!bin)
-		bin = TAKE(replay->total);
-	if (bin)
-		outcomes_fill(&replay->scope, &replay->outcome_measures, bin);
-	replay->bin = bin;
+	if (!*bin)
+		*bin = TAKE(replay->total);
+	if (*bin)
+		outcomes_fill(&replay->scope, &replay->outcome_measures, *bin);
 	return NULL;
+}
+
+bool replay_is_at_end_of_block(const struct replay *replay)
+{
+	return replay->intervals && !replay->has_ended && aggregator_is_drained(replay->intervals);
+}
+
+void replay_rest(struct replay *replay)
+{
+	if (!replay->source->options.is_one_of_many)
+		return;
+	if (replay->has_ended) {
+		aggregator_cleanup(&replay->intervals);
+		aggregator_cleanup(&replay->totals);
+	}
+	if (replay->intervals)
+		aggregator_rest(replay->intervals);
+	if (replay->totals)
+		aggregator_rest(replay->totals);
+	source_rest(replay->source);
+	if (replay->prescan)
+		source_rest(replay->prescan);
 }
 
 void replay_clear(struct replay *replay)

@@ -1,8 +1,8 @@
 /*
  * Plays the recordings of one origin, and hands out their bins: intervals first, then the total.
  *
- * After replay_open(), for each recording: replay_load(), replay_start(), and replay_advance()
- * until it leaves no bin. Set @bin to NULL before asking for the next. Loading and starting are
+ * After replay_open(), for each recording: replay_load(), replay_start(), and replay_next() until
+ * it gives no bin. Loading and starting are
  * apart because the metrics must see every origin's events before anyone knows which columns to
  * decode.
  */
@@ -25,7 +25,6 @@ struct replay {
 	u32_vec outcome_measures;
 	struct bin *total;	     /* Held back until the intervals are out. */
 	uint64_t total_zero_wall_ns; /* Time 0, by the wall clock as it stood at the total's end. */
-	const struct bin *bin;	     /* After replay_advance(); NULL at the end of the recording. */
 };
 
 MUST_CHECK struct error *replay_open(struct replay *replay, const struct origin *origin,
@@ -35,5 +34,10 @@ MUST_CHECK struct error *replay_open(struct replay *replay, const struct origin 
 MUST_CHECK struct error *replay_load(struct replay *replay);
 /* Call once the catalog knows which measures are needed, and scope.key and offset_ns are set. */
 MUST_CHECK struct error *replay_start(struct replay *replay);
-MUST_CHECK struct error *replay_advance(struct replay *replay);
+/* *bin is borrowed until the next call, and NULL at the end. The caller may take what it holds. */
+MUST_CHECK struct error *replay_next(struct replay *replay, struct bin **bin);
+/* True if the next interval needs another block. */
+bool replay_is_at_end_of_block(const struct replay *replay);
+/* Call then, or at the end. One of many origins lets go of its file and its buffers. */
+void replay_rest(struct replay *replay);
 void replay_clear(struct replay *replay);

@@ -58,6 +58,16 @@ static inline uint32_t scope_group(const struct scope *scope, const struct serie
 	return leader != NONE ? leader : series->members[0];
 }
 
+/* Where the view's intervals end, or its total. */
+static inline struct time_grid scope_grid(const struct scope *scope, bool is_total)
+{
+	const struct view_time *time = &scope->view->time;
+	return (struct time_grid){ .start_ns = time->window_start_ns,
+				   .end_ns = time->window_end_ns,
+				   .interval_ns = is_total ? 0 : time->interval_ns,
+				   .offset_ns = scope->offset_ns };
+}
+
 /* True if damage may have taken threads or their reads. */
 static inline bool scope_is_damaged(const struct scope *scope)
 {

@@ -9,6 +9,8 @@
 struct conversion {
 	struct writer *writer;
 	struct buffer records;
+	struct tick_log log;
+	struct ticks ticks;
 	size_t series;	      /* How many the copy has been told of. */
 	size_t damage_before; /* In earlier recordings of the source. */
 	size_t damage_seen;
@@ -21,6 +23,8 @@ static void conversion_clear(struct conversion *conversion)
 {
 	writer_cleanup(&conversion->writer);
 	buffer_clear(&conversion->records);
+	tick_log_clear(&conversion->log);
+	ticks_clear(&conversion->ticks);
 }
 
 static void copy_definitions(struct conversion *conversion, const struct source *source,
@@ -79,10 +83,30 @@ static void copy_slices(struct conversion *conversion, struct source *source)
 	writer_slices(conversion->writer, slices);
 }
 
+static void flush_ticks(struct conversion *conversion)
+{
+	tick_log_transpose(&conversion->log, &conversion->ticks);
+	writer_ticks(conversion->writer, &conversion->ticks);
+}
+
+/* perf's files have no blocks, nor anything between ticks, so they get those that rec would make.
+ */
+static void copy_ticks(struct conversion *conversion, const struct source *source)
+{
+	if (source->ops != &perfdata_source_ops) {
+		writer_ticks(conversion->writer, &source->ticks);
+		return;
+	}
+	tick_log_add_ticks(&conversion->log, &source->ticks);
+	if (tick_log_is_full(&conversion->log))
+		flush_ticks(conversion);
+}
+
 /* The copy is whole, but must not pass for a recording that lost nothing. */
 static void copy_outcome(struct conversion *conversion, const struct source *source)
 {
 	struct outcome outcome = source->recording.outcome;
+	flush_ticks(conversion);
 	conversion->records.count = 0;
 	for (size_t i = conversion->damage_before; i < source->damage.count; i++) {
 		const struct damage *damage = &source->damage.at[i];
@@ -121,7 +145,7 @@ static void copy_item(struct conversion *conversion, struct source *source, enum
 	if (step == STEP_SLICES)
 		copy_slices(conversion, source);
 	else if (step == STEP_TICKS)
-		writer_ticks(conversion->writer, &source->ticks);
+		copy_ticks(conversion, source);
 	else if (step == STEP_PARTS || step == STEP_NOTES)
 		copy_records(conversion, source, step == STEP_PARTS ? BLOCK_PARTS : BLOCK_NOTES);
 	else if (step == STEP_END)

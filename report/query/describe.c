@@ -163,11 +163,7 @@ uint32_t query_round(const struct query *query)
 
 bool query_is_at_end_of_block(const struct query *query)
 {
-	vec_each (replay, &query->replays)
-		if (replay->intervals && !replay->has_ended && !replay->bin &&
-		    aggregator_is_drained(replay->intervals))
-			return true;
-	return false;
+	return merger_is_at_end_of_block(&query->merger);
 }
 
 uint64_t query_wall_time(const struct query *query, uint64_t time_ns)

@@ -110,6 +110,7 @@ static struct error *fit_view(struct query *query)
 		view->time.every_tick = false;
 		view->time.interval_ns = longest_interval ?: TIME_NEVER;
 	}
+	query->modes.takes_pages &= !query->averages_trials && !view_has_tree(view);
 	query->catalog.keeps |= view->keeps;
 	query->catalog.sums_sites = query->catalog.sites.count > 1 && !query->averages_trials &&
 				    !(view->keeps & KEEP(HOST));
@@ -188,7 +189,12 @@ static struct error *start_round(struct query *query)
 {
 	uint64_t earliest_wall_ns = UINT64_MAX;
 	query->is_done = true;
+	merger_clear(&query->merger);
 	vec_each (replay, &query->replays) {
+		if (replay->is_playing)
+			query->last_time_ns =
+				MAX(query->last_time_ns,
+				    replay->source->last_tick_ns + replay->scope.offset_ns);
 		if (query->round == 0 || replay->is_playing)
 			TRY(replay_load(replay));
 		query->is_done &= !replay->is_playing;
@@ -206,6 +212,7 @@ static struct error *start_round(struct query *query)
 			TRY(metrics_bind(query->metrics));
 		row_builder_plan(query->builder);
 	}
+	query->merger.keeps_apart = query->averages_trials;
 	size_t site = 0; /* meet_recordings() added one for each that plays in the first round. */
 	vec_each (replay, &query->replays) {
 		if (!replay->is_playing)
@@ -214,6 +221,8 @@ static struct error *start_round(struct query *query)
 		if (query->round == 1)
 			query->catalog.sites.at[site++].side = replay->scope.place.id[KEY_COMMAND];
 		TRY(replay_start(replay));
+		merger_add(&query->merger, replay);
+		query->last_playing = replay;
 	}
 	return NULL;
 }
@@ -248,55 +257,6 @@ struct error *query_open(struct inputs *inputs, const struct request *request, s
 	return NULL;
 }
 
-static int compare_bins(const struct query *query, const struct replay *a, const struct replay *b)
-{
-	return ORDER(a->bin->is_total, b->bin->is_total) ?: ORDER(a->bin->edge, b->bin->edge) ?:
-	       catalog_compare_places(&query->catalog, &a->scope.place, &b->scope.place);
-}
-
-/* Machines run side by side, so a phase lasts as long as it does on the one that takes longest. */
-static void add_machine(struct bin *merged, const struct bin *bin)
-{
-	merged->start_ns = MIN(merged->start_ns, bin->start_ns);
-	merged->end_ns = MAX(merged->end_ns, bin->end_ns);
-	merged->off_ns = MIN(merged->off_ns, bin->off_ns);
-	for (uint32_t i = 0; i < bin->phase_ns.count; i++) {
-		const int32_t *phase = intern_key(&bin->phases, i);
-		uint64_t *time_ns = bin_phase_time(merged, *phase);
-		*time_ns = MAX(*time_ns, bin->phase_ns.at[i]);
-	}
-	bin_add(merged, bin);
-}
-
-/* Adds up the bins that rank with @first's, and marks them all as used. */
-static const struct bin *merge_bins(struct query *query, struct replay *first)
-{
-	struct bin *merged = &query->merged;
-	const struct bin *result = first->bin;
-	vec_each (replay, &query->replays) {
-		/* Each recording is then a trial, and trials are never summed. */
-		if (query->averages_trials || replay == first || !replay->bin ||
-		    compare_bins(query, first, replay) != 0)
-			continue;
-		if (result != merged) {
-			merged->is_total = result->is_total;
-			merged->start_ns = result->start_ns;
-			merged->end_ns = result->end_ns;
-			merged->off_ns = result->off_ns;
-			merged->edge = result->edge;
-			bin_drop_entries(merged);
-			bin_drop_phases(merged);
-			add_machine(merged, result);
-			result = merged;
-		}
-		add_machine(merged, TAKE(replay->bin));
-	}
-	if (result == merged)
-		bin_spread_doubts(merged, &query->catalog);
-	first->bin = NULL;
-	return result;
-}
-
 /* A trial that was stopped half way would pull the mean down. The first is better than nothing. */
 static bool is_cut_trial(const struct replay *replay)
 {
@@ -304,41 +264,27 @@ static bool is_cut_trial(const struct replay *replay)
 	return recording->run.trial > 1 && recording->outcome.was_interrupted;
 }
 
-static uint64_t wall_time_of_end(const struct replay *replay, const struct rowset *rowset)
-{
-	const struct scope *scope = &replay->scope;
-	if (!scope->recording->run.wall_ns)
-		return 0;
-	uint64_t zero_ns = rowset->is_total ? replay->total_zero_wall_ns
-					    : recording_wall_time(scope->recording, 0);
-	return zero_ns + rowset->end_ns - scope->offset_ns;
-}
-
 /* Makes rows of the earliest bin of this round. *rowset is NULL if none is left. */
 static struct error *build_next_rowset(struct query *query, const struct rowset **rowset)
 {
-	struct replay *first = NULL;
-	vec_each (replay, &query->replays) {
-		if (!replay->is_playing)
-			continue;
-		if (!replay->bin)
-			TRY(replay_advance(replay));
-		if (replay->bin && (!first || compare_bins(query, replay, first) < 0))
-			first = replay;
-		query->outcome = replay->scope.recording->outcome;
-		query->last_time_ns = MAX(query->last_time_ns,
-					  replay->source->last_tick_ns + replay->scope.offset_ns);
-	}
-	*rowset = NULL;
-	if (!first)
+	*rowset = row_builder_turn_page(query->builder);
+	query->has_rows |= *rowset && (*rowset)->rows.count > 0;
+	if (*rowset)
 		return NULL;
-	struct rowset *rows =
-		row_builder_fill(query->builder, merge_bins(query, first), &first->scope.place);
-	rows->wall_ns = wall_time_of_end(first, rows);
+	struct merged merged;
+	TRY(merger_next(&query->merger, &merged));
+	query->outcome = query->last_playing->scope.recording->outcome;
+	if (!merged.bin)
+		return NULL;
+	const struct scope *scope = &merged.replay->scope;
+	struct rowset *rows = row_builder_fill(query->builder, merged.bin, &scope->place);
+	rows->wall_ns = scope->recording->run.wall_ns
+				? merged.zero_wall_ns + rows->end_ns - scope->offset_ns
+				: 0;
 	*rowset = rows;
 	query->has_bins = true;
-	query->has_rows |= (*rowset)->rows.count > 0;
-	query->last_replay = first;
+	query->has_rows |= rows->rows.count > 0;
+	query->last_replay = merged.replay;
 	return NULL;
 }
 
@@ -415,7 +361,7 @@ void query_cleanup(struct query **query_pointer)
 	vec_free(&query->replays);
 	trials_cleanup(&query->trials);
 	row_builder_cleanup(&query->builder);
-	bin_clear(&query->merged);
+	merger_clear(&query->merger);
 	tree_clear(&query->tree);
 	metrics_cleanup(&query->metrics);
 	catalog_clear(&query->catalog);

@@ -4,7 +4,8 @@
  *
  * After query_open(), call query_next() until it gives NULL. The functions below it say what the
  * ids and indexes in a row mean. A later trial can bring new measures and formulas, so a pointer to
- * one lasts only until the next query_next(); texts and places last as long as the query.
+ * one lasts only until the next query_next(); texts last as long as the query, and so do
+ * places unless the request takes pages.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
 /* The inside of a query, for query.c, which runs it, and describe.c, which answers for it. */
 #pragma once
 
-#include "report/engine/replay.h"
 #include "report/metrics/metrics.h"
+#include "report/query/merger.h"
 #include "report/query/query.h"
 #include "report/query/row_builder.h"
 #include "report/query/tree.h"
@@ -23,11 +23,12 @@ struct query {
 	struct tree tree;
 
 	VEC(struct replay) replays; /* One for each origin. */
+	struct merger merger;
+	const struct replay *last_playing;
 	size_t planned_measures;
 	uint32_t round; /* From 1. The nth recording of every origin is played together. */
 	bool has_bins, has_rows, is_done;
 	const struct replay *last_replay; /* That of the last rowset, or the first of them. */
 	uint64_t last_time_ns;
 	struct outcome outcome; /* Of the last recording that ended. */
-	struct bin merged;
 };

@@ -4,6 +4,9 @@
 #include <math.h>
 
 #include "common/clock.h"
+#include "report/query/tour.h"
+
+enum { PLACES_PER_PAGE = 256 };
 
 /* An event or a metric that a place may show. */
 struct line {
@@ -24,9 +27,9 @@ struct row_builder {
 	struct diagnostics *diagnostics;
 	VEC(struct line) lines; /* In order. */
 
-	u32_vec slots; /* Those of the last bin, which the next usually repeats. */
-	VEC(struct placed { uint32_t place, measure, entry; }) order;
-	VEC(const struct bin_entry *) entry_of_measure;
+	struct tour tour;
+	bool has_more;
+	VEC(struct place) page; /* The places of its rows that are not in the catalog. */
 	VEC(struct expr_value) operands;
 	VEC(struct margin_input) inputs;
 	bool is_whole_machine; /* Every place is, so #num_cpus and its kin are the same in all. */
@@ -85,37 +88,8 @@ void row_builder_plan(struct row_builder *builder)
 			add_line(builder, &ranks, formula->cgroup, formula->pmu, formula->anchor,
 				 vec_index(builder->formulas, formula));
 	vec_sort(&builder->lines, compare_lines);
-	vec_reset(&builder->entry_of_measure, catalog->measures.count);
 	intern_clear(&ranks.cgroups);
 	intern_clear(&ranks.pmus);
-}
-
-static int compare_placed(const void *first, const void *second, void *catalog)
-{
-	const struct placed *a = first, *b = second;
-	return a->place == b->place
-		       ? 0
-		       : catalog_compare_places(catalog, catalog_place(catalog, a->place),
-						catalog_place(catalog, b->place));
-}
-
-static void sort_entries(struct row_builder *builder, const struct bin *bin)
-{
-	bool is_same = builder->slots.count == bin->entries.count;
-	for (size_t i = 0; is_same && i < bin->entries.count; i++)
-		is_same = builder->slots.at[i] == bin->entries.at[i].slot;
-	if (is_same)
-		return;
-	builder->slots.count = builder->order.count = 0;
-	vec_each (entry, &bin->entries) {
-		const struct slot *slot = catalog_slot(builder->catalog, entry->slot);
-		vec_push(&builder->slots, entry->slot);
-		vec_push(&builder->order,
-			 { slot->place, slot->measure, vec_index(&bin->entries, entry) });
-	}
-	if (builder->order.count)
-		qsort_r(builder->order.at, builder->order.count, sizeof(*builder->order.at),
-			compare_placed, builder->catalog);
 }
 
 /* The online CPUs of one machine that a row at @place stands for. */
@@ -151,7 +125,9 @@ double row_builder_size_at(struct row_builder *builder, const struct place *plac
 	const struct catalog *catalog = builder->catalog;
 	if (builder->is_whole_machine)
 		return binding->number;
-	const uintptr_t identity[] = { (uintptr_t)place, formula->is_uncore };
+	int32_t identity[KEYS + 1] = { [KEYS] = formula->is_uncore };
+	for (enum key key = 0; key < KEYS; key++)
+		identity[key] = key_table[key].side <= SIDE_CPU ? place->id[key] : 0;
 	uint32_t index = intern_add(&builder->sized_places, identity, sizeof(identity));
 	if (index == builder->sizes.count) {
 		struct machine_size *sum = vec_push(&builder->sizes, { 0 });
@@ -191,8 +167,9 @@ static struct expr_value sum_measures(const struct row_builder *builder,
 {
 	struct tally sum = { 0 };
 	for (uint32_t i = 0; i < binding->measure_count; i++)
-		if (builder->entry_of_measure.at[binding->measures[i]])
-			tally_add(&sum, &builder->entry_of_measure.at[binding->measures[i]]->tally);
+		if (builder->tour.entry_of_measure.at[binding->measures[i]])
+			tally_add(&sum,
+				  &builder->tour.entry_of_measure.at[binding->measures[i]]->tally);
 	const struct measure *first = &builder->catalog->measures.at[binding->measures[0]];
 	enum state state = state_of(first, sum.cells || sum.flags ? &sum : NULL);
 	return (struct expr_value){ state_has_value(state) ? (double)sum.count * binding->number
@@ -269,7 +246,7 @@ static double propagate_margins(struct row_builder *builder, const struct bin *b
 		double slope = find_slope(builder, bound.expr, i, result) * binding->number;
 		for (uint32_t m = 0; slope != 0 && m < binding->measure_count; m++) {
 			const struct bin_entry *entry =
-				builder->entry_of_measure.at[binding->measures[m]];
+				builder->tour.entry_of_measure.at[binding->measures[m]];
 			if (entry && (entry->tally.flags & SAW_SCALING))
 				vec_push(&builder->inputs, { bin_find_scatter(bin, entry),
 							     (double)entry->tally.count, slope });
@@ -299,7 +276,7 @@ static bool mixes_trees_and_threads(const struct row_builder *builder, struct bo
 		for (uint32_t m = 0; binding->from == FROM_MEASURES && m < binding->measure_count;
 		     m++) {
 			uint32_t measure = binding->measures[m];
-			const struct bin_entry *entry = builder->entry_of_measure.at[measure];
+			const struct bin_entry *entry = builder->tour.entry_of_measure.at[measure];
 			assert(measures);
 			has_trees |= measures[measure].event.flags & EVENT_NO_THREAD_READS;
 			has_threads |= entry && (entry->tally.flags & SAW_PART_OF_TREE);
@@ -443,7 +420,7 @@ static void add_place(struct row_builder *builder, const struct bin *bin, const 
 		const struct measure *measure =
 			line->measure == NONE ? NULL : &catalog->measures.at[line->measure];
 		const struct bin_entry *entry =
-			measure ? builder->entry_of_measure.at[line->measure] : NULL;
+			measure ? builder->tour.entry_of_measure.at[line->measure] : NULL;
 		struct bin_entry timed;
 		if (measure && measure->times_regions && !entry) {
 			timed = time_region(builder, bin, place);
@@ -484,8 +461,7 @@ static void start_rowset(struct row_builder *builder, const struct bin *bin,
 	rowset->edge_ns = bin->edge;
 	rowset->counted_ns = bin_duration(bin, ID_ABSENT);
 	rowset->run = run;
-	rowset->rows.count = rowset->phases.count = rowset->doubted.count = 0;
-	builder->regions.count = 0;
+	rowset->phases.count = rowset->doubted.count = 0;
 	for (uint32_t i = 0; i < bin->phase_ns.count; i++) {
 		const int32_t *phase = intern_key(&bin->phases, i);
 		vec_push(&rowset->phases, { *phase, bin->phase_ns.at[i] });
@@ -496,33 +472,49 @@ static void start_rowset(struct row_builder *builder, const struct bin *bin,
 	}
 }
 
-struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *bin,
-				const struct place *place)
+/* Rows point to their place. */
+static const struct place *keep_place(struct row_builder *builder, const struct place *place)
 {
-	assert(builder->entry_of_measure.count == builder->catalog->measures.count);
-	start_rowset(builder, bin, place);
-	sort_entries(builder, bin);
-	const struct placed *order = builder->order.at;
-	for (size_t first = 0, end; first < builder->order.count; first = end) {
-		for (end = first;
-		     end < builder->order.count && order[end].place == order[first].place; end++)
-			builder->entry_of_measure.at[order[end].measure] =
-				&bin->entries.at[order[end].entry];
-		for (size_t i = first; i < end && (builder->catalog->keeps & KEEP(REGION)); i++)
-			survey_visits(builder, &bin->entries.at[order[i].entry]);
-		add_place(builder, bin, catalog_place(builder->catalog, order[first].place));
+	if (builder->modes->takes_pages)
+		return vec_push(&builder->page, *place);
+	return catalog_place(builder->catalog, catalog_add_place(builder->catalog, place));
+}
+
+static struct rowset *fill_page(struct row_builder *builder, const struct place *lone_place)
+{
+	struct tour *tour = &builder->tour;
+	builder->rowset.rows.count = builder->regions.count = builder->page.count = 0;
+	vec_reserve(&builder->page, PLACES_PER_PAGE);
+	if (lone_place)
+		add_place(builder, tour->bin, keep_place(builder, lone_place));
+	while (builder->page.count < PLACES_PER_PAGE && tour_next(tour)) {
+		for (size_t i = 0;
+		     i < tour->measures.count && (builder->catalog->keeps & KEEP(REGION)); i++)
+			survey_visits(builder, tour->entry_of_measure.at[tour->measures.at[i]]);
+		add_place(builder, tour->bin,
+			  tour->place == &tour->shelved_place ? keep_place(builder, tour->place)
+							      : tour->place);
 		builder->visits = (struct visits){ 0 };
 		builder->place_state = STATE_IDLE;
-		for (size_t i = first; i < end; i++)
-			builder->entry_of_measure.at[order[i].measure] = NULL;
 	}
-	if (!builder->order.count && !view_needs_threads(builder->catalog->view))
-		add_place(builder, bin,
-			  catalog_place(builder->catalog,
-					catalog_add_place(builder->catalog, place)));
 	vec_each (facts, &builder->regions)
 		builder->rowset.rows.at[vec_index(&builder->regions, facts)].region = facts;
+	builder->has_more = !tour_is_over(tour);
 	return &builder->rowset;
+}
+
+struct rowset *row_builder_fill(struct row_builder *builder, struct bin *bin,
+				const struct place *place)
+{
+	start_rowset(builder, bin, place);
+	tour_start(&builder->tour, builder->catalog, bin);
+	const bool is_empty = !bin->entries.count && !view_needs_threads(builder->catalog->view);
+	return fill_page(builder, is_empty ? place : NULL);
+}
+
+struct rowset *row_builder_turn_page(struct row_builder *builder)
+{
+	return builder->has_more ? fill_page(builder, NULL) : NULL;
 }
 
 void row_builder_cleanup(struct row_builder **builder_pointer)
@@ -531,9 +523,8 @@ void row_builder_cleanup(struct row_builder **builder_pointer)
 	if (!builder)
 		return;
 	vec_free(&builder->lines);
-	vec_free(&builder->slots);
-	vec_free(&builder->order);
-	vec_free(&builder->entry_of_measure);
+	tour_clear(&builder->tour);
+	vec_free(&builder->page);
 	vec_free(&builder->operands);
 	vec_free(&builder->inputs);
 	vec_free(&builder->sizes);

@@ -21,8 +21,10 @@ void row_builder_plan(struct row_builder *builder);
  * The result is borrowed until the next call. @place is that of the rows if the bin has none, as
  * when no event could be opened.
  */
-struct rowset *row_builder_fill(struct row_builder *builder, const struct bin *bin,
+struct rowset *row_builder_fill(struct row_builder *builder, struct bin *bin,
 				const struct place *place);
+/* With modes.takes_pages, the next rows of that bin; NULL after the last. */
+struct rowset *row_builder_turn_page(struct row_builder *builder);
 /* The value at @place of an operand that is FROM_SIZE, such as #num_cpus. */
 double row_builder_size_at(struct row_builder *builder, const struct place *place,
 			   const struct formula *formula, const struct binding *binding);

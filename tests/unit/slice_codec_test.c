@@ -85,8 +85,10 @@ static struct error *decode(const struct buffer *bytes, size_t size,
 			    struct slices *slices)
 {
 	slices_reset(slices);
-	return slices_decode((struct cursor){ .data = bytes->at, .size = size }, recording, from_ns,
-			     slices);
+	TRY(slices_decode((struct cursor){ .data = bytes->at, .size = size }, recording, from_ns,
+			  slices));
+	slices_unpack(slices);
+	return NULL;
 }
 
 static void assert_same_but_for_words(const struct slices *a, const struct slices *b)

@@ -1,0 +1,178 @@
+/*
+ * Jumps over blocks that a reader can do without: first by the index, to a keyframe, and then by
+ * signposts, which a file has even while it is being written. It lands only on blocks that it has
+ * found intact, since landing anywhere else would lose counts.
+ */
+#include "common/bounds.h"
+#include "format/records.h"
+#include "format/scanner.h"
+
+/* False unless an intact block of @type is at @offset. Its payload is then the scanner's. */
+static bool read_block(struct scanner *scanner, uint64_t offset, uint32_t type,
+		       struct block_header *block)
+{
+	const struct input *input = &scanner->source->input;
+	if (!block_header_read(input->fd, offset, block) || block->type != type ||
+	    MAX(block->raw_size, block->stored_size) > LIMIT_BLOCK_BYTES)
+		return false;
+	vec_reserve(&scanner->frame, block->stored_size);
+	return input_read_at(input->fd, scanner->frame.at, block->stored_size,
+			     offset + BLOCK_HEADER_SIZE) &&
+	       block_decompress(&scanner->zstd, block, scanner->frame.at, &scanner->payload);
+}
+
+static uint64_t offset_after(uint64_t offset, const struct block_header *block)
+{
+	return offset + BLOCK_HEADER_SIZE + block->stored_size;
+}
+
+/* Takes the next span record from @in. */
+static bool next_span(struct cursor *in, struct span *span)
+{
+	uint64_t type;
+	for (struct cursor body; record_next(in, &type, &body);) {
+		OWNED(error) error = record_get(body, RECORD_SPAN, NULL, span);
+		if (!error && type == RECORD_SPAN)
+			return true;
+	}
+	return false;
+}
+
+/* With no index, or a damaged one, nothing is skipped; the scan to the end then reports it. */
+static void load_index(struct scanner *scanner)
+{
+	const struct input *input = &scanner->source->input;
+	struct block_header tail, block;
+	const uint64_t tail_offset = input->size - BLOCK_HEADER_SIZE;
+	if (!block_header_read(input->fd, tail_offset, &tail) || tail.type != BLOCK_TAIL ||
+	    !read_block(scanner, tail_offset - tail.raw_size, BLOCK_INDEX, &block) ||
+	    offset_after(0, &block) != tail.raw_size)
+		return;
+	struct cursor in = { .data = scanner->payload.at, .size = block.raw_size };
+	for (struct span span; next_span(&in, &span);)
+		if (span.offset < tail_offset)
+			vec_push(&scanner->index, span);
+}
+
+/* The span that holds @offset, or the count of spans if none does. */
+static size_t find_span(const struct scanner *scanner, uint64_t offset)
+{
+	size_t low = 0, high = scanner->index.count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (scanner->index.at[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? low - 1 : scanner->index.count;
+}
+
+static bool is_intact_keyframe(struct scanner *scanner, const struct span *span)
+{
+	struct block_header definitions, standing;
+	return read_block(scanner, span->offset, BLOCK_DEFINITIONS, &definitions) &&
+	       definitions.sequence == span->sequence &&
+	       read_block(scanner, offset_after(span->offset, &definitions), BLOCK_STANDING,
+			  &standing) &&
+	       standing.sequence == span->sequence + 1;
+}
+
+static void land(struct scanner *scanner, const struct span *span)
+{
+	scanner->sequence = span->sequence;
+	input_seek(&scanner->source->input, span->offset);
+}
+
+static void follow_index(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
+{
+	const uint64_t here = scanner->source->input.offset;
+	if (!scanner->has_tried_index)
+		load_index(scanner);
+	scanner->has_tried_index = true;
+	const struct span *spans = scanner->index.at;
+	size_t first = find_span(scanner, here), last = first;
+	while (last + 1 < scanner->index.count && !(spans[last].flags & stop_flags) &&
+	       spans[last + 1].recording == scanner->recording &&
+	       spans[last + 1].time_ns <= time_ns)
+		last++;
+	if (last == first || spans[last].offset <= here)
+		return;
+	if (is_intact_keyframe(scanner, &spans[last]))
+		land(scanner, &spans[last]);
+	else
+		scanner->index.count = 0;
+}
+
+/* A block of ticks with its signpost, and with the notes, parts and slices that come before it. */
+struct batch {
+	struct span span; /* Where it begins, and what the signpost says. */
+	uint64_t ticks_offset;
+	bool has_notes;
+};
+
+/* Reads the headers of the batch at @next, and moves that on. False if something else is there. */
+static bool survey_batch(struct scanner *scanner, struct span *next, struct batch *batch)
+{
+	const int fd = scanner->source->input.fd;
+	bool has_signpost = false;
+	*batch = (struct batch){ 0 };
+	for (struct span start = *next;;) {
+		const uint64_t offset = next->offset;
+		struct block_header block;
+		if (!block_header_read(fd, offset, &block) || block.sequence != next->sequence++ ||
+		    block.recording != scanner->recording)
+			return false;
+		next->offset = offset_after(offset, &block);
+		if (block.type == BLOCK_TICKS) {
+			batch->span.offset = start.offset;
+			batch->span.sequence = start.sequence;
+			batch->ticks_offset = offset;
+			return has_signpost;
+		}
+		batch->has_notes |= block.type == BLOCK_NOTES;
+		if (block.type == BLOCK_NOTES || block.type == BLOCK_PARTS ||
+		    block.type == BLOCK_SLICES)
+			continue;
+		has_signpost = read_block(scanner, offset, BLOCK_SIGNPOST, &block) &&
+			       next_span(&(struct cursor){ .data = scanner->payload.at,
+							   .size = block.raw_size },
+					 &batch->span);
+		if (!has_signpost)
+			return false;
+	}
+}
+
+static void follow_signposts(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
+{
+	/* The first blocks are being decoded already, and the last is decompressed twice. */
+	enum { FEWEST_PASSED = 3 };
+	struct span next = { .offset = scanner->source->input.offset,
+			     .sequence = scanner->sequence };
+	if (next.offset < scanner->next_walk)
+		return;
+	struct batch batch, landing = { 0 };
+	for (size_t passed = 0; survey_batch(scanner, &next, &batch) &&
+				batch.span.time_ns <= time_ns && !(batch.span.flags & stop_flags);
+	     passed++) {
+		scanner->next_walk = next.offset;
+		if (passed >= FEWEST_PASSED && (batch.span.flags & SPAN_STARTS_WHOLE))
+			landing = batch;
+		if (batch.has_notes)
+			break;
+	}
+	struct block_header block;
+	if (landing.ticks_offset && read_block(scanner, landing.ticks_offset, BLOCK_TICKS, &block))
+		land(scanner, &landing.span);
+}
+
+void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
+{
+	const struct source_options *options = &scanner->source->options;
+	if (scanner->has_block || scanner->file_is_complete)
+		return;
+	follow_index(scanner, time_ns, stop_flags);
+	/* Only at a keyframe can a reader pick up threads again. */
+	if (scanner->has_signposts && options->skip_parts && !options->skip_ticks)
+		follow_signposts(scanner, time_ns, stop_flags);
+}
