@@ -104,66 +104,75 @@ static void follow_index(struct scanner *scanner, uint64_t time_ns, uint32_t sto
 		scanner->index.count = 0;
 }
 
-/* A block of ticks with its signpost, and with the notes, parts and slices that come before it. */
+/* A block of ticks, with all that comes between it and the one before. */
 struct batch {
-	struct span span; /* Where it begins, and what the signpost says. */
+	struct span start, signpost;
 	uint64_t ticks_offset;
-	bool has_notes;
+	bool has_notes, has_keyframe;
 };
 
-/* Reads the headers of the batch at @next, and moves that on. False if something else is there. */
+static bool read_signpost(struct scanner *scanner, uint64_t offset, struct span *signpost)
+{
+	struct block_header block;
+	return read_block(scanner, offset, BLOCK_SIGNPOST, &block) &&
+	       next_span(&(struct cursor){ .data = scanner->payload.at, .size = block.raw_size },
+			 signpost);
+}
+
+/* Reads the headers of the batch at @next, and moves that on. False if it cannot be passed. */
 static bool survey_batch(struct scanner *scanner, struct span *next, struct batch *batch)
 {
-	const int fd = scanner->source->input.fd;
-	bool has_signpost = false;
-	*batch = (struct batch){ 0 };
-	for (struct span start = *next;;) {
+	*batch = (struct batch){ .start = *next };
+	struct block_header block = { 0 };
+	for (uint32_t last_type = 0;; last_type = block.type) {
 		const uint64_t offset = next->offset;
-		struct block_header block;
-		if (!block_header_read(fd, offset, &block) || block.sequence != next->sequence++ ||
-		    block.recording != scanner->recording)
+		if (!block_header_read(scanner->source->input.fd, offset, &block) ||
+		    block.sequence != next->sequence++ || block.recording != scanner->recording)
 			return false;
 		next->offset = offset_after(offset, &block);
-		if (block.type == BLOCK_TICKS) {
-			batch->span.offset = start.offset;
-			batch->span.sequence = start.sequence;
-			batch->ticks_offset = offset;
-			return has_signpost;
-		}
-		batch->has_notes |= block.type == BLOCK_NOTES;
-		if (block.type == BLOCK_NOTES || block.type == BLOCK_PARTS ||
-		    block.type == BLOCK_SLICES)
-			continue;
-		has_signpost = read_block(scanner, offset, BLOCK_SIGNPOST, &block) &&
-			       next_span(&(struct cursor){ .data = scanner->payload.at,
-							   .size = block.raw_size },
-					 &batch->span);
-		if (!has_signpost)
+		/* Other definitions than a keyframe's bring news. */
+		if ((last_type == BLOCK_DEFINITIONS) != (block.type == BLOCK_STANDING) ||
+		    (block.type == BLOCK_DEFINITIONS && last_type) || block.type == BLOCK_OUTCOME ||
+		    (block.type == BLOCK_SIGNPOST &&
+		     !read_signpost(scanner, offset, &batch->signpost)))
 			return false;
+		batch->has_keyframe |= block.type == BLOCK_STANDING;
+		batch->has_notes |= block.type == BLOCK_NOTES;
+		batch->ticks_offset = offset;
+		if (block.type == BLOCK_TICKS)
+			return last_type == BLOCK_SIGNPOST;
 	}
 }
 
+/* The last keyframe on the way is always visited, for its wall clock. */
 static void follow_signposts(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
 {
 	/* The first blocks are being decoded already, and the last is decompressed twice. */
 	enum { FEWEST_PASSED = 3 };
-	struct span next = { .offset = scanner->source->input.offset,
-			     .sequence = scanner->sequence };
-	if (next.offset < scanner->next_walk)
+	const uint64_t here = scanner->source->input.offset;
+	struct span next = { .offset = here, .sequence = scanner->sequence };
+	struct batch batch, landing = { .start = next };
+	uint64_t end = here;
+	if (here < scanner->next_walk)
 		return;
-	struct batch batch, landing = { 0 };
-	for (size_t passed = 0; survey_batch(scanner, &next, &batch) &&
-				batch.span.time_ns <= time_ns && !(batch.span.flags & stop_flags);
+	for (size_t passed = 0;
+	     survey_batch(scanner, &next, &batch) && batch.signpost.time_ns <= time_ns &&
+	     !(batch.signpost.flags & stop_flags);
 	     passed++) {
-		scanner->next_walk = next.offset;
-		if (passed >= FEWEST_PASSED && (batch.span.flags & SPAN_STARTS_WHOLE))
+		end = next.offset;
+		if (batch.has_keyframe || (!landing.has_keyframe && passed >= FEWEST_PASSED &&
+					   (batch.signpost.flags & SPAN_STARTS_WHOLE)))
 			landing = batch;
 		if (batch.has_notes)
 			break;
 	}
 	struct block_header block;
-	if (landing.ticks_offset && read_block(scanner, landing.ticks_offset, BLOCK_TICKS, &block))
-		land(scanner, &landing.span);
+	if (landing.start.offset > here &&
+	    (landing.has_keyframe ? is_intact_keyframe(scanner, &landing.start)
+				  : read_block(scanner, landing.ticks_offset, BLOCK_TICKS, &block)))
+		land(scanner, &landing.start);
+	else if (landing.start.offset > here || !landing.has_keyframe)
+		scanner->next_walk = end;
 }
 
 void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)

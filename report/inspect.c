@@ -38,6 +38,8 @@ static void census_add(struct census *census, const struct source *source, enum 
 	enum { NOTES_SHOWN_BYTES = 4096 };
 	census->parts += source->parts.count;
 	gaps_take(&census->gaps, source, (enum item)step);
+	if (gaps_have_piled_up(&census->gaps))
+		gaps_forget(&census->gaps, TIME_NEVER);
 	vec_each (note, &source->notes) {
 		if (census->notes.count > NOTES_SHOWN_BYTES)
 			break;

@@ -438,6 +438,13 @@ void aggregator_note_skip(struct aggregator *aggregator)
 	aggregator->stepper.has_skipped = true;
 }
 
+void aggregator_remember_gaps(struct aggregator *aggregator)
+{
+	const struct cut open = { .start = aggregator->edges.last_cut,
+				  .end.time_ns = aggregator->scope->source->last_tick_ns };
+	doubts_remember(&aggregator->doubts, &aggregator->cells, &open);
+}
+
 void aggregator_rest(struct aggregator *aggregator)
 {
 	if (!aggregator->is_total)

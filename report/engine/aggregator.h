@@ -32,6 +32,8 @@ bool aggregator_needs_only_edges(const struct aggregator *aggregator);
 bool aggregator_is_in_window(const struct aggregator *aggregator);
 /* Says that the source has left out some ticks before the next. */
 void aggregator_note_skip(struct aggregator *aggregator);
+/* Call when it is drained, before gaps_forget() is given the last tick's time. */
+void aggregator_remember_gaps(struct aggregator *aggregator);
 /* Once it is drained: leaves the source's block, and frees what it can make again. */
 void aggregator_rest(struct aggregator *aggregator);
 void aggregator_cleanup(struct aggregator **aggregator);

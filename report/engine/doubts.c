@@ -38,16 +38,52 @@ static bool has_counters(const struct scope *scope, const struct series *series)
 	return series->member_count && !(scope_event(scope, series, 0)->flags & EVENT_TOOL);
 }
 
+static void mark_all_series(struct cells *cells, size_t cut, uint32_t flags)
+{
+	for (uint32_t series = 0; series < cells->series.count; series++)
+		if (has_counters(cells->scope, &cells->scope->recording->series.at[series]))
+			cells_flag(cells, series, cut, flags);
+}
+
 static void mark_series(struct cells *cells, const struct known_gap *gap, size_t cut)
 {
 	vec_each (series, &gap->series)
 		if (*series < cells->series.count)
 			cells_flag(cells, *series, cut, flags_of(gap));
-	if (gap->series.count)
-		return;
-	for (uint32_t series = 0; series < cells->series.count; series++)
-		if (has_counters(cells->scope, &cells->scope->recording->series.at[series]))
-			cells_flag(cells, series, cut, flags_of(gap));
+	if (!gap->series.count)
+		mark_all_series(cells, cut, flags_of(gap));
+}
+
+void doubts_remember(struct doubts *doubts, struct cells *cells, const struct cut *open)
+{
+	doubts_reach(doubts, cells, open->end.time_ns);
+	doubts->next_gap = doubts->open_gaps.count = 0;
+	vec_resize(&doubts->owed_by_series, cells->scope->recording->series.count);
+	vec_each (gap, &cells->scope->gaps->all) {
+		if (gap->end_ns >= open->end.time_ns || !touches(gap, open))
+			continue;
+		if (gap->reach == GAP_REGIONS) {
+			doubts->is_owed_by_regions = true;
+			continue;
+		}
+		doubts->owed_by_all |= gap->series.count ? 0 : flags_of(gap);
+		vec_each (series, &gap->series)
+			if (*series < doubts->owed_by_series.count)
+				doubts->owed_by_series.at[*series] |= (uint16_t)flags_of(gap);
+	}
+}
+
+static void mark_what_is_owed(struct doubts *doubts, struct cells *cells)
+{
+	for (uint32_t series = 0; series < MIN(doubts->owed_by_series.count, cells->series.count);
+	     series++)
+		if (doubts->owed_by_series.at[series])
+			cells_flag(cells, series, 0, doubts->owed_by_series.at[series]);
+	if (doubts->owed_by_all)
+		mark_all_series(cells, 0, doubts->owed_by_all);
+	doubts->touch_regions = doubts->is_owed_by_regions;
+	doubts->owed_by_series.count = doubts->owed_by_all = 0;
+	doubts->is_owed_by_regions = false;
 }
 
 /* The first of the cuts that ends at @time_ns or later. */
@@ -67,7 +103,7 @@ static size_t find_cut(const struct cut *cuts, size_t count, uint64_t time_ns)
 void doubts_mark(struct doubts *doubts, struct cells *cells, const struct cut *cuts)
 {
 	size_t kept = 0;
-	doubts->touch_regions = false;
+	mark_what_is_owed(doubts, cells);
 	vec_each (index, &doubts->open_gaps) {
 		const struct known_gap *gap = &cells->scope->gaps->all.at[*index];
 		for (size_t cut = find_cut(cuts, cells->cuts, gap->start_ns);
@@ -88,4 +124,5 @@ void doubts_mark(struct doubts *doubts, struct cells *cells, const struct cut *c
 void doubts_clear(struct doubts *doubts)
 {
 	vec_free(&doubts->open_gaps);
+	vec_free(&doubts->owed_by_series);
 }

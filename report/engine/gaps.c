@@ -4,7 +4,11 @@
 
 static void add_gap(struct gaps *gaps, const struct note *note, uint64_t end_ns)
 {
-	struct known_gap gap = { .start_ns = note->time_ns,
+	const bool has_id = note->kind == NOTE_GAP && note->number;
+	const uint64_t last_id = gaps->all.count ? gaps->all.at[gaps->all.count - 1].id : 0;
+	struct known_gap gap = { .id = has_id ? note->number : last_id,
+				 .has_id = has_id,
+				 .start_ns = note->time_ns,
 				 .end_ns = end_ns,
 				 .reach = note->reach <= GAP_REGIONS ? note->reach : GAP_ALL,
 				 .is_late_read = note->kind == NOTE_LATE_READ };
@@ -19,15 +23,28 @@ static void add_gap_over_everything(struct gaps *gaps)
 	add_gap(gaps, &(struct note){ .kind = NOTE_GAP }, TIME_NEVER);
 }
 
+static void end_gap(struct gaps *gaps, const struct note *note)
+{
+	size_t low = 0, high = gaps->all.count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (gaps->all.at[middle].id < note->number)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	struct known_gap *gap = low < gaps->all.count ? &gaps->all.at[low] : NULL;
+	if (gap && gap->id == note->number && gap->has_id)
+		gap->end_ns = note->time_ns;
+}
+
+/* The source gives each gap once, and their ids ascend. */
 static void take_note(struct gaps *gaps, const struct note *note)
 {
-	uint32_t id = intern_find(&gaps->ids, &note->number, sizeof(note->number));
-	if (note->kind == NOTE_GAP && id == NONE) {
-		intern_add(&gaps->ids, &note->number, sizeof(note->number));
-		vec_push(&gaps->index_of_id, (uint32_t)gaps->all.count);
+	if (note->kind == NOTE_GAP) {
 		add_gap(gaps, note, TIME_NEVER);
-	} else if (note->kind == NOTE_GAP_END && id < gaps->index_of_id.count) {
-		gaps->all.at[gaps->index_of_id.at[id]].end_ns = note->time_ns;
+	} else if (note->kind == NOTE_GAP_END) {
+		end_gap(gaps, note);
 	} else if (note->kind == NOTE_LATE_READ) {
 		add_gap(gaps, note, note->time_ns);
 	} else if (note->kind == NOTE_THROTTLED && !gaps->misses_counts) {
@@ -47,6 +64,24 @@ void gaps_take(struct gaps *gaps, const struct source *source, enum item item)
 	/* A gap that is known explains the difference, and says more. */
 	if (item == ITEM_END && !gaps->misses_counts && witness_judge(&gaps->witness, source))
 		add_gap_over_everything(gaps);
+}
+
+bool gaps_have_piled_up(const struct gaps *gaps)
+{
+	enum { FEW_GAPS = 8 };
+	return !gaps->are_all_known && gaps->all.count > 2 * gaps->kept + FEW_GAPS;
+}
+
+void gaps_forget(struct gaps *gaps, uint64_t time_ns)
+{
+	gaps->kept = 0;
+	vec_each (gap, &gaps->all) {
+		if (gap->end_ns < time_ns)
+			vec_free(&gap->series);
+		else
+			gaps->all.at[gaps->kept++] = *gap;
+	}
+	gaps->all.count = gaps->kept;
 }
 
 void gaps_diagnose(const struct gaps *gaps, const struct recording *recording,
@@ -101,8 +136,6 @@ void gaps_clear(struct gaps *gaps)
 	vec_each (gap, &gaps->all)
 		vec_free(&gap->series);
 	vec_free(&gaps->all);
-	intern_clear(&gaps->ids);
-	vec_free(&gaps->index_of_id);
 	witness_clear(&gaps->witness);
 	*gaps = (struct gaps){ 0 };
 }

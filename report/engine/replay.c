@@ -189,9 +189,20 @@ static void diagnose_region_cost(const struct scope *scope, const struct note *n
 				 .event = &measure->event);
 }
 
+static void forget_gaps(struct replay *replay)
+{
+	if (replay->intervals)
+		aggregator_remember_gaps(replay->intervals);
+	if (replay->totals)
+		aggregator_remember_gaps(replay->totals);
+	gaps_forget(&replay->gaps, replay->source->last_tick_ns);
+}
+
 static struct error *read_item(struct replay *replay)
 {
 	enum item item;
+	if (gaps_have_piled_up(&replay->gaps))
+		forget_gaps(replay);
 	skip_ahead(replay);
 	TRY(source_next(replay->source, &item));
 	progress_show(replay->origin->name, replay->source->position, replay->source->size);

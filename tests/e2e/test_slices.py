@@ -4,13 +4,11 @@ from pathlib import Path
 
 import made_up
 import pytest
+from costs import cost_of, needs_costs
 from harness import (
     BUILD,
     counts,
     metrics,
-    needs,
-    needs_plain_build,
-    needs_program,
     rep,
     results,
     rows,
@@ -413,17 +411,7 @@ def test_info_dump_and_every_export_know_slices():
     assert '"x a"' in Path("trace.json").read_text()
 
 
-def cost_of(*args):
-    """The bytes that rep reads, and its peak memory in KB."""
-    # A shell's figures include those of the children that it has waited for.
-    script = 'command time -f %M -o peak rep -o /dev/null --format=csv "$@"; cat /proc/$$/io'
-    read = re.search(r"rchar: (\d+)", run("sh", "-c", script, "sh", *args).stdout)[1]
-    return int(read), int(Path("peak").read_text())
-
-
-@needs_plain_build
-@needs_program("time")
-@needs(Path("/proc/self/io").exists(), "a kernel that counts each task's reads")
+@needs_costs
 def test_a_minute_of_a_long_file_reads_little_of_it_and_holds_few_threads():
     for path, ticks in ("short.dat", 6000), ("run.dat", 180000):
         run(BUILD / "tests/synthesize_slices", path, 1, ticks)

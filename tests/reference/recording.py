@@ -11,6 +11,7 @@ Record = dict[str, Any]
 Reads = dict[int, Sequence[int]]  # Series to its ena, run and vals.
 MASK = 2**64 - 1
 DEFINITIONS, TICKS, STANDING, PARTS, NOTES, OUTCOME, INDEX, TAIL, SLICES, ROSTER = range(1, 11)
+SIGNPOST = 11
 HAS_SLICES = 2  # An incompatible flag.
 FORGOTTEN = 64
 
