@@ -35,8 +35,8 @@ _recrep() {
 	rec*:--read) _recrep_offer "auto syscall user" "$word" ;;
 	rep:--format | recstat:--format) _recrep_offer "table csv json markdown" "$word" ;;
 	*)
-		help=$("$program" --help | sed /^Examples/q)
-		valued=$(grep -oP -- '-[-\w]+(?= ([A-Z]{1,8}\b|fifo))' <<<"$help")
+		help=$("$program" --help | grep -oP '^ {2,6}\K-\S+( \S+)*')
+		valued=$(grep -oP -- '-[-\w]+(?=(, --[-\w]+)? [A-Z])' <<<"$help")
 		if [[ $word == -* ]]; then
 			_recrep_offer "$(grep -oE -- '--[a-z][a-z-]+' <<<"$help" | sort -u)" "$word"
 		elif [[ ${program##*/} == rec* && $word != */* ]] && _recrep_is_at_command "$valued"; then

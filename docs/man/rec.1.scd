@@ -17,94 +17,232 @@ how to sum and show them. With a target and a command, the command only sets how
 
 # OPTIONS
 
-*-e* _EVENTS_, *--filter* _EXPR_
-	Events as for *perf-stat*(1), and uprobe:_FILE_:_FUNCTION_, uretprobe: and
-	usdt:_FILE_:_PROVIDER_:_NAME_; a filter for the tracepoints of the last *-e*.
+## What to count
 
-*-M* _METRICS_, *--topdown*, *--td-level* _N_
-	The events of these metrics or groups. The definitions go in the file.
+*-e*, *--event* _EVENTS_
+	Count these events, written as for perf stat. Commas separate them, and the flag can be repeated.
+	uprobe:_FILE_:_FUNCTION_, uretprobe:_FILE_:_FUNCTION_ and usdt:_FILE_:_PROVIDER_:_NAME_ count calls,
+	returns and static probes. The default is CPU time, context switches, migrations, page faults,
+	cycles, instructions, branches and branch misses.
 
-*--metric-no-group*, *--metric-no-merge*, *--metric-no-threshold*
-	Do not group a metric's events; do not share them; leave out those of thresholds.
+*--filter* _EXPR_
+	Count the tracepoints of the last *-e* only where _EXPR_ holds, as in 'fd == 1'.
 
-*-d*, *-T*, *-n*, *--all-user*, *--all-kernel*, *--cputype* _TYPE_
-	More cache events (up to three times); transaction events; none; one level; one core type.
+*-M*, *--metrics* _NAMES_
+	Count the events of these metrics or groups. Their definitions go in the file.
+
+*--topdown*
+	Count the events of the top-down metrics. They say what share of the CPU's pipeline does useful
+	work, and what holds up the rest.
+
+*--td-level* _N_
+	Go _N_ levels deep with *--topdown* (1; 0 is all).
+
+*-d*, *--detailed*
+	Add events of the L1 data cache and the last-level cache. Twice adds the instruction cache and the
+	TLBs, and three times prefetches.
+
+*-T*, *--transaction*
+	Count the events of transactional memory.
+
+*-n*, *--null*
+	Leave out the default events, and only take times.
+
+*--all-user*
+	Count every event in user mode only.
+
+*--all-kernel*
+	Count every event in kernel mode only.
+
+*--cputype* _TYPE_
+	Count on one core type of a hybrid CPU, such as core or atom.
+
+*--metric-no-group*
+	Do not keep a metric's events in one group. They can then be counted at different times.
+
+*--metric-no-merge*
+	Do not let metrics share a group of events.
+
+*--metric-no-threshold*
+	Leave out events that only thresholds need.
 
 *--tables* _PATH_
-	A folder or file of vendor tables. Repeat it to add more; the last wins for a name in two.
+	Take vendor events and metrics from this folder or file; of several, the last wins. With none, they
+	come from RECREP_TABLES, or else from an installed perf.
 
-*--list* [_PATTERN_]
-	List events and metrics.
+## Whose events
 
-*-a*, *-C* _CPUS_, *-p* _PIDS_, *-t* _TIDS_, *-i*
-	All CPUs; these CPUs; these processes; these threads; not their children.
+By default, those of the command and its children.
 
-*-G* _CGROUPS_, *--for-each-cgroup* _CGROUPS_, *--own-cgroup*
-	A cgroup for each event in turn; every event for each; the command in a new one.
+*-a*, *--all-cpus*
+	Count everything on all CPUs. This is the default if there is no command.
 
-*--split*=cpu,thread|cpu|thread|none, *--per-thread*
-	What to keep apart. The default is the finest that fits the limits. Hardware events that must take
-	turns on the counters are kept by CPU only if *--split* names cpu.
+*-C*, *--cpu* _CPUS_
+	Count everything on these CPUs, such as 0-3,8.
 
-*--collector*=auto|switch|inherit|ptrace
-	How threads are told apart. *switch* reads the counters at each context switch, with BPF: it
-	keeps every thread, process and cgroup exact at every tick, adds the events wait-clock,
-	blocked-clock and preemptions to the default ones, and needs root. Where it is permitted, auto takes
-	it for *-a*, *-C*, *-G*, *-p* and *-t*, and for a command that *inherit* would count less well.
-	*rep --info* says which ran, and why.
+*-p*, *--pid* _PIDS_
+	Attach to these processes.
+
+*-t*, *--tid* _TIDS_
+	Attach to these threads.
+
+*-i*, *--no-inherit*
+	Do not count new threads and child processes.
+
+*-G*, *--cgroup* _CGROUPS_
+	Count each event in the cgroup at its position in this list; a single one serves for all.
+
+*--for-each-cgroup* _CGROUPS_
+	Count every event in each of these cgroups. Each is a name or a regular expression.
+
+*--own-cgroup*
+	Run the command in a new cgroup, and count that. Forks then cost nothing extra, but threads are not
+	told apart. It needs root.
+
+## What to keep
+
+*--split* _KEYS_
+	Keep counts apart by cpu,thread (the default), cpu, thread or none. Without this flag, *rec* keeps
+	less if the limits on descriptors or locked memory demand it; with it, *rec* refuses. A task's
+	hardware events that must take turns on the counters are kept by CPU only if _KEYS_ names cpu, or
+	under the switch collector.
+
+*--per-thread*
+	Keep threads apart, as *--split* cpu,thread does.
+
+*--collector* _NAME_
+	Tell threads apart by switch (needs root), inherit or ptrace; the default, auto, chooses.
+
+	*switch* reads the counters at each context switch, with BPF. It keeps every thread, process and
+	cgroup exact at every tick, and adds wait-clock, blocked-clock and preemptions to the default
+	events. *inherit* has children inherit the counters, as perf does. Where it is permitted, auto takes
+	*switch* for *-a*, *-C*, *-G*, *-p* and *-t*, and for a command that *inherit* would count less
+	well. *rep --info* says which ran, and why.
 
 *--ptrace*
-	Follow the command's threads by tracing it, for kernels that do not report their totals.
+	Trace the command, for exact threads on any kernel. It slows forks and signals, and the command
+	cannot be debugged or gain privileges.
+
+*--regions*
+	Count the regions that the command names in its code. See *recrep*(3).
 
 *--no-args*
 	Store no process's arguments. By default up to 4 KB are stored for each of the command's processes,
-	for attached ones, and for those of the recording user or of whoever called *sudo*. The command
-	line of *rec* itself, which includes the command, is stored even with this flag.
+	for attached ones, and for those of the recording user or of whoever called *sudo*. The command line
+	of *rec* itself, which includes the command, is stored even with this flag.
 
 *--all-args*
-	Store the arguments of every user's processes. They may hold secrets, so the file, and each piece
-	of a rotated set, gets mode 0600.
+	Store the arguments of every user's processes. They may hold secrets, so the file, and each piece of
+	a rotated set, gets mode 0600.
 
-*--regions*, *--mark* _NAME_
-	Count the regions of *recrep*(3); start a phase in a running recording.
+## When
 
-*-I* _MS_
-	The interval between ticks: 100 by default, fractions allowed, 0 for none.
+*-I*, *--interval-print* _MS_
+	Read the counters every _MS_ milliseconds (100; 0 reads only at the end). Each such moment is a
+	tick. Fractions are allowed, down to 0.01.
 
-*-D* _MS_, *--timeout* _MS_, *--interval-count* _N_
-	Start late (-1: disabled); stop after a time, or after so many ticks, and exit 0.
+*-D*, *--delay* _MS_
+	Start to count after _MS_; with -1, wait for *--control*.
 
-*--control* fifo:_CTL_[,_ACK_] | fd:_N_[,_M_]
-	Take the lines enable, disable, ping and stop.
+*--timeout* _MS_
+	Stop after _MS_, end the command, and exit 0.
 
-*-r* _N_, *--warmup* _N_, *--pre* _CMD_, *--post* _CMD_, *-S*
-	Trials (0: until a signal); runs before them; shell commands and a sync around each.
+*--interval-count* _N_
+	Stop after _N_ ticks, end the command, and exit 0.
+
+*--control* _CHANNEL_
+	Obey the lines enable, disable, ping and stop from fifo:_CTL_[,_ACK_] or fd:_N_[,_M_]. The second
+	path or descriptor gets an ack for each.
+
+## Trials
+
+Commands with ::: between them take turns, for *rep --compare*.
+
+*-r*, *--repeat* _N_
+	Run each command _N_ times (0: until a signal). Each run is a trial, and all are kept.
+
+*--warmup* _N_
+	Run each command _N_ times first, uncounted.
+
+*--pre* _CMD_
+	Run this shell command before each run.
+
+*--post* _CMD_
+	Run this shell command after each run.
+
+*-S*
+	Call *sync*(2) before each run.
 
 *-L*, *--parameter-list* _NAME_=_A_,_B_,_C_
-	Run the command once for each value, which takes the place of {_NAME_} in it, *--input*, *--pre* and
-	*--post*. The copies take turns, as commands with ::: between them do. Repeat it for every combination.
+	Run the command with each value in place of {_NAME_}. It is replaced in *--input*, *--pre* and
+	*--post* too. The copies take turns. Repeat the flag for every combination.
 
 *--input* _FILE_
-	The standard input of every trial. Without it, a file on standard input is rewound for each.
+	Give every run this file as its standard input. Without it, a file on standard input is rewound for
+	each.
 
 *--single*
-	Pass ::: to the command instead of starting another. GNU *parallel*(1) needs no flag.
+	Pass ::: to the command as an ordinary argument. GNU *parallel*(1) needs no flag.
 
-*-o* _FILE_, *--flush* _MS_, *--sync*
-	The recording (run.dat; - is stdout; an older one becomes _FILE_.old); how often it is written
-	(1000); wait for the disk each time. In _FILE_, %h is the host, %p the pid of *rec*, %q{_VAR_} a
-	variable, and %% a percent sign. A file that another *rec* is writing is refused.
+## The file
 
-*--rotate-size* _SIZE_, *--rotate-age* _SECONDS_, *--keep* _N_
-	Start a new file now and then, and keep the last _N_.
+*-o*, *--output* _FILE_
+	Write to _FILE_ (run.dat; - is stdout). In it, %h is the host, %p rec's pid and %q{_VAR_} a
+	variable. %% is a percent sign. An older file becomes _FILE_.old, and one that another *rec* is
+	writing is refused.
 
-*--read*=auto|syscall|user, *--self-test*
-	How CPUs' counters are read; check this machine's counts of known loops.
+*--flush* _MS_
+	Write to the file every _MS_ (1000). A crash loses at most that much.
 
-*--dry-run*, *--sysfs* _DIR_, *--cpuid* _ID_
-	Print the plan as JSON; plan for another machine.
+*--sync*
+	Wait for the disk after each write. This is not perf's flag of that name, which is *-S*.
 
-*-q*, *-v*, *--help*, *--version*
+*--rotate-size* _SIZE_
+	Start a new file at this size, such as 100M. Older ones are _FILE_.000001 and so on.
+
+*--rotate-age* _SECONDS_
+	Start a new file after this time.
+
+*--keep* _N_
+	Keep only the last _N_ files of a rotation. The one being written counts.
+
+## Instead of recording
+
+*--list* [_PATTERN_]
+	List the events and metrics, or those that match.
+
+*--mark* _NAME_
+	Start a named phase in a running recording. It is the recording that the caller runs under, or the
+	one that *-o* names.
+
+*--dry-run*
+	Print the events that would be opened, as JSON.
+
+*--self-test*
+	Check this machine's counts of known loops.
+
+*-h*, *--help*
+	Print a summary of the flags.
+
+*-V*, *--version*
+	Print the version.
+
+## Other
+
+*--read* _METHOD_
+	Read CPUs' counters by syscall, or from user space with user; the default, auto, chooses.
+
+*--sysfs* _DIR_
+	Take the machine from this copy of /sys, for *--list* and *--dry-run*.
+
+*--cpuid* _ID_
+	Look up vendor tables for this CPU, such as GenuineIntel-6-55-4.
+
+*-q*, *--quiet*
+	Print only errors, and warnings of lost counts.
+
+*-v*, *--verbose*
+	Say how each event is opened, or why it cannot be.
 
 # ENVIRONMENT
 

@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import flag_tables
 import pytest
 from harness import (
     BUILD,
@@ -85,6 +86,7 @@ def completions(line):
         ("recstat -e cs,task-c", {"cs,task-clock"}),
         ("recstat -x , -r 3 plain_r", {"plain_reads"}),
         ("rec -a -I 10 plain_r", {"plain_reads"}),
+        ("rec --repeat 3 plain_r", {"plain_reads"}),
         ("rec cat plain_r", set()),
         ("rec -p plain_r", set()),
     ],
@@ -94,14 +96,10 @@ def test_completion_knows_what_belongs_where(line, expected):
 
 
 @pytest.mark.parametrize("program", ["rec", "rep", "recstat"])
-def test_help_man_page_and_completion_know_the_same_flags(prefix, program):
-    def flags_in(text):
-        return set(re.findall(r"--[a-z][a-z-]+", text))
-
-    helped = flags_in(run(program, "--help").stdout.partition("Examples")[0]) - {"--no-aggr"}
-    assert len(helped) > 20 and helped <= flags_in((ROOT / f"docs/man/{program}.1.scd").read_text())
+def test_each_program_has_a_version_completion_and_a_man_page(prefix, program):
     assert re.fullmatch(rf"{program} \(recrep\) \d+\.\d+\.\d+\n", run(program, "--version").stdout)
-    assert completions(f"{program} --t") == {flag for flag in helped if flag.startswith("--t")}
+    names = {flag.name for flag in flag_tables.of(program)}
+    assert completions(f"{program} --") == names - {"-S"}
     assert (prefix / f"share/bash-completion/completions/{program}").exists()
     assert not shutil.which("scdoc") or (prefix / f"share/man/man1/{program}.1").exists()
 
@@ -113,3 +111,12 @@ def test_every_link_in_the_manual_leads_somewhere():
         for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
     ]
     assert links and [link for link in links if not (link[0].parent / link[1]).exists()] == []
+
+
+def test_a_recording_of_every_format_version_is_kept():
+    latest = int(re.search(r"FORMAT_VERSION = (\d+)", (ROOT / "format/block.h").read_text())[1])
+    kept = list((ROOT / "tests/data").glob("*.dat"))
+    versions = {int.from_bytes(path.read_bytes()[8:10], "little") for path in kept}
+    assert versions == set(range(1, latest + 1))
+    for path in kept:
+        assert run("rep", path, "--check").stdout.endswith("ok\n")
