@@ -39,12 +39,16 @@ def test_the_readme_and_the_tutorial_run_as_written(prefix):
     Path("main.c").write_text("int main(void) { return 0; }\n")
     Path("Makefile").write_text(".PHONY: all\nall:\n\tcc -O2 main.c\n\tsleep 0.2\n")
     readme = [block for block in blocks_in("README.md", "sh") if "./setup" not in block]
-    examples = readme + blocks_in("docs/tutorial.md", "sh")
-    assert examples[0].startswith("recstat ")
-    for example in examples:
+    assert readme[0].startswith("recstat ")
+    for example in readme:
         result = run("sh", "-ec", example)
         assert result.stdout or (example.startswith("rec") and result.stderr)
-    assert len(examples) > 4
+    # test_tutorial.py has the rest.
+    tutorial = (ROOT / "docs/tutorial.md").read_text().partition("## The whole machine")[0]
+    steps = re.findall(r"^\$ (.*)", tutorial, re.M)
+    for step in steps:
+        assert run("sh", "-ec", step).stdout or not step.startswith("rep")
+    assert len(steps) > 8
 
 
 @needs((BUILD / "rec-static").exists(), "a build with -Dstatic_rec=true")
@@ -104,13 +108,22 @@ def test_each_program_has_a_version_completion_and_a_man_page(prefix, program):
     assert not shutil.which("scdoc") or (prefix / f"share/man/man1/{program}.1").exists()
 
 
+def leads_somewhere(page, link):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    if not anchor or not target.exists():
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+    return anchor in (re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings)
+
+
 def test_every_link_in_the_manual_leads_somewhere():
     links = [
-        (page, target)
+        (page, link)
         for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+        for link in re.findall(r"\]\((?!https:)([^)]+)", page.read_text())
     ]
-    assert links and [link for link in links if not (link[0].parent / link[1]).exists()] == []
+    assert links and [link for link in links if not leads_somewhere(*link)] == []
 
 
 def test_a_recording_of_every_format_version_is_kept():

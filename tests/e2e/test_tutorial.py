@@ -16,7 +16,6 @@ from harness import (
     ROOT,
     alone,
     background,
-    blocks_in,
     cgroup_root,
     needs_btf,
     needs_cgroups,
@@ -70,7 +69,7 @@ def plant(cpu, cgroup):
 
 
 def test_one_recording_names_all_four_causes(cgroup):
-    text = "".join(blocks_in("docs/tutorial.md", "console"))
+    text = (ROOT / "docs/tutorial.md").read_text().partition("## The whole machine")[2]
     when, who, fork, cgroups, consumers, sources = re.findall(r"^\$ (rep .*)", text, re.M)
     plant(CPUS[-1], cgroup)
     log = Path("redis.log").read_text()
