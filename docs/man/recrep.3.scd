@@ -34,6 +34,7 @@ a *recrep::region* ends with its scope.
 user usually needs _exclude_kernel_ set.
 *recrep_counter_read*() gives its cumulative count and times. It needs no system call when the kernel
 allows that and the caller is the thread that opened it; on arm64, set bit 1 of _config1_.
+*recrep_counter_close*() frees it.
 
 *recrep_scale*() estimates the count between two reads as floor(val \* ena / run). _before_ may be NULL.
 
