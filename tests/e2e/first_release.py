@@ -1,6 +1,7 @@
 """The first release, built from this repository's history."""
 import shutil
 
+import pytest
 from harness import BUILD, ROOT, needs, one_worker_at_a_time, run
 
 COMMIT = "b80e1f29b2c3467d16fb98126f8335d12c7fce22"
@@ -27,6 +28,11 @@ def build():
         SOURCE.mkdir()
         archive = run("git", "-C", ROOT, "archive", COMMIT, text=False).stdout
         run("tar", "-xC", SOURCE, input=archive, text=False)
-        run("meson", "setup", PROGRAMS, SOURCE, "-Doptimization=0")
+        setup = run(
+            "meson", "setup", PROGRAMS, SOURCE, "-Doptimization=0", "-Dtests=enabled", status=None
+        )
+        if setup.returncode:
+            lack = setup.stdout.partition("ERROR: ")[2].partition("\n")[0]
+            pytest.skip(f"needs what the first release builds with: {lack}")
         run("ninja", "-C", PROGRAMS, *TARGETS, timeout=900)
         (SOURCE / "built").touch()

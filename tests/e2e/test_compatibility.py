@@ -383,12 +383,16 @@ def test_each_released_flag_is_still_taken(program, folder):
         helped = set(re.findall(r"--[a-z-]+", run(OLD_REP, "--help").stdout))
         rest = helped - {flag.name for flag in flags}
         flags += [Flag(name, "", not name.startswith("--per-")) for name in rest]
-    assert len(flags) > 50
-    for flag in flags:
-        value = [VALUES.get(flag.name, "1")] if flag.needs_value else []
-        for name in filter(None, [flag.name, flag.letter]):
-            words = ["-e", "cs", name, *value, "--version"]
-            assert run(PROGRAMS / program, *words).stdout and run(program, *words).stdout
+    uses = [
+        ["-e", "cs", name, *([VALUES.get(flag.name, "1")] * flag.needs_value), "--version"]
+        for flag in flags
+        for name in (flag.name, flag.letter)
+        if name
+    ]
+    released = [words for words in uses if run(PROGRAMS / program, *words, status=None).stdout]
+    # Without a cgroup file system, the release refuses the flags for cgroups.
+    assert len(uses) > 60 and all(re.search("cgroup|-G", w[2]) for w in uses if w not in released)
+    assert [words for words in released if not run(program, *words, status=None).stdout] == []
 
 
 @pytest.mark.parametrize(
