@@ -101,10 +101,7 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 	int constraints = table->context->takes_no_hints ? 0 : info->nConstraint;
 	for (int i = 0; i < constraints; i++) {
 		const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
-		sqlite3_value *constant;
-		/* Every scan replays the file, so IN lists and joins are left to SQLite. */
 		if (!constraint->usable || constraint->iColumn < 0 ||
-		    sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK ||
 		    strcmp(sqlite3_vtab_collation(info, i), "BINARY") != 0)
 			continue;
 		enum hint hint = hint_of(columns[constraint->iColumn].name, constraint->op);
@@ -115,8 +112,13 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 	}
 	info->idxStr = sqlite3_mprintf("%s", buffer_string(&plan));
 	info->needToFreeIdxStr = true;
-	info->estimatedCost = 1e6 - (double)plan.count;
-	info->estimatedRows = 1000000;
+	/*
+	 * Every scan replays the file, so IN lists and joins are best left to SQLite. It asks with
+	 * and without them, always with the constants, and takes the plan that promises fewest
+	 * rows.
+	 */
+	info->estimatedCost = 1e9;
+	info->estimatedRows = 250000 * (4 + (sqlite3_int64)plan.count);
 	return SQLITE_OK;
 }
 

@@ -21,7 +21,7 @@ def test_each_value_is_a_side_with_a_column(hits):
     ]
     assert list(found[0])[-1] == "size"
     assert re.search(r"side +size +mean.*\nhits +known hit 100 +100 ", rep("--compare").stdout)
-    query = "select distinct parameters ->> 'size' from recordings"
+    query = "select distinct json_extract(parameters, '$.size') from recordings"
     assert sql(query) == [("100",), ("150",), ("300",)]
 
 
