@@ -61,6 +61,7 @@ report_sources = files(
   'metrics/match.c',
   'metrics/metrics.c',
   'options.c',
+  'output/aligned.c',
   'output/arrangement.c',
   'output/compare_columns.c',
   'output/compare_printer.c',
@@ -111,7 +112,7 @@ report = declare_dependency(
     'report',
     report_sources,
     page_assets,
-    dependencies: [format, smartcols, sqlite],
+    dependencies: [format, sqlite],
   ),
   dependencies: format,
 )

@@ -1,10 +1,7 @@
 #include "report/output/sheet.h"
 
-#include <libsmartcols/libsmartcols.h>
-#include <locale.h>
-
 #include "common/intern.h"
-#include "common/text.h"
+#include "report/output/aligned.h"
 
 static void put_number(struct buffer *text, const struct datum *datum)
 {
@@ -78,24 +75,26 @@ void sheet_align_right(struct sheet *sheet, size_t column)
 	if (sheet->goes_right)
 		sheet->goes_right[column] = true;
 	if (sheet->table)
-		scols_column_set_flags(scols_table_get_column(sheet->table, column),
-				       SCOLS_FL_RIGHT);
+		aligned_set_right(sheet->table, column);
+}
+
+static void add_cell(struct sheet *sheet, size_t column, struct datum datum)
+{
+	sheet->cell.count = 0;
+	if (datum.type == DATUM_TEXT) {
+		put_printable(&sheet->cell, datum.text);
+	} else if (datum.type != DATUM_NULL) {
+		put_number(&sheet->cell, &datum);
+		sheet_align_right(sheet, column);
+	}
+	aligned_add(sheet->table, &sheet->cell);
 }
 
 static void add_to_table(struct sheet *sheet, const struct datum *row)
 {
-	struct libscols_line *line = scols_table_new_line(sheet->table, NULL);
-	SCOPED(buffer) text = { 0 };
-	for (size_t i = 0; i < sheet->width; i++) {
-		text.count = 0;
-		if (row[i].type == DATUM_TEXT) {
-			put_printable(&text, row[i].text);
-		} else if (row[i].type != DATUM_NULL) {
-			put_number(&text, &row[i]);
-			sheet_align_right(sheet, i);
-		}
-		scols_line_set_data(line, i, buffer_string(&text));
-	}
+	sheet->has_rows = true;
+	for (size_t i = 0; i < sheet->width; i++)
+		add_cell(sheet, i, row[i]);
 }
 
 void sheet_start(struct sheet *sheet, struct out *out, enum format format, const char *const *names,
@@ -104,17 +103,13 @@ void sheet_start(struct sheet *sheet, struct out *out, enum format format, const
 	*sheet = (struct sheet){ .out = out, .format = format, .width = width };
 	sheet->json_keys = xcalloc(width, sizeof(*sheet->json_keys));
 	SCOPED(intern) seen = { 0 };
-	if (format == FORMAT_TABLE) {
-		sheet->table = scols_new_table();
-		scols_table_set_termforce(sheet->table, SCOLS_TERMFORCE_NEVER);
-		scols_table_set_column_separator(sheet->table, "  ");
-	}
+	if (format == FORMAT_TABLE)
+		sheet->table = aligned_new(out, width);
 	if (format == FORMAT_MARKDOWN)
 		sheet->goes_right = xcalloc(width, sizeof(*sheet->goes_right));
 	for (size_t i = 0; i < width; i++) {
 		if (format == FORMAT_TABLE) {
-			AUTO_FREE char *name = text_escape(names[i], ESCAPE_LINE);
-			scols_table_new_column(sheet->table, name, 0, 0);
+			add_cell(sheet, i, datum_text(names[i]));
 		} else if (format == FORMAT_MARKDOWN) {
 			buffer_text(&out->text, "| ");
 			put_markdown(&out->text, names[i]);
@@ -150,21 +145,10 @@ void sheet_add(struct sheet *sheet, const struct datum *row)
 
 void sheet_finish(struct sheet *sheet)
 {
-	AUTO_FREE char *table = NULL;
 	end_markdown_heading(sheet, NULL);
-	if (!sheet->table)
-		return;
-	/* libsmartcols 2.38 can loop for ever on text that it neither decodes nor escapes. */
-	scols_table_enable_noencoding(sheet->table, setlocale(LC_CTYPE, "C.UTF-8") != NULL);
-	int status = scols_print_table_to_string(sheet->table, &table);
-	setlocale(LC_CTYPE, "C");
-	if (status != 0)
-		return;
-	for (char *rest = table; rest && *rest;) {
-		const char *line = strsep(&rest, "\n");
-		buffer_text(&sheet->out->text, line);
-		end_line(&sheet->out->text);
-	}
+	/* A table with no rows has no heading either. */
+	if (sheet->has_rows)
+		aligned_print(sheet->table);
 }
 
 void sheet_put_paragraph(struct sheet *sheet, const char *text)
@@ -183,5 +167,6 @@ void sheet_clear(struct sheet *sheet)
 	for (size_t i = 0; i < sheet->width; i++)
 		buffer_clear(&sheet->json_keys[i]);
 	free(sheet->json_keys);
-	scols_unref_table(sheet->table);
+	aligned_cleanup(&sheet->table);
+	buffer_clear(&sheet->cell);
 }

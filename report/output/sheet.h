@@ -59,10 +59,12 @@ static inline bool format_has_perfs_columns(enum format format)
 
 struct sheet {
 	struct out *out;
-	enum format format; /* A table is held in memory until sheet_finish(). */
+	enum format format; /* Nothing of a table is printed before sheet_finish(). */
 	size_t width;
 	struct buffer *json_keys;
-	struct libscols_table *table;
+	struct aligned *table;
+	struct buffer cell;
+	bool has_rows;	  /* In the table. */
 	bool *goes_right; /* For Markdown, until the line under the heading has said so. */
 };
 
