@@ -95,6 +95,7 @@ report_sources = files(
   'query/tree.c',
   'query/trials.c',
   'report.c',
+  'sql/copy_plan.c',
   'sql/facts.c',
   'sql/reads.c',
   'sql/relation.c',

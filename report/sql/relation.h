@@ -12,8 +12,6 @@ struct relation_context {
 	struct inputs *inputs;
 	const struct request *request;
 	bool is_export; /* A table that the file cannot answer is empty, not an error. */
-	bool takes_no_hints;
-	struct error *error; /* What stopped the last statement, if it was ours. */
 };
 
 /* Hints: a cursor may leave out rows that fail them, and need not. */

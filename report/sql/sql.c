@@ -1,25 +1,31 @@
 #include "report/sql/sql.h"
 
 #include "common/text.h"
-#include "report/sql/vtab.h"
+#include "report/sql/copy_plan.h"
 
 struct database {
 	sqlite3 *db;
-	struct relation_context context;
+	struct vtabs vtabs;
+	uint32_t copies; /* A bit for each of `relations` that a real table hides. */
 };
 
 static void database_clear(struct database *database)
 {
 	sqlite3_close(database->db);
-	error_free(database->context.error);
+	vtabs_clear(&database->vtabs);
 }
 
 static struct error *database_error(struct database *database)
 {
-	if (database->context.error)
-		return TAKE(database->context.error);
+	if (database->vtabs.error)
+		return TAKE(database->vtabs.error);
 	const char *message = sqlite3_errmsg(database->db);
 	struct error *error = error_new(ERROR_INPUT, "SQL: %s", message);
+	const int code = sqlite3_errcode(database->db);
+	if (!database->vtabs.context.is_export && (code == SQLITE_FULL || code == SQLITE_IOERR))
+		return error_hint(
+			error,
+			"joins and sorts use temporary files; set TMPDIR to a folder with room");
 	if (text_starts_with(message, "no such table"))
 		return error_hint(error, "the tables are recordings, events, cpus, threads, marks, "
 					 "gaps, reads, deltas, thread_deltas and results");
@@ -31,13 +37,20 @@ static struct error *database_error(struct database *database)
 	return error;
 }
 
-static struct error *database_open(struct database *database, const char *path, const char *prefix)
+static struct error *database_open(struct database *database, const char *path)
 {
 	if (sqlite3_open_v2(path, &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
 			    NULL) != SQLITE_OK ||
-	    vtabs_register(database->db, prefix, &database->context) != SQLITE_OK)
+	    vtabs_register(database->db, &database->vtabs) != SQLITE_OK)
 		return database_error(database);
 	return NULL;
+}
+
+static struct error *database_run(struct database *database, const char *sql)
+{
+	return sqlite3_exec(database->db, sql, NULL, NULL, NULL) == SQLITE_OK
+		       ? NULL
+		       : database_error(database);
 }
 
 static struct datum column_value(sqlite3_stmt *statement, int column)
@@ -75,19 +88,64 @@ static struct error *print_rows(struct database *database, sqlite3_stmt *stateme
 	return NULL;
 }
 
+/* They have only the columns that their statement read. */
+static struct error *drop_copies(struct database *database)
+{
+	SCOPED(buffer) sql = { 0 };
+	for (size_t i = 0; i < RELATIONS; i++)
+		if (database->copies >> i & 1)
+			buffer_printf(&sql, "DROP TABLE IF EXISTS main.%s;", relations[i]->name);
+	database->copies = 0;
+	return database_run(database, buffer_string(&sql));
+}
+
+static struct error *make_copies(struct database *database, const struct copy_plan *plan)
+{
+	database->copies |= plan->tables;
+	for (size_t i = 0; i < RELATIONS; i++)
+		if (plan->tables >> i & 1 &&
+		    vtabs_copy(database->db, &database->vtabs, i, plan->columns[i]) != SQLITE_OK)
+			return database_error(database);
+	vec_each (scan, &plan->indexes)
+		if (vtabs_index_copy(database->db, &database->vtabs, scan) != SQLITE_OK)
+			return database_error(database);
+	return NULL;
+}
+
+/*
+ * Prepares the first statement of @sql, with copies of the tables that it would replay again and
+ * again. *ret is NULL if there is only a comment.
+ */
+static struct error *prepare(struct database *database, const char *sql, sqlite3_stmt **ret,
+			     const char **rest)
+{
+	for (;;) {
+		database->vtabs.scans.count = 0;
+		database->vtabs.reads_rowid = false;
+		if (sqlite3_prepare_v2(database->db, sql, -1, ret, rest) != SQLITE_OK)
+			return database_error(database);
+		SCOPED(copy_plan) plan = { 0 };
+		copy_plan_make(&plan, &database->vtabs, *ret);
+		plan.tables &= ~database->copies;
+		if (!plan.tables)
+			return NULL;
+		sqlite3_finalize(TAKE(*ret));
+		TRY(make_copies(database, &plan));
+	}
+}
+
 struct error *sql_print(struct inputs *inputs, const struct request *request, const char *sql,
 			struct out *out, enum format format)
 {
-	SCOPED(database) database = { .context = { inputs, request } };
-	/* A narrowed scan numbers its rows anew, and these joins match up two scans by rowid. */
-	static const char *const uses_of_rowid[] = { "rowid", "oid", "right", "full" };
-	for (size_t i = 0; i < ARRAY_SIZE(uses_of_rowid); i++)
-		database.context.takes_no_hints |= strcasestr(sql, uses_of_rowid[i]) != NULL;
-	TRY(database_open(&database, ":memory:", ""));
-	while (*sql) {
+	SCOPED(database) database = { .vtabs.context = { inputs, request } };
+	/* A database with no name moves to a temporary file when it outgrows its cache. */
+	TRY(database_open(&database, ""));
+	TRY(database_run(&database, "PRAGMA secure_delete = OFF"));
+	/* EXPLAIN cannot stand before an empty statement. */
+	while (*(sql += strspn(sql, "; \t\r\n"))) {
+		TRY(drop_copies(&database));
 		sqlite3_stmt *statement;
-		if (sqlite3_prepare_v2(database.db, sql, -1, &statement, &sql) != SQLITE_OK)
-			return database_error(&database);
+		TRY(prepare(&database, sql, &statement, &sql));
 		struct error *error =
 			statement ? print_rows(&database, statement, out, format) : NULL;
 		sqlite3_finalize(statement);
@@ -98,20 +156,13 @@ struct error *sql_print(struct inputs *inputs, const struct request *request, co
 
 struct error *sql_export(struct inputs *inputs, const struct request *request, const char *path)
 {
-	SCOPED(database) database = { .context = { inputs, request, .is_export = true } };
-	SCOPED(buffer) sql = { 0 };
+	SCOPED(database) database = { .vtabs.context = { inputs, request, .is_export = true } };
+	TRY(database_open(&database, path));
 	/* The file gets its name only when it is whole, so it needs no journal. */
-	buffer_text(&sql, "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous "
-			  "= OFF; BEGIN;");
-	for (const struct relation *const *relation = relations; *relation; relation++) {
-		AUTO_FREE char *columns = relation_sql_columns(*relation, &request->view);
-		const char *name = (*relation)->name;
-		buffer_printf(&sql, "CREATE TABLE %s %s; INSERT INTO %s SELECT * FROM live_%s;",
-			      name, columns, name, name);
-	}
-	buffer_text(&sql, "COMMIT;");
-	TRY(database_open(&database, path, "live_"));
-	return sqlite3_exec(database.db, buffer_string(&sql), NULL, NULL, NULL) == SQLITE_OK
-		       ? NULL
-		       : database_error(&database);
+	TRY(database_run(&database, "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; "
+				    "PRAGMA synchronous = OFF; BEGIN"));
+	for (size_t i = 0; i < RELATIONS; i++)
+		if (vtabs_copy(database.db, &database.vtabs, i, UINT64_MAX) != SQLITE_OK)
+			return database_error(&database);
+	return database_run(&database, "COMMIT");
 }

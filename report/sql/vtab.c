@@ -4,35 +4,36 @@
 
 #include "common/text.h"
 
-const struct relation *const relations[] = {
-	&recordings_relation,
-	&events_relation,
-	&cpus_relation,
-	&threads_relation,
-	&marks_relation,
-	&reads_relation,
-	&deltas_relation,
-	&thread_deltas_relation,
-	&results_relation,
-	&gaps_relation,
-	NULL,
+const struct relation *const relations[RELATIONS] = {
+	&recordings_relation, &events_relation,	       &cpus_relation,	  &marks_relation,
+	&gaps_relation,	      &threads_relation,       &results_relation, &reads_relation,
+	&deltas_relation,     &thread_deltas_relation,
 };
+
+_Static_assert(MOST_COLUMNS < 64, "SQLite's colUsed has a bit for each of 63 columns");
+
+/* Each table is also there with this before its name, for when a copy hides it. */
+#define LIVE "recrep_live_"
 
 struct table {
 	sqlite3_vtab base;
-	const struct relation *relation;
-	struct relation_context *context;
+	size_t relation;
+	struct vtabs *vtabs;
 };
 
 struct scan {
 	sqlite3_vtab_cursor base;
 	struct relation_cursor *cursor;
 	sqlite3_int64 row;
+	bool is_narrowed;
 };
 
-/* A plan is a string with one of these for each constraint that is handed to us. */
+/*
+ * A plan is a string with one of these for each constraint that is handed to us, then SCAN_MARK
+ * and its index among the scans.
+ */
 enum hint {
-	HINT_NONE,
+	HINT_NONE = '-',
 	HINT_NAME = 'n',
 	HINT_CPU = 'c',
 	HINT_EVENT = 'e',
@@ -41,11 +42,20 @@ enum hint {
 	HINT_AT = '='
 };
 
-char *relation_sql_columns(const struct relation *relation, const struct view *view)
+enum { SCAN_MARK = '@' };
+
+static size_t describe(const struct vtabs *vtabs, size_t relation, struct relation_column *columns)
+{
+	return relations[relation]->describe(relations[relation], &vtabs->context.request->view,
+					     columns);
+}
+
+/* "(name TYPE, ...)". The caller frees it. */
+static char *declare_columns(const struct vtabs *vtabs, size_t relation)
 {
 	struct relation_column columns[MOST_COLUMNS];
 	struct buffer sql = { 0 };
-	size_t count = relation->describe(relation, view, columns);
+	size_t count = describe(vtabs, relation, columns);
 	for (size_t i = 0; i < count; i++)
 		buffer_printf(&sql, "%s%s%s%s", i ? ", " : "(", columns[i].name,
 			      *columns[i].type ? " " : "", columns[i].type);
@@ -57,8 +67,7 @@ static int table_connect(sqlite3 *db, void *template, int argc UNUSED,
 			 const char *const *argv UNUSED, sqlite3_vtab **ret, char **message UNUSED)
 {
 	const struct table *table = template;
-	AUTO_FREE char *columns =
-		relation_sql_columns(table->relation, &table->context->request->view);
+	AUTO_FREE char *columns = declare_columns(table->vtabs, table->relation);
 	AUTO_FREE char *sql = xasprintf("CREATE TABLE x%s", columns);
 	int status = sqlite3_declare_vtab(db, sql);
 	if (status == SQLITE_OK)
@@ -70,6 +79,46 @@ static int table_disconnect(sqlite3_vtab *table)
 {
 	free(table);
 	return SQLITE_OK;
+}
+
+static bool is_equality(int op)
+{
+	return op == SQLITE_INDEX_CONSTRAINT_EQ || op == SQLITE_INDEX_CONSTRAINT_IS;
+}
+
+static bool is_range(int op)
+{
+	return op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE ||
+	       op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
+}
+
+/* Adds up to @most columns that have such a constraint. True if there is one. */
+static bool extend_key(struct vtab_scan *scan, const sqlite3_index_info *info, bool (*is_op)(int),
+		       bool is_usable, size_t most)
+{
+	size_t found = 0;
+	for (int i = 0; i < info->nConstraint && found < most; i++) {
+		const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+		if (constraint->iColumn < 0 || !is_op(constraint->op) ||
+		    !!constraint->usable != is_usable)
+			continue;
+		found++;
+		if (!memchr(scan->key, constraint->iColumn, scan->key_length))
+			scan->key[scan->key_length++] = (uint8_t)constraint->iColumn;
+	}
+	return found > 0;
+}
+
+/* A constraint is not usable if it compares with a table that is joined to this one. */
+static struct vtab_scan describe_scan(size_t relation, const sqlite3_index_info *info)
+{
+	struct vtab_scan scan = { .relation = relation, .columns = info->colUsed };
+	extend_key(&scan, info, is_equality, true, SIZE_MAX);
+	scan.is_joined_by_equality = extend_key(&scan, info, is_equality, false, SIZE_MAX);
+	scan.is_joined_by_range = extend_key(&scan, info, is_range, false, 1);
+	if (!scan.is_joined_by_range)
+		extend_key(&scan, info, is_range, true, 1);
+	return scan;
 }
 
 static enum hint hint_of(const char *column, int op)
@@ -95,30 +144,53 @@ static enum hint hint_of(const char *column, int op)
 static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
 	const struct table *table = (const struct table *)base;
+	struct vtabs *vtabs = table->vtabs;
 	struct relation_column columns[MOST_COLUMNS];
+	describe(vtabs, table->relation, columns);
 	SCOPED(buffer) plan = { 0 };
-	table->relation->describe(table->relation, &table->context->request->view, columns);
-	int constraints = table->context->takes_no_hints ? 0 : info->nConstraint;
-	for (int i = 0; i < constraints; i++) {
+	for (int i = 0; i < info->nConstraint; i++) {
 		const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
 		if (!constraint->usable || constraint->iColumn < 0 ||
-		    strcmp(sqlite3_vtab_collation(info, i), "BINARY") != 0)
+		    !(is_equality(constraint->op) || is_range(constraint->op)))
 			continue;
-		enum hint hint = hint_of(columns[constraint->iColumn].name, constraint->op);
-		if (hint != HINT_NONE) {
-			buffer_byte(&plan, (uint8_t)hint);
-			info->aConstraintUsage[i].argvIndex = (int)plan.count;
-		}
+		/* One that we cannot use is taken too, or SQLite would not say if it is a join's.
+		 */
+		enum hint hint = HINT_NONE;
+		if (!vtabs->reads_rowid && strcmp(sqlite3_vtab_collation(info, i), "BINARY") == 0)
+			hint = hint_of(columns[constraint->iColumn].name, constraint->op);
+		buffer_byte(&plan, (uint8_t)hint);
+		info->aConstraintUsage[i].argvIndex = (int)plan.count;
 	}
-	info->idxStr = sqlite3_mprintf("%s", buffer_string(&plan));
-	info->needToFreeIdxStr = true;
 	/*
 	 * Every scan replays the file, so IN lists and joins are best left to SQLite. It asks with
 	 * and without them, always with the constants, and takes the plan that promises fewest
-	 * rows.
+	 * rows. The costs put the largest table of a join in its outer loop.
 	 */
-	info->estimatedCost = 1e9;
 	info->estimatedRows = 250000 * (4 + (sqlite3_int64)plan.count);
+	info->estimatedCost = ldexp(1e8, (int)table->relation);
+	info->idxStr =
+		sqlite3_mprintf("%s%c%d", buffer_string(&plan), SCAN_MARK, (int)vtabs->scans.count);
+	info->needToFreeIdxStr = true;
+	vec_push(&vtabs->scans, describe_scan(table->relation, info));
+	return SQLITE_OK;
+}
+
+const struct vtab_scan *vtabs_find_scan(const struct vtabs *vtabs, const char *line)
+{
+	const char *plan = strstr(line, " VIRTUAL TABLE INDEX ");
+	const char *mark = plan ? strrchr(plan, SCAN_MARK) : NULL;
+	size_t index = mark ? strtoul(mark + 1, NULL, 10) : SIZE_MAX;
+	return index < vtabs->scans.count ? &vtabs->scans.at[index] : NULL;
+}
+
+/* A narrowed scan numbers its rows anew, so a statement that reads those numbers gets none. */
+static int notice_rowid(void *vtabs, int action, const char *table, const char *column,
+			const char *schema UNUSED, const char *trigger UNUSED)
+{
+	if (action != SQLITE_READ || strcmp(column, "ROWID") != 0)
+		return SQLITE_OK;
+	for (size_t i = 0; i < RELATIONS; i++)
+		((struct vtabs *)vtabs)->reads_rowid |= text_ends_with(table, relations[i]->name);
 	return SQLITE_OK;
 }
 
@@ -135,20 +207,26 @@ static int scan_close(sqlite3_vtab_cursor *base)
 	return SQLITE_OK;
 }
 
+static int scan_fail(sqlite3_vtab_cursor *base, struct error *error)
+{
+	struct vtabs *vtabs = ((struct table *)base->pVtab)->vtabs;
+	vtabs->error = error_first(vtabs->error, error);
+	return SQLITE_ERROR;
+}
+
 static int scan_next(sqlite3_vtab_cursor *base)
 {
 	struct scan *scan = (struct scan *)base;
-	struct relation_context *context = scan->cursor->context;
 	scan->row++;
 	struct error *error = scan->cursor->relation->step(scan->cursor);
-	if (error)
-		context->error = error_first(context->error, error);
-	return error ? SQLITE_ERROR : SQLITE_OK;
+	return error ? scan_fail(base, error) : SQLITE_OK;
 }
 
 static void narrow(struct narrowing *narrowing, enum hint hint, sqlite3_value *value)
 {
-	if (hint == HINT_NAME && sqlite3_value_type(value) == SQLITE_TEXT)
+	/* A backslash may stand for a byte that is not UTF-8. */
+	if (hint == HINT_NAME && sqlite3_value_type(value) == SQLITE_TEXT &&
+	    !strchr((const char *)sqlite3_value_text(value), '\\'))
 		narrowing->name = (const char *)sqlite3_value_text(value);
 	if (sqlite3_value_type(value) != SQLITE_INTEGER &&
 	    sqlite3_value_type(value) != SQLITE_FLOAT)
@@ -171,10 +249,12 @@ static int scan_start(sqlite3_vtab_cursor *base, int number UNUSED, const char *
 	struct scan *scan = (struct scan *)base;
 	const struct table *table = (const struct table *)base->pVtab;
 	struct narrowing narrowing = NO_NARROWING;
-	for (int i = 0; i < argc; i++)
+	for (int i = 0; i < argc; i++) {
 		narrow(&narrowing, (enum hint)plan[i], argv[i]);
+		scan->is_narrowed |= plan[i] != HINT_NONE;
+	}
 	relation_cursor_cleanup(&scan->cursor);
-	scan->cursor = relation_open(table->relation, table->context, narrowing);
+	scan->cursor = relation_open(relations[table->relation], &table->vtabs->context, narrowing);
 	scan->row = 0;
 	return scan_next(base);
 }
@@ -213,13 +293,20 @@ static int scan_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
 	return SQLITE_OK;
 }
 
+/* SQLite also asks for its own ends, as for the inner table of a FULL JOIN, which is a copy. */
 static int scan_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
-	*rowid = ((struct scan *)base)->row;
+	const struct scan *scan = (const struct scan *)base;
+	if (scan->is_narrowed)
+		return scan_fail(base, error_new(ERROR_INPUT,
+						 "SQL: this query needs a stored copy of %s; run "
+						 "it on the file that --sqlite writes",
+						 scan->cursor->relation->name));
+	*rowid = scan->row;
 	return SQLITE_OK;
 }
 
-int vtabs_register(sqlite3 *db, const char *prefix, struct relation_context *context)
+static int register_table(sqlite3 *db, struct vtabs *vtabs, size_t relation, const char *prefix)
 {
 	/* With no xCreate, each table simply exists under the name of its module. */
 	static const sqlite3_module module = {
@@ -234,13 +321,53 @@ int vtabs_register(sqlite3 *db, const char *prefix, struct relation_context *con
 		.xColumn = scan_column,
 		.xRowid = scan_rowid,
 	};
-	int status = SQLITE_OK;
-	for (const struct relation *const *relation = relations; *relation && status == SQLITE_OK;
-	     relation++) {
-		AUTO_FREE char *name = xasprintf("%s%s", prefix, (*relation)->name);
-		struct table *template = xcalloc(1, sizeof(*template));
-		*template = (struct table){ .relation = *relation, .context = context };
-		status = sqlite3_create_module_v2(db, name, &module, template, free);
-	}
+	AUTO_FREE char *name = xasprintf("%s%s", prefix, relations[relation]->name);
+	struct table *template = xcalloc(1, sizeof(*template));
+	*template = (struct table){ .relation = relation, .vtabs = vtabs };
+	return sqlite3_create_module_v2(db, name, &module, template, free);
+}
+
+int vtabs_register(sqlite3 *db, struct vtabs *vtabs)
+{
+	int status = sqlite3_set_authorizer(db, notice_rowid, vtabs);
+	for (size_t i = 0; i < RELATIONS && status == SQLITE_OK; i++)
+		status = register_table(db, vtabs, i, "") ?: register_table(db, vtabs, i, LIVE);
 	return status;
+}
+
+void vtabs_clear(struct vtabs *vtabs)
+{
+	vec_free(&vtabs->scans);
+	error_free(vtabs->error);
+}
+
+int vtabs_copy(sqlite3 *db, const struct vtabs *vtabs, size_t relation, uint64_t columns)
+{
+	const char *name = relations[relation]->name;
+	AUTO_FREE char *declared = declare_columns(vtabs, relation);
+	SCOPED(buffer) sql = { 0 };
+	buffer_printf(&sql, "CREATE TABLE %s %s; INSERT INTO main.%s SELECT ", name, declared,
+		      name);
+	struct relation_column all[MOST_COLUMNS];
+	size_t count = describe(vtabs, relation, all);
+	for (size_t i = 0; i < count; i++)
+		buffer_printf(&sql, "%s%s", i ? ", " : "", columns >> i & 1 ? all[i].name : "NULL");
+	buffer_printf(&sql, " FROM " LIVE "%s", name);
+	return sqlite3_exec(db, buffer_string(&sql), NULL, NULL, NULL);
+}
+
+int vtabs_index_copy(sqlite3 *db, const struct vtabs *vtabs, const struct vtab_scan *scan)
+{
+	const char *name = relations[scan->relation]->name;
+	struct relation_column all[MOST_COLUMNS];
+	describe(vtabs, scan->relation, all);
+	SCOPED(buffer) key = { 0 };
+	for (size_t i = 0; i < scan->key_length; i++)
+		buffer_printf(&key, "%s%s", i ? "," : "", all[scan->key[i]].name);
+	const char *list = buffer_string(&key);
+	/* Without statistics, SQLite would trust it even where only a poor prefix of it applies. */
+	AUTO_FREE char *sql = xasprintf(
+		"CREATE INDEX IF NOT EXISTS main.[%s by %s] ON %s (%s); ANALYZE main.[%s by %s]",
+		name, list, name, list, name, list);
+	return sqlite3_exec(db, sql, NULL, NULL, NULL);
 }

@@ -1,10 +1,11 @@
 """Deltas, scaling, states and groupings, on reads whose right answer is plain arithmetic."""
 import random
+import sqlite3
 from collections import Counter
 
 import made_up
 import pytest
-from harness import counts, metrics, rep, results, rows, sql
+from harness import counts, metrics, needs, rep, results, rows, sql
 from made_up import Recording, S
 from reference.recording import record
 
@@ -286,6 +287,7 @@ def test_a_rate_in_a_phase_is_over_the_time_of_that_phase():
     assert [(row["region"], row["value"]) for row in found] == [("(none)", 10), ("late", 20)]
 
 
+@needs(sqlite3.sqlite_version_info >= (3, 39), "SQLite 3.39")
 def test_a_full_join_sees_every_row_once():
     made = Recording()
     made.count("x", 1, cpu=0)

@@ -9,7 +9,7 @@ pytestmark = needs_plain_build
 FEW, MANY = (",".join(["instructions:u"] * copies) for copies in (4, 12))
 # A fork can keep a CPU from being read at a tick, and the bins on both sides of it are then lagged.
 STATES_OF_TICKS_THAT_WERE_READ = """
-    with late as materialized (select time_ns from gaps where kind = 'late-read')
+    with late as (select time_ns from gaps where kind = 'late-read')
     select distinct state from deltas
     where not (state = 'lagged' and (start_ns in late or end_ns in late))
 """
