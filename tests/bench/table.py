@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gate import gate
+from joins import joins
 from measure import (
     Command,
     cpu_per_tick,
@@ -268,6 +269,7 @@ PARTS: list[Callable[[], None]] = [
     replay_threads,
     seek,
     export,
+    joins,
     split,
     switch_cost,
     switch_cpus,
