@@ -46,6 +46,7 @@ subdir('format')
 subdir('record')
 subdir('report')
 subdir('stat')
+subdir('python')
 
 programs = [
   executable('rec', 'record/main.c', dependencies: record, install: true),

@@ -83,8 +83,9 @@ class Queries:
             for y in self.columns[b_table]
             if x in kind and y in kind
         ]
+        operators = "=", "=", "=", "is", "<=", ">"
         links = [
-            f"{a}.{x} {self.pick('=', '=', '=', 'is', '<=', '>')} {b}.{y}{self.pick('', '', ' + 1')}"
+            f"{a}.{x} {self.pick(*operators)} {b}.{y}{self.pick('', '', ' + 1')}"
             for x, y in self.random.sample(pairs, min(len(pairs), self.random.randint(1, 3)))
         ]
         return " and ".join([*links, self.conditions(b, b_table, 1)])
