@@ -46,8 +46,11 @@ def _inputs(files: Files) -> list[str]:
     return [f"--input={'./-' if name == '-' else name}" for name in names]
 
 
-def _word(flag: Flag) -> str:
-    return str(flag) if isinstance(flag, (int, float)) else os.fspath(flag)
+def _word(flag: Flag) -> bytes:
+    if isinstance(flag, (str, int, float)):
+        # rep takes UTF-8, whatever the locale.
+        return str(flag).encode(errors="surrogateescape")
+    return os.fsencode(flag)
 
 
 def _row(line: bytes) -> Row:
@@ -64,7 +67,7 @@ def _row(line: bytes) -> Row:
 
 
 def _ask(files: Files, flags: Iterable[Flag]) -> list[Row]:
-    command = [str(REP), "--format=json", *_inputs(files), *map(_word, flags)]
+    command = [*map(os.fsencode, [str(REP), "--format=json", *_inputs(files)]), *map(_word, flags)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     said = [line.decode(errors="backslashreplace") for line in done.stderr.splitlines()]
     if done.returncode < 0:

@@ -143,6 +143,13 @@ def test_names_of_threads_stay_text(recrep, name):
     assert (row["comm"], row["count"]) == (name, 1)
 
 
+def test_a_query_is_utf8_in_any_locale(site):
+    script = r"import recrep; print(ascii(recrep.sql('run.dat', 'select \'\xe9\' as a')))"
+    write_count(5)
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert run(sys.executable, "-c", script, env=env).stdout == "[{'a': '\\xe9'}]\n"
+
+
 def test_several_files_flags_and_queries(recrep):
     made = Recording(machine={"host": "other"})
     made.series(made.event("x"), {S: (10, S, S), 2 * S: (30, 2 * S, 2 * S)})
