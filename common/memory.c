@@ -16,6 +16,13 @@ void *xcalloc(size_t count, size_t size)
 	return must_exist(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
+void *xcalloc_lines(size_t size)
+{
+	enum { LINE = 64 };
+	size = (size / LINE + 1) * LINE;
+	return memset(must_exist(aligned_alloc(LINE, size)), 0, size);
+}
+
 char *xstrdup(const char *text)
 {
 	return must_exist(strdup(text));

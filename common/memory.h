@@ -13,6 +13,8 @@
 
 /* Input is bounded before it is allocated for, so these abort when memory runs out. */
 NEVER_NULL void *xcalloc(size_t count, size_t size);
+/* Zeros that begin a cache line, so that no vector in them straddles two. */
+NEVER_NULL void *xcalloc_lines(size_t size);
 NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xstrndup(const char *text, size_t length);
 PRINTF(1, 2) char *xasprintf(const char *fmt, ...);

@@ -70,6 +70,19 @@ void thread_pool_submit(struct thread_pool *pool, struct job *job)
 	pthread_cond_signal(&pool->has_work);
 }
 
+void thread_pool_withdraw(struct thread_pool *pool, struct job *job)
+{
+	pthread_mutex_lock(&pool->lock);
+	struct job **link = &pool->queue;
+	while (*link && *link != job)
+		link = &(*link)->next;
+	if (*link) {
+		*link = job->next;
+		job->state = JOB_IDLE;
+	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
 void thread_pool_wait(struct thread_pool *pool, struct job *job)
 {
 	if (pool->state != THREADS_RUNNING)

@@ -33,6 +33,8 @@ struct thread_pool {
 /* Starts up to @most threads the first time. Returns how many there are: none on a single CPU. */
 size_t thread_pool_start(struct thread_pool *pool, size_t most);
 void thread_pool_submit(struct thread_pool *pool, struct job *job);
+/* Takes @job off the queue, unless it has begun. Wait for it all the same. */
+void thread_pool_withdraw(struct thread_pool *pool, struct job *job);
 /* Returns once @job has run, if it was submitted. Rather than wait, the caller runs jobs too. */
 void thread_pool_wait(struct thread_pool *pool, struct job *job);
 /* Drops the jobs that have not begun, and waits for the others. */

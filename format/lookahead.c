@@ -2,6 +2,8 @@
 
 #include "common/thread_pool.h"
 
+enum { MOST_DEPTH = 4 };
+
 struct lookahead {
 	struct thread_pool threads;
 	struct decoder {
@@ -21,7 +23,7 @@ struct lookahead {
 		struct ticks ticks;
 		uint64_t slices_from_ns;
 		struct slices slices;
-	} blocks[2 * (1 + THREAD_POOL_MOST)];
+	} blocks[MOST_DEPTH * (1 + THREAD_POOL_MOST)];
 	size_t first, count, capacity;
 	uint64_t end_offset; /* Of what has been looked at. */
 };
@@ -52,6 +54,16 @@ static void decode(struct job *job, size_t worker)
 	block->is_decoded = !error;
 }
 
+/*
+ * How many blocks each worker gets. With one, a worker idles whenever the reader decodes too, but
+ * only thinned ticks are small enough for more. Slices stay packed, and double the blocks.
+ */
+static size_t depth_for(const struct source *source)
+{
+	const size_t depth = source->filter.has_grid ? 2 : 1;
+	return source->recording.run.has_slices && source_wants_slices(source) ? 2 * depth : depth;
+}
+
 static bool submit(struct lookahead *ahead, const struct source *source,
 		   const struct block_header *header)
 {
@@ -60,10 +72,7 @@ static bool submit(struct lookahead *ahead, const struct source *source,
 	    ahead->end_offset + BLOCK_HEADER_SIZE + header->stored_size > source->input.size ||
 	    !thread_pool_start(&ahead->threads, THREAD_POOL_MOST))
 		return false;
-	/* Each worker gets a block of ticks, and the slices that go with it. */
-	ahead->capacity = ahead->capacity
-				  ?: (1 + ahead->threads.thread_count) *
-					     (source->recording.run.has_slices ? 2 : 1);
+	ahead->capacity = ahead->capacity ?: (1 + ahead->threads.thread_count) * depth_for(source);
 	struct early_block *block = &ahead->blocks[(ahead->first + ahead->count) % ahead->capacity];
 	block->job.run = decode;
 	block->decoders = ahead->decoders;
@@ -95,9 +104,11 @@ void lookahead_fill(struct lookahead **ahead_pointer, const struct source *sourc
 	}
 }
 
-static struct early_block *finish_first(struct lookahead *ahead)
+static struct early_block *finish_first(struct lookahead *ahead, bool is_wanted)
 {
 	struct early_block *block = &ahead->blocks[ahead->first];
+	if (!is_wanted)
+		thread_pool_withdraw(&ahead->threads, &block->job);
 	thread_pool_wait(&ahead->threads, &block->job);
 	ahead->first = (ahead->first + 1) % ahead->capacity;
 	ahead->count--;
@@ -109,7 +120,8 @@ bool lookahead_take(struct lookahead *ahead, const struct block_header *header,
 {
 	while (ahead && ahead->count &&
 	       ahead->blocks[ahead->first].offset <= source->input.offset) {
-		struct early_block *block = finish_first(ahead);
+		struct early_block *block = finish_first(
+			ahead, ahead->blocks[ahead->first].offset == source->input.offset);
 		if (block->is_decoded && block->offset == source->input.offset &&
 		    block->header.sequence == header->sequence) {
 			if (header->type == BLOCK_SLICES)
@@ -125,7 +137,7 @@ bool lookahead_take(struct lookahead *ahead, const struct block_header *header,
 void lookahead_drop(struct lookahead *ahead)
 {
 	while (ahead && ahead->count)
-		finish_first(ahead);
+		finish_first(ahead, false);
 }
 
 void lookahead_cleanup(struct lookahead **ahead_pointer)

@@ -154,7 +154,7 @@ size_t slice_reader_next(struct slice_reader *reader, const struct slices *slice
 	if (!count)
 		return 0;
 	vec_resize(&reader->columns, howmany((size_t)slices->width, 4) * 4 * CHUNK_SLICES);
-	vec_reserve(&reader->rows, reader->columns.count);
+	vec_resize(&reader->rows, reader->columns.count + 3);
 	unpack_chunk(slices, reader->done, slices->width, reader->columns.at);
 	transpose(reader->columns.at, slices->width, reader->rows.at);
 	reader->done += count;

@@ -105,6 +105,7 @@ struct slice_reader {
 	u64_vec columns, rows;
 };
 
-/* Returns how many slices are now in reader->rows; 0 after the last. */
+/* Returns how many slices are now in reader->rows; 0 after the last. Three more words can be read.
+ */
 size_t slice_reader_next(struct slice_reader *reader, const struct slices *slices);
 void slice_reader_clear(struct slice_reader *reader);

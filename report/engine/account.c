@@ -20,7 +20,7 @@ struct share *account_share(struct account *account, const struct slice_layouts 
 			return share;
 	const uint32_t width = layouts->all.at[layout].width;
 	const size_t size = strlen(cgroup) + 1;
-	struct share *share = xcalloc(1, sizeof(*share) + width * sizeof(uint64_t) + size);
+	struct share *share = xcalloc_lines(sizeof(*share) + width * sizeof(uint64_t) + size);
 	share->cgroup = memcpy(share->sums + width, cgroup, size);
 	share->is_in_last_cgroup = strcmp(cgroup, thread->cgroup) == 0;
 	share->next = *first;

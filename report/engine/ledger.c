@@ -286,15 +286,10 @@ static struct share *find_share(struct ledger *ledger, const uint64_t *slice, ui
 static inline void add_values(uint64_t *restrict own, uint64_t *restrict all,
 			      const uint64_t *restrict values, uint32_t count)
 {
-	uint32_t i = 0;
-	for (; i + 4 <= count; i += 4) {
+	for (uint32_t i = 0; i < count; i += 4) {
 		const u64x4 more = *(const u64x4 *)(values + i);
 		*(u64x4 *)(own + i) += more;
 		*(u64x4 *)(all + i) += more;
-	}
-	for (; i < count; i++) {
-		own[i] += values[i];
-		all[i] += values[i];
 	}
 }
 

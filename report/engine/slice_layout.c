@@ -19,7 +19,7 @@ static void add_cells(struct slice_layout *layout, const struct scope *scope, ui
 		if (cell.measure == NONE && !(is_needed && cell.may_multiplex))
 			continue;
 		vec_push(&layout->cells, cell);
-		layout->width = cell.val + 1;
+		layout->width = (cell.val / 4 + 1) * 4;
 		layout->may_multiplex |= cell.may_multiplex;
 	}
 }
@@ -76,7 +76,7 @@ void slice_layouts_update(struct slice_layouts *layouts, const struct scope *sco
 			vec_push(&layouts->of_series, (uint32_t)layouts->all.count);
 		}
 		layout.kin = find_kin(layouts, scope, &layout);
-		layout.claimed = xcalloc(layout.width, sizeof(*layout.claimed));
+		layout.claimed = xcalloc_lines(layout.width * sizeof(*layout.claimed));
 		add_measures(layouts, &layout);
 		vec_push(&layouts->all, layout);
 	}

@@ -14,7 +14,7 @@ struct slice_cell {
 
 struct slice_layout {
 	VEC(struct slice_cell) cells;
-	uint32_t width; /* How many values it takes to reach them all. */
+	uint32_t width; /* How many values it takes to reach them all, in whole fours. */
 	/* The first layout whose slices can be added to these before they are estimated. */
 	uint32_t kin;
 	bool may_multiplex;

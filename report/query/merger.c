@@ -1,5 +1,6 @@
 #include "report/query/merger.h"
 
+#include <malloc.h>
 #include <uthash.h>
 
 /* Bins of one rank are added up. It is hashed as bytes. */
@@ -44,6 +45,12 @@ static int compare_sums(const void *first, const void *second)
 
 void merger_add(struct merger *merger, struct replay *replay)
 {
+	/* Each turn frees the buffers that the next needs, and fresh pages cost a third of the
+	 * time. */
+	if (replay->source->options.is_one_of_many) {
+		mallopt(M_MMAP_THRESHOLD, 16 << 20);
+		mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	}
 	merger->behind.compare = compare_players;
 	merger->waiting.compare = compare_sums;
 	vec_push(&merger->players, { replay });

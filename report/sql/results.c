@@ -154,6 +154,7 @@ static struct error *start(struct results_cursor *own)
 	list_fields(own->cursor.relation, &context->request->view, own->fields);
 	struct request request =
 		own->cursor.relation == &results_relation ? *context->request : cell_request(own);
+	request.modes.takes_pages = true;
 	return query_open(context->inputs, &request, &own->query);
 }
 
