@@ -58,13 +58,26 @@ static bool share_place(const struct scope *scope, const struct claim *a, const 
 		!((events[a->cell.event].flags ^ events[b->cell.event].flags) & EVENT_PER_CORE));
 }
 
-/* Regions, margins and borrowed rates all come back to a row, and so need its slot. */
+/* Regions and margins come back to a row, and so need its slot. */
 static bool can_shelve(const struct scope *scope, const claim_vec *list)
 {
 	bool can = (scope->view->keeps & (KEEP(PID) | KEEP(TID))) && !scope->by_region;
 	vec_each (claim, list)
-		can &= !claim->has_scatter && !claim->unrated_ns;
+		can &= !claim->has_scatter && !(claim->unrated_ns && scope->view->has_margins);
 	return can;
+}
+
+static void shelve_claim(struct claims *claims, const struct claim *claim,
+			 const struct place *place, bool *has_unrated)
+{
+	shelf_add_tally(&claims->bin->shelf, claim->cell.measure, &claim->tally);
+	if (!claim->unrated_ns)
+		return;
+	if (!*has_unrated)
+		shelf_add_record(&claims->shelved_unrated, place);
+	*has_unrated = true;
+	shelf_add_tally(&claims->shelved_unrated, claim->cell.event,
+			&(struct tally){ .ena = claim->unrated_ns });
 }
 
 void claims_add(struct claims *claims, struct owner owner, const claim_vec *list)
@@ -73,14 +86,15 @@ void claims_add(struct claims *claims, struct owner owner, const claim_vec *list
 	struct shelf *shelf = can_shelve(scope, list) ? &claims->bin->shelf : NULL;
 	const struct claim *last = NULL;
 	uint32_t id = NONE;
-	bool passes = false;
+	struct place place;
+	bool passes = false, has_unrated = false;
 	vec_each (claim, list) {
 		if (is_elsewhere(scope, claim))
 			continue;
 		/* Finding a place is the slow part. */
 		if (!last || !share_place(scope, last, claim)) {
-			struct place place =
-				place_of_cell(claims, claim->cell.series, claim->cell.member);
+			has_unrated = false;
+			place = place_of_cell(claims, claim->cell.series, claim->cell.member);
 			owner.cgroup = claim->cgroup;
 			passes = owner_set_keys(scope, &owner, &place);
 			if (passes && shelf)
@@ -90,16 +104,48 @@ void claims_add(struct claims *claims, struct owner owner, const claim_vec *list
 		}
 		last = claim;
 		if (passes && shelf)
-			shelf_add_tally(shelf, claim->cell.measure, &claim->tally);
+			shelve_claim(claims, claim, &place, &has_unrated);
 		else if (passes)
 			add_claim(claims, claim, id);
+	}
+}
+
+static struct tally tally_at_rate(struct rate rate, uint64_t time_ns)
+{
+	struct tally tally = { .ena = time_ns, .flags = SAW_NO_ESTIMATE };
+	if (rate.run) {
+		bool fits = scale_count(rate.val, time_ns, rate.run, &tally.count);
+		tally.flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
+	}
+	return tally;
+}
+
+/* An event's time on several CPUs is added up first, so that it is rounded once. */
+static void lend_to_shelved(struct claims *claims, const struct rate *rates)
+{
+	const struct scope *scope = claims->scope;
+	AUTO_FREE uint64_t *times = xcalloc(scope->recording->events.count, sizeof(*times));
+	for (size_t i = 0; i < claims->shelved_unrated.records.count; i++) {
+		struct place place;
+		const struct shelf_reader start = shelf_open(&claims->shelved_unrated, i, &place);
+		for (struct shelf_reader reader = start; shelf_next(&reader);)
+			times[reader.measure] += reader.tally.ena;
+		shelf_add_record(&claims->bin->shelf, &place);
+		for (struct shelf_reader reader = start; shelf_next(&reader);) {
+			const uint32_t event = reader.measure;
+			const struct tally tally = tally_at_rate(rates[event], times[event]);
+			if (times[event])
+				shelf_add_tally(&claims->bin->shelf, scope->measure_of.at[event],
+						&tally);
+			times[event] = 0;
+		}
 	}
 }
 
 /* A thread that never had a counter for an event takes the rate of those that did. */
 static void lend_rates(struct claims *claims, const struct segment *segment)
 {
-	if (!claims->unrated_ns.count)
+	if (!claims->unrated_ns.count && !claims->shelved_unrated.records.count)
 		return;
 	AUTO_FREE struct rate *rates =
 		xcalloc(claims->scope->recording->events.count, sizeof(*rates));
@@ -110,14 +156,11 @@ static void lend_rates(struct claims *claims, const struct segment *segment)
 			rates[cell->event].run += deltas.run;
 		}
 	}
+	lend_to_shelved(claims, rates);
 	for (uint32_t i = 0; i < claims->unrated_ns.count; i++) {
 		const struct unrated_key *key = intern_key(&claims->unrated, i);
-		const struct rate rate = rates[key->event];
-		struct tally tally = { .ena = claims->unrated_ns.at[i], .flags = SAW_NO_ESTIMATE };
-		if (rate.run) {
-			bool fits = scale_count(rate.val, tally.ena, rate.run, &tally.count);
-			tally.flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
-		}
+		const struct tally tally =
+			tally_at_rate(rates[key->event], claims->unrated_ns.at[i]);
 		struct bin_entry *entry = bin_entry(claims->bin, key->slot);
 		tally_add(&entry->tally, &tally);
 		if (segment->stepper)
@@ -190,4 +233,5 @@ void claims_clear(struct claims *claims)
 {
 	intern_clear(&claims->unrated);
 	vec_free(&claims->unrated_ns);
+	shelf_clear(&claims->shelved_unrated);
 }

@@ -22,6 +22,7 @@ struct claims {
 	/* The time that waits for the rate of all threads, by slot and event. */
 	struct intern unrated;
 	u64_vec unrated_ns;
+	struct shelf shelved_unrated; /* The same by place, with events for measures. */
 	/* Many threads can share a row, and the catalog is slow to find it. */
 	struct recent_slot {
 		struct slot key;

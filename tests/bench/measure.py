@@ -34,6 +34,14 @@ def running(command: Command) -> Iterator["subprocess.Popen[bytes]"]:
         process.communicate()
 
 
+def record_threads_with_perf(events: str) -> None:
+    """Writes perf.data, of 200 working threads at 2,000 ticks."""
+    with running(["known", "wakers", 200, "wait", 1]) as workload:
+        time.sleep(0.5)
+        flags = ["-p", workload.pid, "-I", 1, "--interval-count", 2000, "-e", f"{{{events}}}"]
+        wall_seconds(["perf", "stat", "--quiet", "record", "-o", "perf.data", *flags])
+
+
 def cpu_seconds(pid: int) -> float:
     """What the scheduler has given all its threads so far."""
     tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")

@@ -8,6 +8,7 @@ SOFTWARE = (
     "cpu-clock task-clock page-faults context-switches cpu-migrations minor-faults major-faults"
     " alignment-faults".split()
 )
+PERF_REPORT: Command = ["perf", "stat", "report", "-i", "perf.data"]
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from fleet import hosts, week
 from gate import gate
 from joins import joins
 from measure import (
@@ -19,11 +20,22 @@ from measure import (
     milliseconds_after_pause,
     output_of,
     peak_megabytes,
+    record_threads_with_perf,
     running,
     tick_times,
     wall_seconds,
 )
-from rows import ROUNDS, SOFTWARE, limit_row, milliseconds, number, ratio_row, row, verdict
+from rows import (
+    PERF_REPORT,
+    ROUNDS,
+    SOFTWARE,
+    limit_row,
+    milliseconds,
+    number,
+    ratio_row,
+    row,
+    verdict,
+)
 from seeing import seeing
 from whole_machine import switch_cost, switch_cpus, switch_start, switch_ticks
 
@@ -141,9 +153,6 @@ def sizes() -> None:
         )
 
 
-PERF_REPORT: Command = ["perf", "stat", "report", "-i", "perf.data"]
-
-
 def replay() -> None:
     if not PERFDATA.exists():
         row("replay: skipped, since perfdata.py is not there", *[""] * 5)
@@ -155,7 +164,7 @@ def replay() -> None:
     cases: list[tuple[str, Command, float | None]] = [
         ("replay of that, with totals at each tick", ["rep", "--ticks"], 10),
         ("the same straight from perf.data", ["rep", "perf.data", "--ticks"], 10),
-        ("replay of every read, little output", ["rep", "-I", 500, "-x,"], 40),
+        ("replay at every 50th tick, little output", ["rep", "-I", 500, "-x,"], 40),
         ("the same with margins", ["rep", "-I", 500], None),
     ]
     *ours, perf = milliseconds([*(command for _, command, _ in cases), PERF_REPORT], 3 * ROUNDS)
@@ -170,14 +179,19 @@ def replay() -> None:
     ratio_row("replay memory", "MB", peaks, 20)
 
 
+def replay_groups() -> None:
+    """perf.data repeats a group's times for each member, and so does a copy of it. rec does not."""
+    output_of("synthesize", "run.dat", 128, 2000)
+    output_of("rep", "--perf-data", "perf.data")
+    figures = milliseconds([["rep", "-I", 500, "-x,"], PERF_REPORT], 3 * ROUNDS)
+    ratio_row("replay at every 50th tick of such a run as rec writes it", "ms", figures, 40)
+
+
 def replay_threads() -> None:
-    with running(["known", "wakers", 200, "wait", 1]) as workload:
-        time.sleep(0.5)
-        wall_seconds([*recorders(["-p", workload.pid], 8, 1)[2], "--interval-count", 2000])
-    os.rename("tick.dat", "perf.data")
+    record_threads_with_perf(",".join(SOFTWARE))
     output_of("rep", "perf.data", "--convert", "run.dat")
     figures = milliseconds([["rep", "-I", 500], PERF_REPORT], 3 * ROUNDS)
-    ratio_row("replay of every read of 200 real threads, little output", "ms", figures, 40)
+    ratio_row("replay of 200 real threads at every 500 ms, little output", "ms", figures, 40)
 
 
 def seek() -> None:
@@ -266,8 +280,11 @@ PARTS: list[Callable[[], None]] = [
     start,
     sizes,
     replay,
+    replay_groups,
     replay_threads,
     seek,
+    week,
+    hosts,
     export,
     joins,
     split,

@@ -1,0 +1,65 @@
+"""A week of one large server, and many hosts at once. All recordings are simulated."""
+import os
+import time
+
+from measure import Command, output_of, peak_megabytes, record_threads_with_perf
+from rows import PERF_REPORT, ROUNDS, SOFTWARE, limit_row, milliseconds, number, ratio_row, row
+
+WEEK = 7 * 24 * 3600
+CPUS = 128
+SLICES = WEEK * CPUS * 16
+CSV = "--format=csv"
+
+
+def seconds_and_megabytes(command: Command) -> tuple[float, float]:
+    start = time.perf_counter()
+    megabytes = peak_megabytes(command)
+    return time.perf_counter() - start, megabytes
+
+
+def plain_row(name: str, figure: float) -> None:
+    row(name, number(figure), *[""] * 4)
+
+
+def week() -> None:
+    record_threads_with_perf(",".join(SOFTWARE))
+    perf_reads = int(
+        output_of("rep", "perf.data", CSV, "--sql", "select count(*) from reads").split()[1]
+    )
+    output_of("synthesize_slices", "run.dat", CPUS, WEEK, "server")
+    size = os.path.getsize("run.dat")
+    plain_row("a week of 128 CPUs at 1 s, with a million threads (GB)", size / 1e9)
+    plain_row("the same (bytes a slice)", size / SLICES)
+
+    (perf_before,) = milliseconds([PERF_REPORT], ROUNDS)
+    full, memory = seconds_and_megabytes(["rep", "--per-thread", CSV])
+    (perf_after,) = milliseconds([PERF_REPORT], ROUNDS)
+    times = [1e9 * full / SLICES / len(SOFTWARE), 1e6 * (perf_before + perf_after) / 2 / perf_reads]
+    ratio_row(f"every thread's totals of that week, in {full:.0f} s", "ns a read", times, 40)
+    limit_row("its memory (MB)", memory, 200)
+
+    minutes = [
+        seconds_and_megabytes(["rep", "--per-process", "--time", f"{start},{start + 60}"])
+        for start in range(0, WEEK - 60, WEEK // 20 - 7)
+    ]
+    longest, largest = map(max, zip(*minutes))
+    name = f"the slowest of {len(minutes)} minutes by process, in {1000 * longest:.0f} ms"
+    limit_row(f"{name} (% of that)", 100 * longest / full, 1)
+    limit_row("its memory (MB)", largest, 200)
+
+    seconds, memory = seconds_and_megabytes(["rep", "--per-process", CSV])
+    plain_row(f"memory for every process's totals, in {seconds:.0f} s (MB)", memory)
+    plain_row("each hour of the whole machine (ms)", *milliseconds([["rep", "-I", 3600000]], 1))
+
+
+def hosts() -> None:
+    """One file stands for all, so the disk plays no part."""
+    for ticks in 100, 1000:
+        output_of("synthesize", ticks, 8, ticks)
+    for name, flags in ("totals", []), ("each second", ["-I", 1000]):
+        short, long = (
+            seconds_and_megabytes(["rep", *[ticks] * 10000, CSV, *flags]) for ticks in (100, 1000)
+        )
+        plain_row(f"{name} of 10,000 hosts with 8 CPUs and 1,000 ticks (s)", long[0])
+        plain_row("its memory (MB)", long[1])
+        limit_row("the same, over that for 100 ticks", long[1] / short[1], 1.1)
