@@ -86,6 +86,7 @@ bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const
 	vec_reserve(payload, header->raw_size);
 	size_t size = ZSTD_decompressDCtx(*zstd, payload->at, header->raw_size, frame,
 					  header->stored_size);
+	payload->count = header->raw_size;
 	return !ZSTD_isError(size) && size == header->raw_size;
 }
 

@@ -70,7 +70,7 @@ bool block_header_get(const uint8_t *bytes, struct block_header *ret);
 /* The same for the header at @offset of a file. */
 bool block_header_read(int fd, uint64_t offset, struct block_header *ret);
 void block_header_store(uint8_t *bytes, const struct block_header *header);
-/* Puts header->raw_size bytes at the start of @payload. False if @frame fails its checksum. */
+/* Replaces the contents of @payload. False if @frame fails its checksum. */
 bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,
 		      struct buffer *payload);
 /* ERROR_TOO_NEW if any of these incompatible features is unknown to us. */

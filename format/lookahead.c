@@ -46,7 +46,8 @@ static void decode(struct job *job, size_t worker)
 	OWNED(error) error = NULL;
 	if (block->header.type == BLOCK_SLICES) {
 		slices_reset(&block->slices);
-		error = slices_decode(in, recording, block->slices_from_ns, &block->slices);
+		error = slices_decode(&decoder->payload, recording, block->slices_from_ns,
+				      &block->slices);
 	} else {
 		error = codec_decode(&decoder->codec, in, recording, &block->source->filter,
 				     &block->ticks);

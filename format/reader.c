@@ -91,12 +91,12 @@ static struct error *get_records(struct source *source, struct cursor in)
 	return in.failed ? error_new(ERROR_CORRUPT, "a record is cut short") : NULL;
 }
 
-static struct error *get_slices(struct source *source, struct cursor in, bool is_roster)
+static struct error *get_slices(struct source *source, struct buffer *payload, bool is_roster)
 {
 	slices_reset(&source->slices);
 	source->slices.is_roster = is_roster;
 	const uint64_t from_ns = source->options.skip_ticks ? TIME_NEVER : source->slices_from_ns;
-	struct error *error = slices_decode(in, &source->recording, from_ns, &source->slices);
+	struct error *error = slices_decode(payload, &source->recording, from_ns, &source->slices);
 	if (error)
 		slices_reset(&source->slices);
 	return error;
@@ -158,7 +158,7 @@ static struct error *get_block(struct reader *reader, uint32_t type, enum item *
 		reader->knows_threads = true;
 		__attribute__((fallthrough));
 	case BLOCK_SLICES:
-		TRY(get_slices(source, in, type == BLOCK_ROSTER));
+		TRY(get_slices(source, &reader->scanner.payload, type == BLOCK_ROSTER));
 		*item = ITEM_SLICES;
 		return NULL;
 	case BLOCK_OUTCOME:

@@ -4,7 +4,7 @@
 #include "format/slices.h"
 
 /* A chunk is always unpacked whole, and the next ones fetched, so the planes end in padding. */
-enum { CHUNK_SLICES = 64, MOST_PLANES = 8 };
+enum { CHUNK_SLICES = 64, PADDING = 2 * CHUNK_SLICES, MOST_PLANES = 8 };
 
 static struct error *malformed(void)
 {
@@ -113,7 +113,7 @@ VECTORIZED static void unpack_chunk(const struct slices *slices, size_t first, s
 		uint64_t *own = chunk + index * CHUNK_SLICES;
 		uint64_t above = first ? own[CHUNK_SLICES - 1] : 0;
 		const uint8_t *bytes =
-			slices->packed.planes.at + column->offset + (column->planes ? first : 0);
+			slices->packed.planes + column->offset + (column->planes ? first : 0);
 		/* The planes are too many for the CPU to see that each is read in order. */
 		for (size_t plane = 0; plane < column->planes; plane++)
 			__builtin_prefetch(bytes + plane * slices->packed.count + 2 * CHUNK_SLICES);
@@ -212,9 +212,11 @@ static bool are_valid(const struct slices *slices, const struct recording *recor
 	return tick < slices->times.count;
 }
 
-struct error *slices_decode(struct cursor in, const struct recording *recording, uint64_t from_ns,
-			    struct slices *slices)
+struct error *slices_decode(struct buffer *payload, const struct recording *recording,
+			    uint64_t from_ns, struct slices *slices)
 {
+	memset(buffer_room(payload, PADDING), 0, PADDING);
+	struct cursor in = { .data = payload->at, .size = payload->count };
 	TRY(get_records(cursor_slice(&in, cursor_varint(&in)), slices));
 	TRY(get_times(&in, slices));
 	uint64_t count = cursor_varint(&in), width = cursor_varint(&in);
@@ -225,14 +227,13 @@ struct error *slices_decode(struct cursor in, const struct recording *recording,
 	if (MAX(count, CHUNK_SLICES) > LIMIT_BLOCK_VALUES / width)
 		return error_over_limit("values in a block", LIMIT_BLOCK_VALUES);
 
-	slices->packed.columns.count = slices->packed.planes.count = 0;
+	slices->packed.columns.count = 0;
 	get_columns(&in, (uint32_t)width, &slices->packed.columns);
-	const size_t size = slice_columns_place(&slices->packed.columns, count);
-	const uint8_t *planes = cursor_take(&in, size);
+	slices->packed.planes =
+		cursor_take(&in, slice_columns_place(&slices->packed.columns, count));
 	if (in.failed)
 		return malformed();
-	buffer_put(&slices->packed.planes, planes, size);
-	vec_resize(&slices->packed.planes, size + 2 * CHUNK_SLICES);
+	SWAP(slices->packed.payload, *payload);
 	slices->width = (uint32_t)width;
 	slices->packed.count = count;
 	return are_valid(slices, recording) ? NULL : malformed();

@@ -56,6 +56,6 @@ void slices_clear(struct slices *slices)
 	vec_free(&slices->cgroups);
 	vec_free(&slices->words);
 	vec_free(&slices->packed.columns);
-	buffer_clear(&slices->packed.planes);
+	buffer_clear(&slices->packed.payload);
 	pool_clear(&slices->pool);
 }

@@ -52,7 +52,8 @@ struct slices {
 	struct {
 		size_t count;
 		slice_column_vec columns;
-		struct buffer planes;
+		struct buffer payload;
+		const uint8_t *planes;
 	} packed;
 	struct pool pool;
 };
@@ -89,9 +90,9 @@ size_t slice_columns_place(slice_column_vec *columns, size_t count);
 
 /*
  * Checks the slices, and leaves them packed. If all its ticks are before @from_ns, they are left
- * out. A failure spoils @slices.
+ * out. @payload may be exchanged for another buffer. A failure spoils @slices.
  */
-MUST_CHECK struct error *slices_decode(struct cursor in, const struct recording *recording,
+MUST_CHECK struct error *slices_decode(struct buffer *payload, const struct recording *recording,
 				       uint64_t from_ns, struct slices *slices);
 /* Fills slices->words. */
 void slices_unpack(struct slices *slices);

@@ -85,8 +85,9 @@ static struct error *decode(const struct buffer *bytes, size_t size,
 			    struct slices *slices)
 {
 	slices_reset(slices);
-	TRY(slices_decode((struct cursor){ .data = bytes->at, .size = size }, recording, from_ns,
-			  slices));
+	SCOPED(buffer) payload = { 0 };
+	buffer_put(&payload, bytes->at, size);
+	TRY(slices_decode(&payload, recording, from_ns, slices));
 	slices_unpack(slices);
 	return NULL;
 }
