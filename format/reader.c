@@ -269,21 +269,21 @@ static void reader_read_ahead(struct source *source)
 	lookahead_fill(&((struct reader *)source)->ahead, source);
 }
 
-/* The index grows with the file, so from here on only signposts are followed. */
-static void reader_rest(struct source *source)
+static void reader_rest(struct source *source, bool keeps_ticks)
 {
 	struct reader *reader = (struct reader *)source;
 	lookahead_cleanup(&reader->ahead);
-	scanner_clear(&reader->scanner);
+	scanner_rest(&reader->scanner);
 	codec_clear(&reader->codec);
-	if (!reader->holds_baseline)
+	if (!reader->holds_baseline && !keeps_ticks)
 		ticks_clear(&source->ticks);
 }
 
 static void reader_clear(struct source *source)
 {
 	struct reader *reader = (struct reader *)source;
-	reader_rest(source);
+	reader_rest(source, false);
+	scanner_clear(&reader->scanner);
 	buffer_clear(&reader->last_mark);
 }
 

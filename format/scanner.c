@@ -34,7 +34,7 @@ static struct error *start_file(struct scanner *scanner)
 	struct input *input = &scanner->source->input;
 	struct file_header header;
 	scanner->has_started = true;
-	scanner->file_is_complete = scanner->has_tried_index = false;
+	scanner->file_is_complete = scanner->has_tried_index = scanner->is_index_cut = false;
 	scanner->index.count = scanner->next_walk = 0;
 
 	const uint8_t *bytes = input_peek(input, FILE_HEADER_SIZE);
@@ -177,8 +177,6 @@ void scanner_advance(struct scanner *scanner, bool damaged)
 
 void scanner_clear(struct scanner *scanner)
 {
-	ZSTD_freeDCtx(TAKE(scanner->zstd));
-	buffer_clear(&scanner->payload);
-	buffer_clear(&scanner->frame);
+	scanner_rest(scanner);
 	vec_free(&scanner->index);
 }

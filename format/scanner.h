@@ -21,7 +21,7 @@ struct scanner {
 	/* For seek.c. */
 	struct buffer frame;
 	VEC(struct span) index;
-	bool has_tried_index, has_signposts;
+	bool has_tried_index, is_index_cut, has_signposts;
 	uint64_t next_walk; /* Signposts before this offset have been seen to lead nowhere. */
 };
 
@@ -33,5 +33,6 @@ MUST_CHECK struct error *scanner_payload(struct scanner *scanner, struct cursor 
 void scanner_advance(struct scanner *scanner, bool damaged);
 /* Jumps to a later block of the same recording, as source_skip_to() allows. */
 void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags);
-/* Frees its buffers and its index. It can still go on. */
+/* Frees its buffers, and all of its index but the next few spans. It can still go on. */
+void scanner_rest(struct scanner *scanner);
 void scanner_clear(struct scanner *scanner);

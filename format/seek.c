@@ -42,6 +42,9 @@ static bool next_span(struct cursor *in, struct span *span)
 static void load_index(struct scanner *scanner)
 {
 	const struct input *input = &scanner->source->input;
+	scanner->has_tried_index = true;
+	scanner->is_index_cut = false;
+	scanner->index.count = 0;
 	struct block_header tail, block;
 	const uint64_t tail_offset = input->size - BLOCK_HEADER_SIZE;
 	if (!block_header_read(input->fd, tail_offset, &tail) || tail.type != BLOCK_TAIL ||
@@ -84,19 +87,28 @@ static void land(struct scanner *scanner, const struct span *span)
 	input_seek(&scanner->source->input, span->offset);
 }
 
-static void follow_index(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
+/* The furthest span that can be reached from here, or the count of spans. */
+static size_t find_landing(const struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
 {
-	const uint64_t here = scanner->source->input.offset;
-	if (!scanner->has_tried_index)
-		load_index(scanner);
-	scanner->has_tried_index = true;
 	const struct span *spans = scanner->index.at;
-	size_t first = find_span(scanner, here), last = first;
+	size_t last = find_span(scanner, scanner->source->input.offset);
 	while (last + 1 < scanner->index.count && !(spans[last].flags & stop_flags) &&
 	       spans[last + 1].recording == scanner->recording &&
 	       spans[last + 1].time_ns <= time_ns)
 		last++;
-	if (last == first || spans[last].offset <= here)
+	return last;
+}
+
+static void follow_index(struct scanner *scanner, uint64_t time_ns, uint32_t stop_flags)
+{
+	size_t last = find_landing(scanner, time_ns, stop_flags);
+	if (!scanner->has_tried_index ||
+	    (scanner->is_index_cut && last + 1 == scanner->index.count)) {
+		load_index(scanner);
+		last = find_landing(scanner, time_ns, stop_flags);
+	}
+	const struct span *spans = scanner->index.at;
+	if (last == scanner->index.count || spans[last].offset <= scanner->source->input.offset)
 		return;
 	if (is_intact_keyframe(scanner, &spans[last]))
 		land(scanner, &spans[last]);
@@ -184,4 +196,22 @@ void scanner_skip_to(struct scanner *scanner, uint64_t time_ns, uint32_t stop_fl
 	/* Only at a keyframe can a reader pick up threads again. */
 	if (scanner->has_signposts && options->skip_parts && !options->skip_ticks)
 		follow_signposts(scanner, time_ns, stop_flags);
+}
+
+/* The whole index grows with the file. It is loaded again when the part that is kept runs out. */
+void scanner_rest(struct scanner *scanner)
+{
+	enum { SPANS_KEPT = 32 };
+	ZSTD_freeDCtx(TAKE(scanner->zstd));
+	buffer_clear(&scanner->payload);
+	buffer_clear(&scanner->frame);
+	if (scanner->index.count <= SPANS_KEPT)
+		return;
+	const size_t first = MIN(find_span(scanner, scanner->source->input.offset),
+				 scanner->index.count - SPANS_KEPT);
+	AUTO_FREE struct span *all = TAKE(scanner->index.at);
+	scanner->is_index_cut = first + SPANS_KEPT < scanner->index.count;
+	vec_free(&scanner->index);
+	for (size_t i = first; i < first + SPANS_KEPT; i++)
+		vec_push(&scanner->index, all[i]);
 }

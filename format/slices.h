@@ -106,7 +106,6 @@ struct slice_reader {
 	u64_vec columns, rows;
 };
 
-/* Returns how many slices are now in reader->rows; 0 after the last. Three more words can be read.
- */
+/* How many slices are now in reader->rows, before three spare words; 0 after the last. */
 size_t slice_reader_next(struct slice_reader *reader, const struct slices *slices);
 void slice_reader_clear(struct slice_reader *reader);

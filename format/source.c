@@ -115,9 +115,9 @@ bool source_is_amid_damage(const struct source *source)
 	       source->damage.at[source->damage.count - 1].to_ns == TIME_NEVER;
 }
 
-void source_rest(struct source *source)
+void source_rest(struct source *source, bool keeps_ticks)
 {
-	source->ops->rest(source);
+	source->ops->rest(source, keeps_ticks);
 	source->blocks_since_rest = 0;
 	input_rest(&source->input);
 }

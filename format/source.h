@@ -104,10 +104,10 @@ bool source_skip_to(struct source *source, uint64_t time_ns, uint32_t stop_flags
 /* True if no tick has followed the last damage. Until one does, more of it is not listed apart. */
 bool source_is_amid_damage(const struct source *source);
 /*
- * The caller has done with the last ticks, and may not be back soon. The source closes its file and
- * frees its buffers; the next call that needs them finds them again.
+ * The caller may not be back soon, so the source closes its file and frees its buffers: the last
+ * ticks too, unless it @keeps_ticks. The next call that needs them finds them again.
  */
-void source_rest(struct source *source);
+void source_rest(struct source *source, bool keeps_ticks);
 void source_cleanup(struct source **source);
 
 /* For the readers of each format, whose structs start with a struct source. */
@@ -118,7 +118,7 @@ struct source_ops {
 	struct error *(*next)(struct source *source, enum item *item);
 	void (*skip_to)(struct source *source, uint64_t time_ns, uint32_t stop_flags);
 	void (*read_ahead)(struct source *source);
-	void (*rest)(struct source *source);
+	void (*rest)(struct source *source, bool keeps_ticks);
 	void (*clear)(struct source *source);
 };
 extern const struct source_ops recrep_source_ops, perfdata_source_ops;

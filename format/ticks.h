@@ -15,8 +15,7 @@ enum tick_column {
 struct track {
 	uint32_t series, width, count;
 	bool rises; /* It is known that no column goes backwards within the block. */
-	/* The tick of each read, ascending; NULL if every tick has one. Thinning can repeat a tick.
-	 */
+	/* The tick of each read, ascending; NULL if every tick has one. Thinning repeats some. */
 	const uint64_t *ticks;
 	/* @width columns of @count cumulative values. One that was filtered out may be NULL. */
 	const uint64_t *const *columns;

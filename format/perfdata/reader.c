@@ -329,7 +329,7 @@ static struct error *perfdata_next_recording(struct source *source, bool *found)
 }
 
 /* Rounds that were read ahead are read again. */
-static void perfdata_rest(struct source *source)
+static void perfdata_rest(struct source *source, bool keeps_ticks)
 {
 	struct perfdata_reader *reader = (struct perfdata_reader *)source;
 	if (!reader->has_started)
@@ -337,7 +337,7 @@ static void perfdata_rest(struct source *source)
 	rounds_cleanup(&reader->rounds);
 	reader->rounds = rounds_new();
 	lay_out(reader, 1);
-	if (!reader->holds_ticks)
+	if (!reader->holds_ticks && !keeps_ticks)
 		vec_free(&reader->published_storage);
 }
 

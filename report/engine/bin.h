@@ -46,8 +46,8 @@ struct bin {
 	struct intern phases;
 	u64_vec phase_ns;
 	struct intern doubts;  /* Of struct bin_doubt. */
-	u32_vec entry_of_slot; /* Only to be believed if that entry has this slot. It can be freed.
-				*/
+	/* Only to be believed if that entry has this slot. If it is freed, it is made again. */
+	u32_vec entry_of_slot;
 };
 
 /* Makes bin->entry_of_slot reach @slot. */

@@ -120,23 +120,24 @@ static struct tally tally_at_rate(struct rate rate, uint64_t time_ns)
 	return tally;
 }
 
-/* An event's time on several CPUs is added up first, so that it is rounded once. */
+/* A row's time on several CPUs and threads is added up first, so that it is rounded once. */
 static void lend_to_shelved(struct claims *claims, const struct rate *rates)
 {
 	const struct scope *scope = claims->scope;
+	struct shelf *unrated = &claims->shelved_unrated, *shelf = &claims->bin->shelf;
 	AUTO_FREE uint64_t *times = xcalloc(scope->recording->events.count, sizeof(*times));
-	for (size_t i = 0; i < claims->shelved_unrated.records.count; i++) {
-		struct place place;
-		const struct shelf_reader start = shelf_open(&claims->shelved_unrated, i, &place);
-		for (struct shelf_reader reader = start; shelf_next(&reader);)
-			times[reader.measure] += reader.tally.ena;
-		shelf_add_record(&claims->bin->shelf, &place);
-		for (struct shelf_reader reader = start; shelf_next(&reader);) {
-			const uint32_t event = reader.measure;
+	shelf_sort(unrated, scope->catalog);
+	for (size_t next = 0; next < unrated->records.count;) {
+		const struct place place = shelf_place(unrated, next);
+		for (struct shelf_reader reader; shelf_open(unrated, next, &place, &reader); next++)
+			while (shelf_next(&reader))
+				times[reader.measure] += reader.tally.ena;
+		shelf_add_record(shelf, &place);
+		for (uint32_t event = 0; event < scope->recording->events.count; event++) {
+			if (!times[event])
+				continue;
 			const struct tally tally = tally_at_rate(rates[event], times[event]);
-			if (times[event])
-				shelf_add_tally(&claims->bin->shelf, scope->measure_of.at[event],
-						&tally);
+			shelf_add_tally(shelf, scope->measure_of.at[event], &tally);
 			times[event] = 0;
 		}
 	}

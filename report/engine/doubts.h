@@ -23,7 +23,6 @@ struct doubts {
 void doubts_reach(struct doubts *doubts, struct cells *cells, uint64_t time_ns);
 /* Adds to cells->flags. */
 void doubts_mark(struct doubts *doubts, struct cells *cells, const struct cut *cuts);
-/* Call just before gaps_forget(@open->end), where @open is the segment that has not been cut yet.
- */
+/* Call just before gaps_forget(@open->end). @open is the segment that is not yet cut. */
 void doubts_remember(struct doubts *doubts, struct cells *cells, const struct cut *open);
 void doubts_clear(struct doubts *doubts);

@@ -21,7 +21,7 @@ struct known_gap {
 
 /* All zeros is an empty one. */
 struct gaps {
-	VEC(struct known_gap) all; /* By id, and so roughly in order of time. */
+	VEC(struct known_gap) all; /* By id; once all are known, by start. */
 	bool are_all_known;	   /* So gaps_take() has no more to do. */
 	bool misses_counts;
 	size_t kept; /* By the last gaps_forget(). */

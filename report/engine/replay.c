@@ -251,17 +251,18 @@ void replay_rest(struct replay *replay)
 {
 	if (!replay->source->options.is_one_of_many)
 		return;
-	if (replay->has_ended) {
+	if (replay->has_ended && !replay->total) {
 		aggregator_cleanup(&replay->intervals);
 		aggregator_cleanup(&replay->totals);
 	}
-	if (replay->intervals)
+	const bool holds_ticks = replay->intervals && !replay_is_at_end_of_block(replay);
+	if (replay->intervals && !holds_ticks)
 		aggregator_rest(replay->intervals);
 	if (replay->totals)
 		aggregator_rest(replay->totals);
-	source_rest(replay->source);
+	source_rest(replay->source, holds_ticks);
 	if (replay->prescan)
-		source_rest(replay->prescan);
+		source_rest(replay->prescan, false);
 }
 
 void replay_clear(struct replay *replay)

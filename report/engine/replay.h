@@ -2,9 +2,8 @@
  * Plays the recordings of one origin, and hands out their bins: intervals first, then the total.
  *
  * After replay_open(), for each recording: replay_load(), replay_start(), and replay_next() until
- * it gives no bin. Loading and starting are
- * apart because the metrics must see every origin's events before anyone knows which columns to
- * decode.
+ * it gives no bin. Loading and starting are apart because the metrics must see every origin's
+ * events before anyone knows which columns to decode.
  */
 #pragma once
 
@@ -34,10 +33,10 @@ MUST_CHECK struct error *replay_open(struct replay *replay, const struct origin 
 MUST_CHECK struct error *replay_load(struct replay *replay);
 /* Call once the catalog knows which measures are needed, and scope.key and offset_ns are set. */
 MUST_CHECK struct error *replay_start(struct replay *replay);
-/* *bin is borrowed until the next call, and NULL at the end. The caller may take what it holds. */
+/* *bin is NULL at the end. The caller may take what it holds, until the next call. */
 MUST_CHECK struct error *replay_next(struct replay *replay, struct bin **bin);
 /* True if the next interval needs another block. */
 bool replay_is_at_end_of_block(const struct replay *replay);
-/* Call then, or at the end. One of many origins lets go of its file and its buffers. */
+/* One of many origins lets go of its file, and between blocks of its buffers too. */
 void replay_rest(struct replay *replay);
 void replay_clear(struct replay *replay);

@@ -98,12 +98,22 @@ void shelf_sort(struct shelf *shelf, const struct catalog *catalog)
 			compare_records, &(struct sorting){ shelf, catalog });
 }
 
-struct shelf_reader shelf_open(const struct shelf *shelf, size_t index, struct place *place)
+struct place shelf_place(const struct shelf *shelf, size_t index)
 {
-	return (struct shelf_reader){ .in = { .data = shelf->bytes.at,
-					      .size = shelf->bytes.count,
-					      .pos = get_place(shelf, shelf->records.at[index],
-							       place) } };
+	struct place place;
+	get_place(shelf, shelf->records.at[index], &place);
+	return place;
+}
+
+bool shelf_open(const struct shelf *shelf, size_t index, const struct place *place,
+		struct shelf_reader *reader)
+{
+	if (index == shelf->records.count)
+		return false;
+	struct place own;
+	const size_t start = get_place(shelf, shelf->records.at[index], &own);
+	*reader = (struct shelf_reader){ .in = { shelf->bytes.at, shelf->bytes.count, start } };
+	return memcmp(&own, place, sizeof(own)) == 0;
 }
 
 bool shelf_next(struct shelf_reader *reader)

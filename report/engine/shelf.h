@@ -33,8 +33,10 @@ void shelf_add_tally(struct shelf *shelf, uint32_t measure, const struct tally *
 void shelf_move(struct shelf *shelf, struct shelf *more);
 /* Puts the records in the order of rows. */
 void shelf_sort(struct shelf *shelf, const struct catalog *catalog);
-/* Gives the place of record @index, and a reader that stands before its first tally. */
-struct shelf_reader shelf_open(const struct shelf *shelf, size_t index, struct place *place);
+struct place shelf_place(const struct shelf *shelf, size_t index);
+/* Puts @reader before the first tally of record @index. False unless there is one, at @place. */
+bool shelf_open(const struct shelf *shelf, size_t index, const struct place *place,
+		struct shelf_reader *reader);
 /* False after the last. */
 bool shelf_next(struct shelf_reader *reader);
 void shelf_clear(struct shelf *shelf);

@@ -84,6 +84,9 @@ void stepper_reach(struct stepper *stepper, const struct cut *cut)
 	pass_ticks(stepper, cut->ticks);
 	if (stepper->last_step_ns < cut->end.time_ns)
 		take_step(stepper, cut->ticks, cut->end.time_ns);
+	/* Margins must not depend on how much was skipped before the window. */
+	if (cut->kind == CUT_WINDOW_START)
+		stepper->steps = 0;
 }
 
 void stepper_start_segment(struct stepper *stepper)

@@ -89,8 +89,7 @@ static void flush_ticks(struct conversion *conversion)
 	writer_ticks(conversion->writer, &conversion->ticks);
 }
 
-/* perf's files have no blocks, nor anything between ticks, so they get those that rec would make.
- */
+/* perf's files have only ticks, in no blocks, so they get the blocks that rec would make. */
 static void copy_ticks(struct conversion *conversion, const struct source *source)
 {
 	if (source->ops != &perfdata_source_ops) {

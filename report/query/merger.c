@@ -45,12 +45,6 @@ static int compare_sums(const void *first, const void *second)
 
 void merger_add(struct merger *merger, struct replay *replay)
 {
-	/* Each turn frees the buffers that the next needs, and fresh pages cost a third of the
-	 * time. */
-	if (replay->source->options.is_one_of_many) {
-		mallopt(M_MMAP_THRESHOLD, 16 << 20);
-		mallopt(M_TRIM_THRESHOLD, 64 << 20);
-	}
 	merger->behind.compare = compare_players;
 	merger->waiting.compare = compare_sums;
 	vec_push(&merger->players, { replay });
@@ -111,15 +105,30 @@ static void add_bin(struct merger *merger, struct player *player, struct bin *bi
 static struct error *take_turn(struct merger *merger, struct player *player)
 {
 	struct replay *replay = player->replay;
+	/* Rows by process take names and arguments from the catalog, which a later bin changes. */
+	const bool goes_on = !view_is_by_process(replay->scope.view);
 	struct bin *bin;
 	do {
 		TRY(replay_next(replay, &bin));
 		if (bin)
 			add_bin(merger, player, bin);
-	} while (bin && !replay_is_at_end_of_block(replay));
+	} while (bin && goes_on && !replay_is_at_end_of_block(replay));
 	if (bin)
 		heap_push(&merger->behind, player);
 	replay_rest(replay);
+	return NULL;
+}
+
+static struct error *take_first_turns(struct merger *merger)
+{
+	/* Each turn frees what the next needs, and fresh pages would cost a third of the time. */
+	if (merger->players.at->replay->source->options.is_one_of_many) {
+		mallopt(M_MMAP_THRESHOLD, 16 << 20);
+		mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	}
+	merger->has_begun = true;
+	vec_each (player, &merger->players)
+		TRY(take_turn(merger, player));
 	return NULL;
 }
 
@@ -165,9 +174,8 @@ struct error *merger_next(struct merger *merger, struct merged *merged)
 		return NULL;
 	}
 	free_sum(TAKE(merger->given));
-	for (size_t i = 0; !merger->has_begun && i < merger->players.count; i++)
-		TRY(take_turn(merger, &merger->players.at[i]));
-	merger->has_begun = true;
+	if (!merger->has_begun)
+		TRY(take_first_turns(merger));
 	while (needs_turn(merger))
 		TRY(take_turn(merger, heap_pop(&merger->behind)));
 	struct bin_sum *sum = merger->given = heap_pop(&merger->waiting);

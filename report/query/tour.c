@@ -49,7 +49,7 @@ static bool find_next_place(struct tour *tour)
 			      : NULL;
 	if (tour->next_record == shelf->records.count)
 		return tour->place;
-	shelf_open(shelf, tour->next_record, &tour->shelved_place);
+	tour->shelved_place = shelf_place(shelf, tour->next_record);
 	if (!tour->place ||
 	    catalog_compare_places(tour->catalog, &tour->shelved_place, tour->place) < 0)
 		tour->place = &tour->shelved_place;
@@ -84,15 +84,11 @@ static void add_tally(struct tour *tour, uint32_t measure, const struct tally *t
 
 static void take_records(struct tour *tour)
 {
-	const struct shelf *shelf = &tour->bin->shelf;
-	for (; tour->next_record < shelf->records.count; tour->next_record++) {
-		struct place place;
-		struct shelf_reader reader = shelf_open(shelf, tour->next_record, &place);
-		if (memcmp(&place, tour->place, sizeof(place)) != 0)
-			return;
+	for (struct shelf_reader reader;
+	     shelf_open(&tour->bin->shelf, tour->next_record, tour->place, &reader);
+	     tour->next_record++)
 		while (shelf_next(&reader))
 			add_tally(tour, reader.measure, &reader.tally);
-	}
 }
 
 bool tour_next(struct tour *tour)

@@ -1,5 +1,4 @@
-/* Visits the places of a bin in the order of rows, whether their sums are entries or on its shelf.
- */
+/* Visits the places of a bin in the order of rows, with their entries and shelved tallies. */
 #pragma once
 
 #include "report/engine/bin.h"

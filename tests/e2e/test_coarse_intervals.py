@@ -106,3 +106,10 @@ def test_a_recording_with_signposts_still_opens():
     for (_, event), val in last.items():
         expected[f"e{event}"] += val
     assert counts(path, "--no-scale") == expected
+
+
+def test_the_margins_of_a_window_do_not_depend_on_what_was_passed():
+    run(BUILD / "tests/synthesize", "run.dat", 2, 3000)
+    flags = "--time", "12.3,25", "--margins"
+    piped = rows("-", "--follow", *flags, input=Path("run.dat").read_bytes(), text=False)
+    assert rows(*flags) == piped and all(row["margin"] for row in piped)

@@ -165,3 +165,37 @@ def test_pages_of_rows_have_what_perfs_columns_have_in_one():
     assert {f"{row['comm']}-{row['tid']}": row["count"] for row in found} == {
         fields[0]: int(fields[1]) for fields in lines
     }
+
+
+@pytest.mark.parametrize("copies", [2, 9])
+def test_an_interval_of_several_files_has_the_arguments_of_its_own_time(copies):
+    recording = Sliced()
+    recording.groups([recording.event("x", flags=NEVER_MULTIPLEXED)])
+    for second in 1, 2, 3, 4:
+        recording.thread(second * S, 1, comm="python", args=f"python {second}.py")
+        recording.work(second * S, 1, (1, S, S))
+    found = rows(*[recording.write(ticks_per_block=4)] * copies, "--per-process", "-I", 1000)
+    assert [(row["args"], row["count"]) for row in found] == [
+        (f"python {second}.py", copies) for second in (1, 2, 3, 4)
+    ]
+
+
+def test_the_time_that_a_process_had_no_counter_is_scaled_as_one():
+    """Each of 30 threads would count a third, at the rate of the one that had a counter."""
+    recording = Sliced()
+    recording.groups([recording.event("x")])
+    recording.thread(S, 1, comm="lender")
+    recording.work(S, 1, (1, 3 * MS, 3 * MS))
+    for id in range(2, 32):
+        recording.thread(S, id, comm="pool", process=2)
+        recording.work(S, id, (0, MS, 0))
+    assert counts(recording.write(), "--per-process", by="comm") == {"lender": 1, "pool": 10}
+
+
+@needs_costs
+def test_many_files_without_signposts_are_still_read_by_their_index():
+    run(BUILD / "tests/synthesize_slices", "run.dat", 1, 100000)
+    assert counts(*["run.dat"] * 9, "-I", 200000, "-e", "e1", by="end_ns") == {
+        end: 9 * count for end, count in counts("-I", 200000, "-e", "e1", by="end_ns").items()
+    }
+    assert cost_of(*["run.dat"] * 9, "-I", 200000)[0] < 9 * os.path.getsize("run.dat") / 8
