@@ -33,6 +33,7 @@ struct bin_doubt {
 struct bin {
 	bool is_total;
 	uint64_t start_ns, end_ns, off_ns;
+	uint64_t overhang_ns; /* In a sum of several files: time that belongs to its neighbours. */
 	uint64_t edge; /* Which edge ended it, so that bins of several files can be matched. */
 	VEC(struct bin_entry {
 		uint32_t slot;
@@ -45,7 +46,7 @@ struct bin {
 	/* With --per-region, the ids of its phases, and for how long counting was on in each. */
 	struct intern phases;
 	u64_vec phase_ns;
-	struct intern doubts;  /* Of struct bin_doubt. */
+	struct intern doubts; /* Of struct bin_doubt. */
 	/* Only to be believed if that entry has this slot. If it is freed, it is made again. */
 	u32_vec entry_of_slot;
 };
@@ -151,7 +152,7 @@ static inline uint64_t bin_duration(const struct bin *bin, int32_t region)
 {
 	uint64_t length = bin->end_ns - bin->start_ns;
 	if (region == ID_ABSENT)
-		return length - MIN(bin->off_ns, length);
+		return length - MIN(bin->off_ns + bin->overhang_ns, length);
 	uint32_t index = intern_find(&bin->phases, &region, sizeof(region));
 	return index == NONE ? 0 : bin->phase_ns.at[index];
 }

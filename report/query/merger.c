@@ -146,8 +146,9 @@ static void leave_out_overhang(struct bin_sum *sum)
 		bin->edge - 1 - (bin->edge - 1 - grid.start_ns) % grid.interval_ns;
 	const uint64_t start_ns = MAX(bin->start_ns, last_edge_ns) + bin->off_ns,
 		       end_ns = MIN(bin->end_ns, bin->edge);
-	bin->off_ns =
-		bin->end_ns - bin->start_ns - MAX(sum->longest_ns, end_ns - MIN(end_ns, start_ns));
+	const uint64_t whole_ns = bin_duration(bin, ID_ABSENT);
+	bin->overhang_ns =
+		whole_ns - MIN(whole_ns, MAX(sum->longest_ns, end_ns - MIN(end_ns, start_ns)));
 }
 
 static bool needs_turn(const struct merger *merger)

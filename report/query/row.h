@@ -152,7 +152,8 @@ struct rowset {
 	uint64_t edge_ns;    /* Of an interval: the time that -I asked it to end at. All files share
 				it. */
 	uint64_t counted_ns; /* For how much of that counting was on; 0 for a mean of trials. */
-	uint64_t wall_ns;    /* Of its end; 0 if there is none, as for a mean of trials. */
+	uint64_t overhang_ns; /* Not in that: what a sum of files shares with its neighbours. */
+	uint64_t wall_ns;     /* Of its end; 0 if there is none, as for a mean of trials. */
 	VEC(struct row) rows;
 
 	/* These hold even if a filter leaves no row. A mean of trials and a tree have none of them.

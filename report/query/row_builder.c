@@ -460,6 +460,7 @@ static void start_rowset(struct row_builder *builder, const struct bin *bin,
 	rowset->end_ns = bin->end_ns;
 	rowset->edge_ns = bin->edge;
 	rowset->counted_ns = bin_duration(bin, ID_ABSENT);
+	rowset->overhang_ns = bin->overhang_ns;
 	rowset->run = run;
 	rowset->phases.count = rowset->doubted.count = 0;
 	for (uint32_t i = 0; i < bin->phase_ns.count; i++) {

@@ -16,7 +16,6 @@ static void describe(struct recording *recording, int32_t cpus)
 						  8, 9, 10, 11, 12, 13, 14, 15 };
 	recording_reset(recording);
 	recording->run.keeps_cpus = true;
-	recording->run.interval_ns = 10 * NS_PER_MS;
 	for (uint32_t i = 0; i < EVENTS; i++)
 		vec_push(&recording->events, event_named(pool_printf(&recording->pool, "e%u", i)))
 			->attr.perf.type = PERF_TYPE_RAW;

@@ -97,7 +97,7 @@ def test_most_of_an_unfinished_file_is_not_read():
 
 
 def test_a_recording_with_signposts_still_opens():
-    """synthesize FILE 2 600. Its totals are those that the second reader finds."""
+    """It is from tests/bench/synthesize.c. Its totals are those that the second reader finds."""
     path = ROOT / "tests/data/v1-signposts.dat"
     data = path.read_bytes()
     assert sum(kind == fmt.SIGNPOST for _, kind, _, _ in fmt.blocks_of(data)) > 2
@@ -111,5 +111,5 @@ def test_a_recording_with_signposts_still_opens():
 def test_the_margins_of_a_window_do_not_depend_on_what_was_passed():
     run(BUILD / "tests/synthesize", "run.dat", 2, 3000)
     flags = "--time", "12.3,25", "--margins"
-    piped = rows("-", "--follow", *flags, input=Path("run.dat").read_bytes(), text=False)
+    piped = rows("-", *flags, input=Path("run.dat").read_bytes(), text=False)
     assert rows(*flags) == piped and all(row["margin"] for row in piped)

@@ -83,14 +83,14 @@ def test_200_wide_files_fit_in_little_address_space():
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29))
 
-    found = rows(*["run.dat"] * 200, "--ticks", "-e", "e0", "--no-scale", preexec_fn=limit)
+    found = rows(*["run.dat"] * 200, "-I", 10, "-e", "e0", "--no-scale", preexec_fn=limit)
     alone = rows("--ticks", "-e", "e0", "--no-scale")
     assert [row["count"] for row in found] == [200 * row["count"] for row in alone]
 
 
 def test_a_file_that_is_replaced_between_turns_is_refused():
     run(BUILD / "tests/synthesize", "run.dat", 2, 20000)
-    with background("rep", *["run.dat"] * 9, "--ticks", "-x,") as reader:
+    with background("rep", *["run.dat"] * 9, "-I", 10, "-x,") as reader:
         reader.stdout.readline()
         Path("other.dat").write_bytes(Path("run.dat").read_bytes())
         os.rename("other.dat", "run.dat")

@@ -7,7 +7,8 @@ void frame_take(struct frame *frame, const uint32_t *inputs, const struct rowset
 	if (!rowset->is_total) {
 		intern_add(&frame->edges, &rowset->edge_ns, sizeof(rowset->edge_ns));
 		vec_push(&frame->ends_ns, rowset->end_ns);
-		vec_push(&frame->bins, { rowset->start_ns, rowset->counted_ns, rowset->wall_ns });
+		vec_push(&frame->bins, { rowset->start_ns, rowset->counted_ns, rowset->overhang_ns,
+					 rowset->wall_ns });
 	}
 	vec_resize(&frame->hefts, frame_inputs(frame));
 	vec_each (row, &rowset->rows) {
@@ -65,6 +66,8 @@ static void put_bins(struct html_page *page, const struct frame *frame)
 		buffer_printf(text, "{\"start\":%zu,\"end\":%zu,\"counted\":%zu",
 			      (size_t)bin->start_ns, (size_t)frame->ends_ns.at[index],
 			      (size_t)bin->counted_ns);
+		if (bin->overhang_ns)
+			buffer_printf(text, ",\"overhang\":%zu", (size_t)bin->overhang_ns);
 		if (cut_ns != TIME_NEVER)
 			buffer_printf(text, ",\"cut\":%zu", (size_t)cut_ns);
 		if (bin->wall_ns)

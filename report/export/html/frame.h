@@ -15,7 +15,7 @@ struct frame {
 	/* frame_take() fills in the rest. */
 	struct intern edges; /* The edge_ns of each bin. */
 	u64_vec ends_ns;
-	VEC(struct page_bin { uint64_t start_ns, counted_ns, wall_ns; }) bins;
+	VEC(struct page_bin { uint64_t start_ns, counted_ns, overhang_ns, wall_ns; }) bins;
 	/* For each input: its most in one bin, and its total. Rows are weighed against these. */
 	VEC(struct heft { double peak, whole; }) hefts;
 };

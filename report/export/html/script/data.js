@@ -5,6 +5,7 @@
  * @property {number} start
  * @property {number} end
  * @property {number} counted  For how long counting was on.
+ * @property {number} [overhang]  Not in that: the time that it shares with its neighbours.
  * @property {number} [cut]  What --time must say for a window to end here; absent for "the end".
  * @property {number} [clock]  The local time of its end, in milliseconds, as if that were UTC.
  *
@@ -133,7 +134,8 @@ export function timesOf(span) {
   const own = bins.slice(span.first, span.end);
   const start = Math.min(...own.map(bin => bin.start));
   const end = Math.max(...own.map(bin => bin.end));
-  const off = own.reduce((sum, bin) => sum + bin.end - bin.start - bin.counted, 0);
+  const off = own.reduce(
+    (sum, bin) => sum + bin.end - bin.start - bin.counted - (bin.overhang || 0), 0);
   return { start, end, counted: end - start - off };
 }
 
