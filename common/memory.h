@@ -66,8 +66,10 @@ NEVER_NULL void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t i
 	(free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+/* Not __auto_type, with which gcc 10 makes the item const if the vector is. */
 #define vec_each(item, vec)                                                                        \
-	for (__auto_type item = (vec)->at; (item) && (item) < (vec)->at + (vec)->count; (item)++)
+	for (__typeof__(*(vec)->at) *item = (vec)->at;                                             \
+	     (item) && (item) < (vec)->at + (vec)->count; (item)++)
 #define vec_index(vec, item) ((uint32_t)((item) - (vec)->at))
 
 /* -1, 0 or 1, for sorting. */

@@ -31,9 +31,10 @@ union attr plan_member_attr(const struct plan *plan, const struct planned_group 
 	attr.perf.disabled = leads;
 	attr.perf.enable_on_exec = leads && use == USE_ROOT && plan->tasks.enables_on_exec;
 	/* Or group_can_go_on() (Linux 6.1) would keep a clock off once the counters are full. */
-	attr.perf.pinned |= group->is_counter_clock && plan->caps->has_separate_contexts;
-	attr.perf.pinned &= leads;
-	attr.perf.exclusive &= leads;
+	if (group->is_counter_clock && plan->caps->has_separate_contexts)
+		attr.perf.pinned = true;
+	if (!leads)
+		attr.perf.pinned = attr.perf.exclusive = false;
 	/*
 	 * Each member writes an exiting thread's totals to a ring of its own, which takes nothing
 	 * else. perf_event_read_event() (Linux 6.12) writes from the exiting CPU to every CPU's

@@ -27,8 +27,8 @@ struct candidate plan_candidate(const struct plan *plan, const struct planned_ev
 	attr->disabled = leads;
 	/* Arm's validate_event() also skips a disabled leader, unless an exec would enable it. */
 	attr->enable_on_exec = leads;
-	attr->pinned &= leads;
-	attr->exclusive &= leads;
+	if (!leads)
+		attr->pinned = attr->exclusive = false;
 	return candidate;
 }
 

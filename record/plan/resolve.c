@@ -245,9 +245,9 @@ static struct error *resolve_breakpoint(struct host *host, const struct event_sp
 	encode_generic(host, NULL, PERF_TYPE_BREAKPOINT, 0, planned);
 	planned->event.attr.perf.bp_addr = address;
 	planned->event.attr.perf.bp_len = length;
-	planned->event.attr.perf.bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) |
-					   (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
-					   (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
+	planned->event.attr.perf.bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0u) |
+					   (strchr(access, 'w') ? HW_BREAKPOINT_W : 0u) |
+					   (strchr(access, 'x') ? HW_BREAKPOINT_X : 0u);
 	return encode_terms(host, NULL, spec->terms, planned);
 }
 

@@ -33,9 +33,8 @@ static struct error *ask(struct inputs *inputs, struct view view, struct answers
 		answers->last_tick_ns = rowset->end_ns;
 		vec_each (row, &rowset->rows) {
 			bool is_thread = row->place->id[KEY_TID] != ID_ABSENT;
-			uint64_t fact[] = { row->measure,
-					    is_thread ? (uint64_t)row->place->id[KEY_TID]
-						      : rowset->end_ns,
+			uint64_t tid = (uint64_t)row->place->id[KEY_TID];
+			uint64_t fact[] = { row->measure, is_thread ? tid : rowset->end_ns,
 					    is_thread
 						    ? row->tally.count
 						    : (totals[row->measure] += row->tally.count) };
