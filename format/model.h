@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "common/intern.h"
+#include "common/linux.h"
 #include "common/machine.h"
 #include "common/metric.h"
 

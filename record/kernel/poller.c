@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/linux.h"
 #include "common/memory.h"
 
 _Static_assert(sizeof(struct wake) == sizeof(epoll_data_t), "a wake is an event's user data");

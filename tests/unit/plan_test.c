@@ -3,10 +3,10 @@
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/linux.h"
 #include "tests/unit/made_up_kernel.h"
 
 /* For a task, two groups: the software events, and the hardware ones. */
