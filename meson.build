@@ -2,7 +2,7 @@ project(
   'recrep',
   'c',
   version: '1.0.0',
-  meson_version: '>= 1.0',
+  meson_version: '>= 0.56',
   default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=release'],
 )
 
@@ -33,8 +33,8 @@ jansson = dependency('jansson')
 libelf = dependency('libelf')
 ncurses = dependency('ncursesw')
 smartcols = dependency('smartcols')
-sqlite = dependency('sqlite3', version: '>= 3.38')
-libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('switch'))
+sqlite = dependency('sqlite3', version: '>= 3.34')
+libbpf = dependency('libbpf', version: '>= 0.3', required: get_option('switch'))
 clang = find_program('clang', native: true, required: get_option('switch'))
 has_switch = libbpf.found() and clang.found()
 summary('switch collector', has_switch, bool_yn: true)

@@ -89,8 +89,11 @@ record_sources = files(
 
 if has_switch
   # The kernel's headers want asm/types.h, which Debian keeps in a folder for each architecture.
-  multiarch = run_command(clang, '-print-multiarch', check: false).stdout().strip()
+  # Few versions of clang can name it.
+  native_cc = find_program('gcc', 'cc', native: true)
+  multiarch = run_command(native_cc, '-print-multiarch', check: false).stdout().strip()
   switch_object = custom_target(
+    'switch_programs.o',
     input: 'kernel/switch/programs.bpf.c',
     output: 'switch_programs.o',
     depfile: 'switch_programs.d',
@@ -103,6 +106,7 @@ if has_switch
     ],
   )
   record_sources += custom_target(
+    'switch_programs.inc',
     input: switch_object,
     output: 'switch_programs.inc',
     command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
@@ -113,6 +117,7 @@ if has_switch
     'collect/switch/cgroup_names.c',
     'collect/switch/slicer.c',
     'collect/switch/switch.c',
+    'kernel/switch/calls.c',
     'kernel/switch/counters.c',
     'kernel/switch/hooks.c',
     'kernel/switch/load.c',

@@ -56,7 +56,6 @@ if pytest.found() and not meson.is_cross_build()
     depends: test_programs,
     suite: 'e2e',
     is_parallel: false,
-    verbose: true,
     timeout: 3600,
   )
 endif

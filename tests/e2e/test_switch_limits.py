@@ -49,7 +49,7 @@ OWN_PIDS = "unshare", "-pf", "--mount-proc"
 def test_a_build_has_the_collector_wherever_it_can():
     options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
     is_wanted = next(each["value"] for each in options if each["name"] == "switch") != "disabled"
-    if run("pkg-config", "--atleast-version=1.0", "libbpf", status=None).returncode:
+    if run("pkg-config", "--atleast-version=0.3", "libbpf", status=None).returncode:
         pytest.skip("needs libbpf")
     said = rec(SWITCH, "true", status=None).stderr
     assert ("-Dswitch=enabled" not in said) == is_wanted, said

@@ -6,19 +6,33 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
-#include <stddef.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-int bpf_prog_load(enum bpf_prog_type type, const char *name, const char *licence,
-		  const struct bpf_insn *code, size_t length, const void *options);
-
-int bpf_prog_load(enum bpf_prog_type type, const char *name, const char *licence,
-		  const struct bpf_insn *code, size_t length, const void *options)
+static bool begins_with_the_call(const union bpf_attr *attr)
 {
-	if (code->code == (BPF_JMP | BPF_CALL) && code->imm == BPF_FUNC_perf_event_read_value) {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel takes it. */
+	const struct bpf_insn *code = (const void *)attr->insns;
+	return code->code == (BPF_JMP | BPF_CALL) && code->imm == BPF_FUNC_perf_event_read_value;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is reserved. */
+long syscall(long number, ...)
+{
+	void *words[6];
+	va_list arguments;
+	va_start(arguments, number);
+	for (int i = 0; i < 6; i++)
+		words[i] = va_arg(arguments, void *);
+	va_end(arguments);
+	if (number == SYS_bpf && (int)(long)words[0] == BPF_PROG_LOAD &&
+	    begins_with_the_call(words[1])) {
 		close(creat("/tmp/refused", 0666));
-		return -EINVAL;
+		errno = EINVAL;
+		return -1;
 	}
-	__typeof__(bpf_prog_load) *load = dlsym(RTLD_NEXT, "bpf_prog_load");
-	return load(type, name, licence, code, length, options);
+	__typeof__(syscall) *call = dlsym(RTLD_NEXT, "syscall");
+	return call(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

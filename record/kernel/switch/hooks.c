@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "common/linux.h"
 #include "record/kernel/switch/hooks_internal.h"
 
 #define LOAD(lvalue) __atomic_load_n(&(lvalue), __ATOMIC_ACQUIRE)
@@ -32,7 +33,7 @@ static void empty_hash(int map)
 /* Where tracepoints can be preempted, a program is skipped while it waits on the same CPU. */
 static uint64_t count_misses(const struct switch_hooks *hooks, const char *name)
 {
-	struct bpf_prog_info info = { 0 };
+	struct linux_prog_info info = { 0 };
 	uint32_t size = sizeof(info);
 	bpf_obj_get_info_by_fd(hooks_program_fd(hooks, name), &info, &size);
 	return info.recursion_misses;
@@ -117,9 +118,9 @@ struct flushed switch_hooks_flush(struct switch_hooks *hooks, int32_t cpu, uint6
 	struct cpu_state *state = hooks_cpu(hooks, cpu);
 	const uint32_t side = state->side;
 	const uint64_t arguments[] = { tick_ns, 0, flags };
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
-		    .ctx_size_in = sizeof(arguments), .flags = BPF_F_TEST_RUN_ON_CPU,
-		    .cpu = (uint32_t)cpu);
+	DECLARE_LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
+			    .ctx_size_in = sizeof(arguments), .flags = BPF_F_TEST_RUN_ON_CPU,
+			    .cpu = (uint32_t)cpu);
 	const bool is_offline = bpf_prog_test_run_opts(hooks->flush_fd, &options) != 0;
 	/* No program runs there, and the time until it returns is nobody's. */
 	if (is_offline) {
@@ -166,8 +167,9 @@ bool switch_hooks_list_threads(const struct switch_hooks *hooks, u64_vec *keys)
 	AUTO_FREE uint64_t *tasks = xcalloc(count, sizeof(*tasks));
 	AUTO_FREE uint8_t *threads = xcalloc(count, size);
 	/* ENOENT says that there are no more. */
-	if (bpf_map_lookup_batch(hooks->threads_fd, NULL, &end, tasks, threads, &count, NULL) !=
-	    -ENOENT)
+	if (bpf_map_lookup_batch(hooks->threads_fd, NULL, &end, tasks, threads, &count, NULL) ==
+		    0 ||
+	    errno != ENOENT)
 		return false;
 	keys->count = 0;
 	for (size_t i = 0; i < count; i++)

@@ -1,20 +1,32 @@
 /* Fits the programs to a setup and to this kernel, and finds out whether they can run. */
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "common/file.h"
+#include "record/kernel/switch/calls.h"
 #include "record/kernel/switch/hooks_internal.h"
 #include "record/kernel/switch/offsets.h"
+
+static bool can_load_programs(void)
+{
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	/* Before Linux 5.11 programs and maps count as locked memory. Only root can lift the limit.
+	 */
+	setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+	AUTO_CLOSE int program = call_prog_load(nothing, ARRAY_SIZE(nothing));
+	return program >= 0;
+}
 
 /* Quick to find out, so that a user without the privilege pays next to nothing. */
 static struct error *check_privilege(int32_t cpu)
 {
 	AUTO_CLOSE int event = perf_event_open(software_attr(PERF_COUNT_SW_DUMMY),
 					       (struct event_place){ PID_ANY, cpu }, NO_LEADER);
-	if (event >= 0 && libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) == 1)
+	if (event >= 0 && can_load_programs())
 		return NULL;
 	return error_new(ERROR_INPUT, "it needs root, or CAP_BPF and CAP_PERFMON, on a kernel that "
 				      "can trace with BPF");
@@ -28,8 +40,7 @@ static bool has_helper(enum bpf_func_id helper)
 {
 	const struct bpf_insn call[] = { { .code = BPF_JMP | BPF_CALL, .imm = (int32_t)helper },
 					 { .code = BPF_JMP | BPF_EXIT } };
-	return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL", call,
-			     ARRAY_SIZE(call), NULL) == -EACCES;
+	return call_prog_load(call, ARRAY_SIZE(call)) < 0 && errno == EACCES;
 }
 
 static void find_pid_namespace(struct switch_config *config)

@@ -3,10 +3,16 @@
 
 #include <linux/bpf.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #include <bpf/bpf_helpers.h>
 
 #include "record/kernel/switch/layout.h"
+
+/* libbpf 0.3 lacks it. */
+#ifndef barrier_var
+#define barrier_var(variable) asm volatile("" : "+r"(variable))
+#endif
 
 const volatile struct switch_config config = { 0 };
 struct switch_globals globals = { 0 };

@@ -7,11 +7,19 @@
 #include <sys/mman.h>
 
 #include "common/file.h"
+#include "record/kernel/switch/calls.h"
 #include "record/kernel/switch/hooks_internal.h"
 
 static const uint8_t object_bytes[] = {
 #include "record/switch_programs.inc"
 };
+
+/* Before 1.0, libbpf returns its errors as pointers. */
+static void *null_if_error(void *result)
+{
+	errno = (int)-libbpf_get_error(result);
+	return errno ? NULL : result;
+}
 
 static struct bpf_object *object_of(const struct switch_hooks *hooks, const char *program)
 {
@@ -50,10 +58,14 @@ static struct error *make_map(struct switch_hooks *hooks, const char *name, size
 			      size_t value_size)
 {
 	const struct bpf_map *model = find_map(hooks, name);
-	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(model));
-	AUTO_CLOSE int fd = bpf_map_create(bpf_map__type(model), name, bpf_map__key_size(model),
-					   (uint32_t)value_size ?: bpf_map__value_size(model),
-					   (uint32_t)entries, &options);
+	const struct map_shape shape = {
+		.type = bpf_map__type(model),
+		.flags = bpf_map__map_flags(model),
+		.key_size = bpf_map__key_size(model),
+		.value_size = (uint32_t)value_size ?: bpf_map__value_size(model),
+		.entries = (uint32_t)entries,
+	};
+	AUTO_CLOSE int fd = call_map_create(name, shape);
 	for (size_t i = 0; i < ARRAY_SIZE(hooks->objects); i++)
 		if (fd < 0 ||
 		    bpf_map__reuse_fd(bpf_object__find_map_by_name(hooks->objects[i], name), fd) !=
@@ -73,13 +85,13 @@ static struct error *map_memory(const struct bpf_map *map, struct mapping *mappi
 	return NULL;
 }
 
-static struct error *reach_maps(struct switch_hooks *hooks, const struct bpf_map *globals)
+static struct error *reach_maps(struct switch_hooks *hooks)
 {
 	hooks->counters_fd = bpf_map__fd(find_map(hooks, "counters"));
 	hooks->threads_fd = bpf_map__fd(find_map(hooks, "threads"));
 	hooks->wanted_fd = bpf_map__fd(find_map(hooks, "wanted"));
 	hooks->ring_fd = bpf_map__fd(find_map(hooks, "ring"));
-	TRY(map_memory(globals, &hooks->globals));
+	TRY(map_memory(find_map(hooks, "rec.bss"), &hooks->globals));
 	TRY(map_memory(find_map(hooks, "cpus"), &hooks->cpus));
 	TRY(map_memory(find_map(hooks, "slots"), &hooks->slots));
 	hooks->ring = ring_buffer__new(hooks->ring_fd, hooks_pass_news, hooks, NULL);
@@ -99,16 +111,14 @@ struct error *hooks_make_maps(struct switch_hooks *hooks, size_t ring_bytes)
 	const struct switch_setup *setup = hooks->setup;
 	const size_t cpus = hooks->counters.count, columns = setup->column_count;
 	const size_t slots = 2 * setup->visited_cpus.count * hooks->config.slot_count;
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "rec");
+	DECLARE_LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "rec");
 	for (size_t i = 0; i < ARRAY_SIZE(hooks->objects); i++) {
-		hooks->objects[i] =
-			bpf_object__open_mem(object_bytes, sizeof(object_bytes), &options);
+		hooks->objects[i] = null_if_error(
+			bpf_object__open_mem(object_bytes, sizeof(object_bytes), &options));
 		if (!hooks->objects[i])
 			return error_os("cannot open its BPF programs");
 	}
-	/* Reusing a map renames it, so this one is found while it has its name. */
-	const struct bpf_map *globals = find_map(hooks, ".bss");
-	TRY(make_map(hooks, ".bss", 1, 0));
+	TRY(make_map(hooks, "rec.bss", 1, 0));
 	TRY(make_map(hooks, "cpus", cpus, 0));
 	TRY(make_map(hooks, "slots", slots, hooks->slot_size));
 	TRY(make_map(hooks, "slot_guesses", slots, 0));
@@ -118,7 +128,7 @@ struct error *hooks_make_maps(struct switch_hooks *hooks, size_t ring_bytes)
 	TRY(make_map(hooks, "wanted", MAX(setup->most_wanted, 1), 0));
 	TRY(make_map(hooks, "counters", cpus * (columns + 1), 0));
 	TRY(make_map(hooks, "ring", ring_bytes, 0));
-	return reach_maps(hooks, globals);
+	return reach_maps(hooks);
 }
 
 static bool is_needed(const struct switch_hooks *hooks, const char *program)
@@ -153,10 +163,10 @@ static void load(struct job *job, size_t worker UNUSED)
 		bpf_program__set_autoload(program, object_of(hooks, name) == loading->object &&
 							   is_needed(hooks, name));
 	}
-	loading->result =
-		bpf_map__set_initial_value(bpf_object__find_map_by_name(loading->object, ".rodata"),
-					   &hooks->config, sizeof(hooks->config))
-			?: bpf_object__load(loading->object);
+	loading->result = bpf_map__set_initial_value(
+				  bpf_object__find_map_by_name(loading->object, "rec.rodata"),
+				  &hooks->config, sizeof(hooks->config))
+				  ?: bpf_object__load(loading->object);
 }
 
 struct error *hooks_load_programs(struct switch_hooks *hooks, struct thread_pool *threads)
@@ -169,7 +179,7 @@ struct error *hooks_load_programs(struct switch_hooks *hooks, struct thread_pool
 	errno = -(own.result ?: other.result);
 	if (errno)
 		return error_os("it needs Linux 5.10, and this kernel refuses its BPF programs");
-	LIBBPF_OPTS(bpf_test_run_opts, options);
+	DECLARE_LIBBPF_OPTS(bpf_test_run_opts, options);
 	if (is_needed(hooks, "introduce") &&
 	    bpf_prog_test_run_opts(hooks_program_fd(hooks, "introduce"), &options) != 0)
 		return error_os("it needs Linux 5.10, and this kernel cannot run its programs");
@@ -186,19 +196,25 @@ static struct error *attach(struct switch_hooks *hooks, const char *program, con
 	return NULL;
 }
 
+static bool is_for_tracepoint(const char *program)
+{
+	return strcmp(program, "on_perf_exit") != 0 && strcmp(program, "introduce") != 0;
+}
+
 struct error *hooks_attach(struct switch_hooks *hooks)
 {
 	struct bpf_program *program;
 	bpf_object__for_each_program (program, hooks->objects[0]) {
-		const char *slash = strchr(bpf_program__section_name(program), '/');
-		if (slash && is_needed(hooks, bpf_program__name(program)))
-			TRY(attach(hooks, bpf_program__name(program), slash + 1));
+		const char *name = bpf_program__name(program);
+		const char *tracepoint = strchr(bpf_program__section_name(program), '/') + 1;
+		if (is_for_tracepoint(name) && is_needed(hooks, name))
+			TRY(attach(hooks, name, tracepoint));
 	}
 	/* Where kprobes are not allowed, the tracepoint has to do. */
 	if (is_needed(hooks, "on_perf_exit"))
-		hooks->exit_probe = bpf_program__attach_kprobe(
+		hooks->exit_probe = null_if_error(bpf_program__attach_kprobe(
 			bpf_object__find_program_by_name(hooks->objects[0], "on_perf_exit"), false,
-			"perf_event_exit_task");
+			"perf_event_exit_task"));
 	return hooks->config.tracks_waits ? attach(hooks, "on_wakeup", "sched_wakeup_new") : NULL;
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/linux.h"
 
 enum kernel_struct { TASK, PID, MM, CSS_SET, CGROUP, CGROUP_ROOT, KERNFS_NODE, STRUCTS };
 
@@ -59,11 +60,16 @@ static const char *name_at(const struct kernel_btf *btf, __u32 offset)
 static const struct {
 	uint8_t once, each;
 } words_after[] = {
-	[BTF_KIND_INT] = { 1, 0 },	[BTF_KIND_ARRAY] = { 3, 0 },
-	[BTF_KIND_STRUCT] = { 0, 3 },	[BTF_KIND_UNION] = { 0, 3 },
-	[BTF_KIND_ENUM] = { 0, 2 },	[BTF_KIND_FUNC_PROTO] = { 0, 2 },
-	[BTF_KIND_VAR] = { 1, 0 },	[BTF_KIND_DATASEC] = { 0, 3 },
-	[BTF_KIND_DECL_TAG] = { 1, 0 }, [BTF_KIND_ENUM64] = { 0, 3 },
+	[BTF_KIND_INT] = { 1, 0 },
+	[BTF_KIND_ARRAY] = { 3, 0 },
+	[BTF_KIND_STRUCT] = { 0, 3 },
+	[BTF_KIND_UNION] = { 0, 3 },
+	[BTF_KIND_ENUM] = { 0, 2 },
+	[BTF_KIND_FUNC_PROTO] = { 0, 2 },
+	[BTF_KIND_VAR] = { 1, 0 },
+	[BTF_KIND_DATASEC] = { 0, 3 },
+	[LINUX_BTF_KIND_DECL_TAG] = { 1, 0 },
+	[LINUX_BTF_KIND_ENUM64] = { 0, 3 },
 };
 
 static void note_struct(struct kernel_btf *btf, const struct btf_type *type)
@@ -80,7 +86,7 @@ static void list_types(struct kernel_btf *btf, struct cursor in)
 {
 	vec_push(&btf->types, NULL);
 	for (const struct btf_type *type; (type = (const void *)cursor_take(&in, sizeof(*type)));) {
-		const size_t kind = btf_kind(type);
+		const size_t kind = LINUX_BTF_KIND(type->info);
 		if (kind >= ARRAY_SIZE(words_after) ||
 		    !cursor_take(&in,
 				 sizeof(__u32) * (words_after[kind].once +
@@ -92,11 +98,17 @@ static void list_types(struct kernel_btf *btf, struct cursor in)
 	}
 }
 
+static bool has_members(const struct btf_type *type)
+{
+	const size_t kind = LINUX_BTF_KIND(type->info);
+	return kind == BTF_KIND_STRUCT || kind == BTF_KIND_UNION;
+}
+
 /* Looks inside members that have no name, too. */
 static bool find_member(const struct kernel_btf *btf, const struct btf_type *type, const char *name,
 			__u32 *offset)
 {
-	for (__u32 i = 0; name && type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+	for (__u32 i = 0; name && type && has_members(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = btf_members(type) + i;
 		__u32 inner = 0;
 		bool is_found;

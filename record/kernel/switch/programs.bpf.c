@@ -171,7 +171,7 @@ static __always_inline void leave_end(struct thread *thread)
  * For perf_event_exit_task(). Debian's 6.1 and 6.12 call it before exit_mm(), and the tracepoint
  * comes after that until Linux 6.16. An exec of a setuid program calls it too.
  */
-SEC("kprobe")
+SEC("kprobe/perf_event_exit_task")
 int on_perf_exit(void *context __attribute__((unused)))
 {
 	enum { PF_EXITING = 0x4 };
@@ -298,8 +298,11 @@ int on_rmdir(struct bpf_raw_tracepoint_args *context)
 	return tell_cgroup(NEWS_CGROUP_REMOVED, context->args[0], context->args[1]);
 }
 
-/* The recorder runs this once, in its own task, to say which pid namespace is ours. */
-SEC("raw_tp")
+/*
+ * The recorder runs this once, in its own task, to say which pid namespace is ours. It is attached
+ * to nothing, but old libbpf knows a section's type only with the slash.
+ */
+SEC("raw_tp/none")
 int introduce(void *context __attribute__((unused)))
 {
 	__u64 pid = read_u64(bpf_get_current_task() + config.offsets.task_thread_pid);

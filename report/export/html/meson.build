@@ -30,6 +30,7 @@ page_sources = {
 page_assets = []
 foreach name, sources : page_sources
   page_assets += custom_target(
+    name,
     input: [files('embed.sed'), sources],
     output: name + '.inc',
     command: ['sed', '-f', '@INPUT@'],
