@@ -31,9 +31,6 @@ libm = cc.find_library('m')
 threads = dependency('threads')
 jansson = dependency('jansson')
 libelf = dependency('libelf')
-ncurses = dependency('ncursesw')
-smartcols = dependency('smartcols')
-sqlite = dependency('sqlite3', version: '>= 3.34')
 libbpf = dependency('libbpf', version: '>= 0.3', required: get_option('switch'))
 clang = find_program('clang', native: true, required: get_option('switch'))
 has_switch = libbpf.found() and clang.found()
@@ -44,15 +41,23 @@ zstd = dependency('libzstd', version: '>= 1.4')
 subdir('common')
 subdir('format')
 subdir('record')
-subdir('report')
-subdir('stat')
 subdir('python')
 
-programs = [
-  executable('rec', 'record/main.c', dependencies: record, install: true),
-  executable('rep', rep_sources, dependencies: [report, ncurses], install: true),
-  executable('recstat', stat_sources, dependencies: [record, report], install: true),
-]
+program_names = ['rec']
+programs = [executable('rec', 'record/main.c', dependencies: record, install: true)]
+
+if not get_option('rec_only')
+  ncurses = dependency('ncursesw')
+  smartcols = dependency('smartcols')
+  sqlite = dependency('sqlite3', version: '>= 3.34')
+  subdir('report')
+  subdir('stat')
+  program_names += ['rep', 'recstat']
+  programs += [
+    executable('rep', rep_sources, dependencies: [report, ncurses], install: true),
+    executable('recstat', stat_sources, dependencies: [record, report], install: true),
+  ]
+endif
 
 if get_option('static_rec')
   archives = []
@@ -77,7 +82,7 @@ manual = get_option('datadir') / 'doc/recrep'
 subdir('docs')
 install_data('README.md', install_dir: manual)
 install_data('contrib/recrep.service', install_dir: manual / 'contrib')
-foreach program : ['rec', 'rep', 'recstat']
+foreach program : program_names
   install_data(
     'contrib/completion.bash',
     rename: program,
@@ -85,7 +90,11 @@ foreach program : ['rec', 'rep', 'recstat']
   )
 endforeach
 
-cmocka = dependency('cmocka', required: get_option('tests'))
-if cmocka.found()
-  subdir('tests')
+if get_option('rec_only')
+  assert(not get_option('tests').enabled(), 'The tests need rep, which -Drec_only=true leaves out')
+else
+  cmocka = dependency('cmocka', required: get_option('tests'))
+  if cmocka.found()
+    subdir('tests')
+  endif
 endif

@@ -1,6 +1,10 @@
 scdoc = find_program('scdoc', native: true, required: false)
 if scdoc.found()
-  foreach page : ['rec.1', 'rep.1', 'recstat.1', 'recrep.3']
+  pages = ['recrep.3']
+  foreach program : program_names
+    pages += program + '.1'
+  endforeach
+  foreach page : pages
     custom_target(
       page,
       input: 'man' / page + '.scd',
