@@ -68,6 +68,7 @@ if get_option('static_rec')
   programs += executable(
     'rec-static',
     'record/main.c',
+    libelf.version() == '0.192' ? 'record/static_libelf.c' : [],
     common_sources,
     format_sources,
     record_sources,
