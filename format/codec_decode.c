@@ -91,7 +91,8 @@ static void get_descriptions(struct codec *codec, struct cursor *in,
 		uint8_t all_modes = COLUMN_RISES;
 		for (uint32_t i = 0; i < width; i++, next++) {
 			next->is_wanted = !wanted || wanted[i];
-			all_modes &= next->is_wanted ? next->mode : COLUMN_RISES;
+			if (next->is_wanted)
+				all_modes &= next->mode;
 		}
 		track->rises = all_modes & COLUMN_RISES;
 	}
