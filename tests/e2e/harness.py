@@ -77,6 +77,12 @@ def sql(query, *args, **how):
     return [tuple(row.values()) for row in rows(*args, "--sql", query, kind=None, **how)]
 
 
+def has_full_joins(*files):
+    """The SQLite of rep, which may not be Python's, has them from 3.39."""
+    ((version,),) = sql("select sqlite_version()", *files)
+    return tuple(map(int, version.split("."))) >= (3, 39)
+
+
 def counts(*args, by="name", **how):
     """Maps a key, or a tuple of several, to the count. No key may come twice."""
     found = rows(*args, **how)

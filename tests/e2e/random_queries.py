@@ -1,6 +1,5 @@
 """Seeded random SQL over an export, with constants that its rows have and some that they lack."""
 import random
-import sqlite3
 
 # Columns that mean the same. The first four kinds are those that a scan is narrowed by.
 KINDS = [
@@ -17,8 +16,7 @@ KINDS = [
     {"recording", "trial"},
 ]
 JOINS = ["join", "join", "left join", "cross join"]
-if sqlite3.sqlite_version_info >= (3, 39):
-    JOINS += ["right join", "full join"]
+FULL_JOINS = ["right join", "full join"]
 
 
 def literal(value):
@@ -28,7 +26,8 @@ def literal(value):
 
 
 class Queries:
-    def __init__(self, seed, export):
+    def __init__(self, seed, export, has_full_joins):
+        self.joins = JOINS + (FULL_JOINS if has_full_joins else [])
         self.random, self.export = random.Random(seed), export
         tables = [name for (name,) in export.execute("select name from sqlite_master order by 1")]
         self.columns = {
@@ -102,9 +101,9 @@ class Queries:
 
     def join(self):
         a, b, c = self.table(), self.table(), self.table()
-        tables = f"{a} a {self.pick(*JOINS)} {b} b on {self.link('a', a, 'b', b)}"
+        tables = f"{a} a {self.pick(*self.joins)} {b} b on {self.link('a', a, 'b', b)}"
         if self.random.random() < 0.3:
-            tables += f" {self.pick(*JOINS)} {c} c on {self.link('b', b, 'c', c)}"
+            tables += f" {self.pick(*self.joins)} {c} c on {self.link('b', b, 'c', c)}"
         shown = f"{self.shown('a', a)}, {self.shown('b', b)}"
         return f"select {shown} from {tables} where {self.conditions('a', a)}"
 

@@ -1,11 +1,10 @@
 """Deltas, scaling, states and groupings, on reads whose right answer is plain arithmetic."""
 import random
-import sqlite3
 from collections import Counter
 
 import made_up
 import pytest
-from harness import counts, metrics, needs, rep, results, rows, sql
+from harness import counts, has_full_joins, metrics, rep, results, rows, sql
 from made_up import Recording, S
 from reference.recording import record
 
@@ -287,10 +286,11 @@ def test_a_rate_in_a_phase_is_over_the_time_of_that_phase():
     assert [(row["region"], row["value"]) for row in found] == [("(none)", 10), ("late", 20)]
 
 
-@needs(sqlite3.sqlite_version_info >= (3, 39), "SQLite 3.39")
 def test_a_full_join_sees_every_row_once():
     made = Recording()
     made.count("x", 1, cpu=0)
     made.count("y", 1, cpu=1)
+    if not has_full_joins(made.write()):
+        pytest.skip("needs a rep with SQLite 3.39")
     query = "select c.cpu a, r.cpu b from cpus c full join reads r on r.cpu = 1 and c.cpu = r.cpu"
     assert sql(query, made.write()) == [(0, None), (1, 1), (None, 0)]

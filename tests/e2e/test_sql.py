@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import needs, needs_plain_build, needs_program, rep, run, sql
+from harness import has_full_joins, needs, needs_plain_build, needs_program, rep, run, sql
 from made_up import MARK, S, Recording
 from random_queries import Queries
 from random_runs import write_trials
@@ -48,7 +48,7 @@ def test_random_queries_give_what_the_export_gives(rounds):
         flags = made.random.choice([[], ["--ticks", "--per-cpu"], ["-C", 0], ["--no-scale"]])
         args = [write_trials("run.dat", runs), *(flags if not made.has_regions else [])]
         with exported(*args) as export:
-            queries, expected = Queries(seed, export), {}
+            queries, expected = Queries(seed, export, has_full_joins(*args)), {}
             for query in [queries.any() for _ in range(50)]:
                 budget = iter(range(MOST_STEPS // 1000))
                 export.set_progress_handler(lambda: next(budget, None) is None, 1000)
