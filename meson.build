@@ -48,7 +48,6 @@ programs = [executable('rec', 'record/main.c', dependencies: record, install: tr
 
 if not get_option('rec_only')
   ncurses = dependency('ncursesw')
-  smartcols = dependency('smartcols')
   sqlite = dependency('sqlite3', version: '>= 3.34')
   subdir('report')
   subdir('stat')

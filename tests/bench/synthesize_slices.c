@@ -13,7 +13,8 @@ enum { EVENTS = 8, WIDTH = COLUMN_VAL + EVENTS, SLICES_PER_CPU = 16, THREADS_PER
 
 struct shape {
 	uint64_t interval_ns, ticks_per_block;
-	size_t lasting, passing; /* How many threads live throughout, and how many others at once. */
+	size_t lasting,
+		passing; /* How many threads live throughout, and how many others at once. */
 	uint64_t births_per_minute;
 };
 
@@ -147,9 +148,11 @@ static void add_tick(struct synthesis *synthesis, uint64_t time_ns)
 	synthesis->newborn.count = 0;
 }
 
-static struct error *write_ticks(struct writer *writer, struct shape shape, int32_t cpus, uint64_t ticks)
+static struct error *write_ticks(struct writer *writer, struct shape shape, int32_t cpus,
+				 uint64_t ticks)
 {
-	SCOPED(synthesis) synthesis = { .shape = shape, .cpus = cpus,
+	SCOPED(synthesis) synthesis = { .shape = shape,
+					.cpus = cpus,
 					.reads = xcalloc((size_t)cpus, WIDTH * sizeof(uint64_t)),
 					.slices.width = SLICE_VALUES + WIDTH,
 					.seed = { 1, 2, 3 } };
