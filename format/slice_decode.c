@@ -116,7 +116,7 @@ VECTORIZED static void unpack_chunk(const struct slices *slices, size_t first, s
 			slices->packed.planes + column->offset + (column->planes ? first : 0);
 		/* The planes are too many for the CPU to see that each is read in order. */
 		for (size_t plane = 0; plane < column->planes; plane++)
-			__builtin_prefetch(bytes + plane * slices->packed.count + 2 * CHUNK_SLICES);
+			__builtin_prefetch(bytes + plane * slices->packed.count + PADDING);
 		unpack_column(own, column, bytes, slices->packed.count);
 		if (column->distance == slices->width)
 			for (size_t i = 0; i < CHUNK_SLICES; i++)
