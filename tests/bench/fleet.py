@@ -42,10 +42,10 @@ def week() -> None:
         seconds_and_megabytes(["rep", "--per-process", "--time", f"{start},{start + 60}"])
         for start in range(0, WEEK - 60, WEEK // 20 - 7)
     ]
-    longest, largest = map(max, zip(*minutes))
+    longest = max(seconds for seconds, _ in minutes)
     name = f"the slowest of {len(minutes)} minutes by process, in {1000 * longest:.0f} ms"
     limit_row(f"{name} (% of that)", 100 * longest / full, 1)
-    limit_row("its memory (MB)", largest, 200)
+    limit_row("its memory (MB)", max(megabytes for _, megabytes in minutes), 200)
 
     seconds, memory = seconds_and_megabytes(["rep", "--per-process", CSV])
     plain_row(f"memory for every process's totals, in {seconds:.0f} s (MB)", memory)
@@ -58,7 +58,8 @@ def hosts() -> None:
         output_of("synthesize", ticks, 8, ticks)
     for name, flags in ("totals", []), ("each second", ["-I", 1000]):
         short, long = (
-            seconds_and_megabytes(["rep", *[ticks] * 10000, CSV, *flags]) for ticks in (100, 1000)
+            seconds_and_megabytes(["rep", *([str(ticks)] * 10000), CSV, *flags])
+            for ticks in (100, 1000)
         )
         plain_row(f"{name} of 10,000 hosts with 8 CPUs and 1,000 ticks (s)", long[0])
         plain_row("its memory (MB)", long[1])
