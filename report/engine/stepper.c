@@ -1,14 +1,24 @@
 #include "report/engine/stepper.h"
 
+static bool is_needed(const struct scope *scope, const struct event *event)
+{
+	const uint32_t measure = scope->measure_of.at[vec_index(&scope->recording->events, event)];
+	return !*event->failure && scope->catalog->measures.at[measure].is_needed;
+}
+
+/* Even a software event waits, if it has a hardware one in its group. */
 bool stepper_is_needed(const struct scope *scope)
 {
 	if (!scope->view->has_margins || scope->view->no_scale)
 		return false;
+	bool some_group_waits = false;
+	vec_each (event, &scope->recording->events)
+		some_group_waits |=
+			event->group != NONE && !(event->flags & EVENT_NEVER_MULTIPLEXED);
 	vec_each (event, &scope->recording->events) {
-		uint32_t measure =
-			scope->measure_of.at[vec_index(&scope->recording->events, event)];
-		bool may_wait = !(event->flags & EVENT_NEVER_MULTIPLEXED) || event->group != NONE;
-		if (may_wait && !*event->failure && scope->catalog->measures.at[measure].is_needed)
+		const bool may_wait = !(event->flags & EVENT_NEVER_MULTIPLEXED) ||
+				      (event->group != NONE && some_group_waits);
+		if (may_wait && is_needed(scope, event))
 			return true;
 	}
 	return false;

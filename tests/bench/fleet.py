@@ -27,10 +27,14 @@ def week() -> None:
         output_of("rep", "perf.data", CSV, "--sql", "select count(*) from reads").split()[1]
     )
     output_of("synthesize_slices", "run.dat", CPUS, WEEK, "server")
+    os.sync()
     size = os.path.getsize("run.dat")
     plain_row("a week of 128 CPUs at 1 s, with a million threads (GB)", size / 1e9)
     plain_row("the same (bytes a slice)", size / SLICES)
 
+    # This one goes first, and so brings the file into the page cache.
+    seconds, memory = seconds_and_megabytes(["rep", "--per-process", CSV])
+    plain_row(f"memory for every process's totals of it, in {seconds:.0f} s (MB)", memory)
     (perf_before,) = milliseconds([PERF_REPORT], ROUNDS)
     full, memory = seconds_and_megabytes(["rep", "--per-thread", CSV])
     (perf_after,) = milliseconds([PERF_REPORT], ROUNDS)
@@ -47,20 +51,17 @@ def week() -> None:
     limit_row(f"{name} (% of that)", 100 * longest / full, 1)
     limit_row("its memory (MB)", max(megabytes for _, megabytes in minutes), 200)
 
-    seconds, memory = seconds_and_megabytes(["rep", "--per-process", CSV])
-    plain_row(f"memory for every process's totals, in {seconds:.0f} s (MB)", memory)
     plain_row("each hour of the whole machine (ms)", *milliseconds([["rep", "-I", 3600000]], 1))
 
 
 def hosts() -> None:
     """One file stands for all, so the disk plays no part."""
-    for ticks in 100, 1000:
+    lengths = ["300", "3000"]
+    for ticks in lengths:
         output_of("synthesize", ticks, 8, ticks)
-    for name, flags in ("totals", []), ("each second", ["-I", 1000]):
-        short, long = (
-            seconds_and_megabytes(["rep", *([str(ticks)] * 10000), CSV, *flags])
-            for ticks in (100, 1000)
-        )
-        plain_row(f"{name} of 10,000 hosts with 8 CPUs and 1,000 ticks (s)", long[0])
+    for name, flags in ("totals", ""), ("each second", "-I 1000"):
+        commands = [["rep", *[path] * 10000, CSV, *flags.split()] for path in lengths]
+        short, long = map(seconds_and_megabytes, commands)
+        plain_row(f"{name} of 10,000 hosts with 8 CPUs and 3,000 ticks (s)", long[0])
         plain_row("its memory (MB)", long[1])
-        limit_row("the same, over that for 100 ticks", long[1] / short[1], 1.1)
+        limit_row("the same, over that for 300 ticks", long[1] / short[1], 1.1)
