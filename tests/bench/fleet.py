@@ -3,7 +3,7 @@ import os
 import time
 
 from measure import Command, output_of, peak_megabytes, record_threads_with_perf
-from rows import PERF_REPORT, ROUNDS, SOFTWARE, limit_row, milliseconds, number, ratio_row, row
+from rows import PERF_REPORT, ROUNDS, SOFTWARE, figure_row, limit_row, milliseconds, ratio_row
 
 WEEK = 7 * 24 * 3600
 CPUS = 128
@@ -17,10 +17,6 @@ def seconds_and_megabytes(command: Command) -> tuple[float, float]:
     return time.perf_counter() - start, megabytes
 
 
-def plain_row(name: str, figure: float) -> None:
-    row(name, number(figure), *[""] * 4)
-
-
 def week() -> None:
     record_threads_with_perf(",".join(SOFTWARE))
     perf_reads = int(
@@ -29,12 +25,12 @@ def week() -> None:
     output_of("synthesize_slices", "run.dat", CPUS, WEEK, "server")
     os.sync()
     size = os.path.getsize("run.dat")
-    plain_row("a week of 128 CPUs at 1 s, with a million threads (GB)", size / 1e9)
-    plain_row("the same (bytes a slice)", size / SLICES)
+    figure_row("a week of 128 CPUs at 1 s, with a million threads (GB)", size / 1e9)
+    figure_row("the same (bytes a slice)", size / SLICES)
 
     # This one goes first, and so brings the file into the page cache.
     seconds, memory = seconds_and_megabytes(["rep", "--per-process", CSV])
-    plain_row(f"memory for every process's totals of it, in {seconds:.0f} s (MB)", memory)
+    figure_row(f"memory for every process's totals of it, in {seconds:.0f} s (MB)", memory)
     (perf_before,) = milliseconds([PERF_REPORT], ROUNDS)
     full, memory = seconds_and_megabytes(["rep", "--per-thread", CSV])
     (perf_after,) = milliseconds([PERF_REPORT], ROUNDS)
@@ -51,7 +47,7 @@ def week() -> None:
     limit_row(f"{name} (% of that)", 100 * longest / full, 1)
     limit_row("its memory (MB)", max(megabytes for _, megabytes in minutes), 200)
 
-    plain_row("each hour of the whole machine (ms)", *milliseconds([["rep", "-I", 3600000]], 1))
+    figure_row("each hour of the whole machine (ms)", *milliseconds([["rep", "-I", 3600000]], 1))
 
 
 def hosts() -> None:
@@ -62,6 +58,6 @@ def hosts() -> None:
     for name, flags in ("totals", ""), ("each second", "-I 1000"):
         commands = [["rep", *[path] * 10000, CSV, *flags.split()] for path in lengths]
         short, long = map(seconds_and_megabytes, commands)
-        plain_row(f"{name} of 10,000 hosts with 8 CPUs and 3,000 ticks (s)", long[0])
-        plain_row("its memory (MB)", long[1])
+        figure_row(f"{name} of 10,000 hosts with 8 CPUs and 3,000 ticks (s)", long[0])
+        figure_row("its memory (MB)", long[1])
         limit_row("the same, over that for 300 ticks", long[1] / short[1], 1.1)

@@ -32,6 +32,10 @@ def ratio_row(name: str, unit: str, figures: Sequence[float], goal: float | None
     row(f"{name} ({unit})", *cells, f"{number(perf / ours)}x", judged)
 
 
+def figure_row(name: str, figure: float) -> None:
+    row(name, number(figure), "", "", "", "")
+
+
 def limit_row(name: str, figure: float, most: float) -> None:
     """For a figure that perf has no counterpart to."""
     row(name, number(figure), "", "", "", verdict(f"at most {most:g}", figure <= most))

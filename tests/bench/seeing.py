@@ -6,16 +6,12 @@ import statistics
 import time
 
 from measure import output_of, wall_seconds
-from rows import ROUNDS, limit_row, number, row
+from rows import ROUNDS, figure_row, limit_row
 
 CHROMIUM = """chromium --headless --disable-gpu --disable-quic --no-first-run --no-sandbox
     --disable-background-networking --disable-component-update --disable-sync
     --user-data-dir=profile --window-size=1400,1000 --screenshot=shot.png""".split()
 TICKS_IN_WEEK = 7 * 24 * 3600
-
-
-def figure_row(name: str, figure: float) -> None:
-    row(name, number(figure), "", "", "", "")
 
 
 def seconds_to_show(path: str) -> float:
