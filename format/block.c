@@ -1,8 +1,8 @@
 #include "format/block.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
-#include "format/input.h"
 #include "format/model.h"
 
 enum { CRC_SIZE = 4 };
@@ -73,10 +73,15 @@ bool block_header_get(const uint8_t *bytes, struct block_header *ret)
 	return !in.failed;
 }
 
+static bool read_at(int fd, void *to, size_t size, uint64_t offset)
+{
+	return pread(fd, to, size, (off_t)offset) == (ssize_t)size;
+}
+
 bool block_header_read(int fd, uint64_t offset, struct block_header *ret)
 {
 	uint8_t bytes[BLOCK_HEADER_SIZE];
-	return input_read_at(fd, bytes, sizeof(bytes), offset) && block_header_get(bytes, ret);
+	return read_at(fd, bytes, sizeof(bytes), offset) && block_header_get(bytes, ret);
 }
 
 bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,
@@ -88,6 +93,14 @@ bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const
 					  header->stored_size);
 	payload->count = header->raw_size;
 	return !ZSTD_isError(size) && size == header->raw_size;
+}
+
+bool block_read_payload(int fd, uint64_t offset, const struct block_header *header,
+			ZSTD_DCtx **zstd, struct buffer *frame, struct buffer *payload)
+{
+	vec_reserve(frame, header->stored_size);
+	return read_at(fd, frame->at, header->stored_size, offset + BLOCK_HEADER_SIZE) &&
+	       block_decompress(zstd, header, frame->at, payload);
 }
 
 struct error *block_check_flags(uint32_t incompatible_flags)

@@ -73,5 +73,8 @@ void block_header_store(uint8_t *bytes, const struct block_header *header);
 /* Replaces the contents of @payload. False if @frame fails its checksum. */
 bool block_decompress(ZSTD_DCtx **zstd, const struct block_header *header, const uint8_t *frame,
 		      struct buffer *payload);
+/* The same for the block at @offset of a file, whose frame is first read into @frame. */
+bool block_read_payload(int fd, uint64_t offset, const struct block_header *header,
+			ZSTD_DCtx **zstd, struct buffer *frame, struct buffer *payload);
 /* ERROR_TOO_NEW if any of these incompatible features is unknown to us. */
 MUST_CHECK struct error *block_check_flags(uint32_t incompatible_flags);

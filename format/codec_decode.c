@@ -177,7 +177,7 @@ struct unpacking {
 /* False if the descriptions make no sense. */
 static bool find_planes(const struct codec *codec, struct cursor *in, struct unpacking *progress)
 {
-	size_t residuals[COLUMN_PLANES_MASK + 1] = { 0 }; /* By how many planes they have. */
+	size_t residuals[PLANES + 1] = { 0 }; /* By how many planes they have. */
 	bool can_sum = true;
 	/* Backwards, so that a wanted column's reference is wanted, and its reference too. */
 	for (size_t index = codec->columns.count; index-- > 0;) {

@@ -69,11 +69,6 @@ void input_seek(struct input *input, uint64_t offset)
 	input->buffer.count = input->pos = 0;
 }
 
-bool input_read_at(int fd, void *to, size_t size, uint64_t offset)
-{
-	return pread(fd, to, size, (off_t)offset) == (ssize_t)size;
-}
-
 struct cursor input_section(struct input *input, uint64_t offset, uint64_t size)
 {
 	if (offset > input->size || size > input->size - offset || size > LIMIT_BLOCK_BYTES)

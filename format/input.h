@@ -54,8 +54,6 @@ static inline void input_skip(struct input *input, size_t size)
 	input->offset += size;
 }
 
-/* Past the buffer, so any thread may call it. False unless all @size bytes are there. */
-bool input_read_at(int fd, void *to, size_t size, uint64_t offset);
 /* @size bytes at @offset of a file, as a cursor that has failed if they are not there. */
 struct cursor input_section(struct input *input, uint64_t offset, uint64_t size);
 /* Copies the rest of a pipe into a file with no name, and goes on from that. */

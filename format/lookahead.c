@@ -36,10 +36,8 @@ static void decode(struct job *job, size_t worker)
 {
 	struct early_block *block = (struct early_block *)job;
 	struct decoder *decoder = &block->decoders[worker];
-	const size_t size = block->header.stored_size;
-	vec_reserve(&decoder->frame, size);
-	if (!input_read_at(block->fd, decoder->frame.at, size, block->offset + BLOCK_HEADER_SIZE) ||
-	    !block_decompress(&decoder->zstd, &block->header, decoder->frame.at, &decoder->payload))
+	if (!block_read_payload(block->fd, block->offset, &block->header, &decoder->zstd,
+				&decoder->frame, &decoder->payload))
 		return;
 	struct cursor in = { .data = decoder->payload.at, .size = block->header.raw_size };
 	const struct recording *recording = &block->source->recording;

@@ -15,10 +15,8 @@ static bool read_block(struct scanner *scanner, uint64_t offset, uint32_t type,
 	if (!block_header_read(input->fd, offset, block) || block->type != type ||
 	    MAX(block->raw_size, block->stored_size) > LIMIT_BLOCK_BYTES)
 		return false;
-	vec_reserve(&scanner->frame, block->stored_size);
-	return input_read_at(input->fd, scanner->frame.at, block->stored_size,
-			     offset + BLOCK_HEADER_SIZE) &&
-	       block_decompress(&scanner->zstd, block, scanner->frame.at, &scanner->payload);
+	return block_read_payload(input->fd, offset, block, &scanner->zstd, &scanner->frame,
+				  &scanner->payload);
 }
 
 static uint64_t offset_after(uint64_t offset, const struct block_header *block)

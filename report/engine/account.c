@@ -85,8 +85,7 @@ static void borrow_rate(struct claim *claim, struct rate rate)
 		tally->ena = tally->flags = 0;
 		return;
 	}
-	bool fits = scale_count(rate.val, tally->ena, rate.run, &tally->count);
-	tally->flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
+	rate_lend(rate, tally);
 }
 
 static void add_claims(const struct share *share, const struct scope *scope,

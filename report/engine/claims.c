@@ -113,10 +113,7 @@ void claims_add(struct claims *claims, struct owner owner, const claim_vec *list
 static struct tally tally_at_rate(struct rate rate, uint64_t time_ns)
 {
 	struct tally tally = { .ena = time_ns, .flags = SAW_NO_ESTIMATE };
-	if (rate.run) {
-		bool fits = scale_count(rate.val, time_ns, rate.run, &tally.count);
-		tally.flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
-	}
+	rate_lend(rate, &tally);
 	return tally;
 }
 

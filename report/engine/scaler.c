@@ -133,6 +133,14 @@ static void find_rates(struct scaler *scaler, const struct cells *cells)
 	}
 }
 
+void rate_lend(struct rate rate, struct tally *tally)
+{
+	if (!rate.run)
+		return;
+	bool fits = scale_count(rate.val, tally->ena, rate.run, &tally->count);
+	tally->flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
+}
+
 void rate_mend_glimpse(struct rate rate, struct tally *tally)
 {
 	enum { USUAL_TURN_NS = 4 * NS_PER_MS };
@@ -156,10 +164,8 @@ struct tally scaler_tally(const struct scaler *scaler, const struct cells *cells
 		return tally;
 	struct rate rate = scaler->rates.at[cell->rate * (size_t)cells->cuts + cut];
 	rate_mend_glimpse(rate, &tally);
-	if (tally.flags != SAW_NO_ESTIMATE || !rate.run)
-		return tally;
-	bool fits = scale_count(rate.val, deltas.ena, rate.run, &tally.count);
-	tally.flags = SAW_ESTIMATE | SAW_SCALING | (fits ? 0 : SAW_OVERFLOW);
+	if (tally.flags == SAW_NO_ESTIMATE)
+		rate_lend(rate, &tally);
 	return tally;
 }
 

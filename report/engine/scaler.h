@@ -41,6 +41,8 @@ struct rate {
 	uint64_t ena; /* Of those that had none too. 0 unless the cells are sums of slices. */
 };
 
+/* Estimates all of tally->ena at @rate. It is left as it is if that is of no time. */
+void rate_lend(struct rate rate, struct tally *tally);
 /*
  * A CPU's counters take turns without regard to its tasks, so a cell may have had only a glimpse of
  * one, such as its start-up. If so, @rate stands for the rest of the time in its scaled @tally.
